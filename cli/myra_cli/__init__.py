@@ -1,0 +1,1 @@
+"""The `myra-voice` command. Internal."""

@@ -1,0 +1,40 @@
+"""Model profiles: defaults for `MYRA_*` settings, which the environment overrides."""
+
+import json
+import os
+from enum import StrEnum
+
+VOICES = {"en": "en_US-ljspeech-medium", "de": "de_DE-thorsten-medium", "fr": "fr_FR-siwis-medium"}
+
+
+class Profile(StrEnum):
+    SMALL = "small"
+    CPU = "cpu"
+    GPU = "gpu"
+
+
+_EVERY_PROFILE = {"MYRA_TTS_VOICES": json.dumps(VOICES), "MYRA_TURN_MODEL": "pipecat-ai/smart-turn-v3"}
+
+_SETTINGS = {
+    Profile.SMALL: {"MYRA_ASR_MODEL": "openai/whisper-base", "MYRA_LLM_MODEL": "HuggingFaceTB/SmolLM2-360M-Instruct"},
+    Profile.CPU: {"MYRA_ASR_MODEL": "openai/whisper-small", "MYRA_LLM_MODEL": "Qwen/Qwen3-1.7B"},
+    Profile.GPU: {
+        "MYRA_ASR_MODEL": "openai/whisper-large-v3-turbo",
+        "MYRA_ASR_DEVICE": "cuda",
+        "MYRA_ASR_COMPUTE_TYPE": "float16",
+    },
+}
+
+
+def defaults(profile: Profile) -> dict[str, str]:
+    return _EVERY_PROFILE | _SETTINGS[profile]
+
+
+def apply(profile: Profile) -> None:
+    """Fills in this process's environment, which its children inherit."""
+    for variable, value in defaults(profile).items():
+        # Beside a URL, the model's name is the one that the server knows, and a profile cannot know that.
+        if variable == "MYRA_LLM_MODEL" and os.environ.get("MYRA_LLM_URL"):
+            continue
+        if not os.environ.get(variable):
+            os.environ[variable] = value

@@ -1,0 +1,1 @@
+"""The only public port and the only owner of data. Internal."""

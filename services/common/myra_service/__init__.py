@@ -1,0 +1,1 @@
+"""What every server process needs: settings, logs, gRPC serving and the model cache. Internal."""

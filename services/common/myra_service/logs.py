@@ -1,0 +1,42 @@
+"""JSON logs on standard error."""
+
+import logging
+import sys
+import traceback
+
+import structlog
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+REQUEST_ID_KEY = "x-request-id"
+
+
+def _exception_without_message(_: WrappedLogger, __: str, entry: EventDict) -> EventDict:
+    """Logs an exception's type and place. Its message may quote what a user said, so that is left out."""
+    info = entry.pop("exc_info", None)
+    error = sys.exception() if info is True else info[1] if isinstance(info, tuple) else info
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, BaseException):
+        entry["error"] = type(error).__qualname__
+        entry["stack"] = [f"{f.filename}:{f.lineno} {f.name}" for f in traceback.extract_tb(error.__traceback__)]
+    return entry
+
+
+def configure_logs(process: str, level: str) -> None:
+    shared: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+        lambda _, __, entry: {**entry, "process": process},
+        _exception_without_message,
+    ]
+    render = structlog.processors.JSONRenderer()
+    structlog.configure(
+        processors=[*shared, render],
+        wrapper_class=structlog.make_filtering_bound_logger(level),
+        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+    )
+    # Libraries stay at warning whatever the level: below it they print frames, SQL parameters and sentences.
+    handler = logging.StreamHandler()
+    handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=shared))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

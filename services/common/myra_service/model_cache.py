@@ -1,0 +1,63 @@
+"""Where models lie. Nothing here touches the network: `myra-voice models pull` fills the cache.
+
+An entry is a folder that appears whole or not at all, and holds no link and no absolute path, so the cache can be
+copied to another machine.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from urllib.parse import quote
+
+from myra_service.errors import SetupError
+
+VAD_MODEL = "silero-vad"
+
+
+class Kind(Enum):
+    """A kind of model: what operators call it, the setting that names it, and the file that is loaded."""
+
+    WHISPER = ("ASR model", "MYRA_ASR_MODEL", "model.bin")
+    LLM = ("LLM model", "MYRA_LLM_MODEL", "model.bin")
+    VAD = ("VAD model", "MYRA_MODEL_DIR", "model.onnx")
+    TURN = ("turn model", "MYRA_TURN_MODEL", "model.onnx")
+    VOICE = ("voice", "MYRA_TTS_VOICES", "model.onnx")
+
+    def __init__(self, label: str, setting: str, main_file: str) -> None:
+        self.label = label
+        self.setting = setting
+        self.main_file = main_file
+
+    @property
+    def is_ctranslate2(self) -> bool:
+        return self in (Kind.WHISPER, Kind.LLM)
+
+
+def local_path(name: str) -> Path | None:
+    """The path that a model's name stands for, or None for a name on the hub."""
+    path = Path(name).expanduser()
+    return path.absolute() if name.startswith(("/", ".", "~")) or name.endswith(".onnx") or path.exists() else None
+
+
+@dataclass(frozen=True)
+class ModelCache:
+    root: Path
+
+    def entry(self, kind: Kind, name: str) -> Path:
+        return self.root / kind.name.lower() / quote(str(local_path(name) or name).replace("/", "--"), safe="@")
+
+    def find(self, kind: Kind, name: str) -> Path | None:
+        """What to load: a CTranslate2 folder, or an ONNX file. A voice's settings lie beside it, as `FILE.json`."""
+        local, entry = local_path(name), self.entry(kind, name)
+        if kind.is_ctranslate2:
+            return next((folder for folder in (local, entry) if folder and (folder / kind.main_file).is_file()), None)
+        file = local or entry / kind.main_file
+        return file if file.is_file() else None
+
+    def require(self, kind: Kind, name: str) -> Path:
+        path = self.find(kind, name)
+        if path is None:
+            raise SetupError(
+                f"The {kind.label} {name} is not in {self.root}. Run `myra-voice models pull`, or check {kind.setting}."
+            )
+        return path

@@ -1,0 +1,32 @@
+"""Listening sockets, and what to tell an operator when one cannot be had."""
+
+import errno
+import socket
+
+from myra_service.errors import SetupError
+
+
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def listen(host: str, port: int, option: str = "--port") -> socket.socket:
+    """`option` is how the operator chooses this port."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(
+                f"Port {port} is already in use. Stop what is using it, or choose another with {option}."
+            ) from None
+        raise SetupError(
+            f"Cannot listen on {address(host, port)}: {error.strerror}. Check MYRA_HOST and {option}."
+        ) from None
+
+
+def free_ports(count: int) -> list[int]:
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+    ports = [listener.getsockname()[1] for listener in listeners]
+    for listener in listeners:
+        listener.close()
+    return ports

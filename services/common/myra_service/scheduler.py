@@ -1,0 +1,63 @@
+"""Runs blocking inference on a few threads, most urgent first."""
+
+import asyncio
+import heapq
+import itertools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL
+
+T = TypeVar("T")
+
+
+class Scheduler:
+    """Cancelling `run` withdraws work that is still waiting.
+
+    A thread cannot be cancelled, so work that has begun keeps its worker, and counts as load, until it returns.
+    """
+
+    def __init__(self, workers: int = 1) -> None:
+        self._threads = ThreadPoolExecutor(workers, thread_name_prefix="inference")
+        self._workers = workers
+        self._busy = 0
+        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._arrivals = itertools.count()
+
+    @property
+    def load(self) -> int:
+        """Work that is running or waiting."""
+        return self._busy + sum(not turn.done() for _, _, turn in self._waiting)
+
+    async def run(self, priority: int, work: Callable[[], T]) -> T:
+        await self._take_worker(priority or PRIORITY_NORMAL)
+        running = asyncio.get_running_loop().run_in_executor(self._threads, work)
+        running.add_done_callback(self._work_ended)
+        return await asyncio.shield(running)
+
+    async def _take_worker(self, priority: int) -> None:
+        if self._busy < self._workers:
+            self._busy += 1
+            return
+        turn = asyncio.get_running_loop().create_future()
+        heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():  # The worker was handed over in the same step as the cancel.
+                self._pass_worker_on()
+            raise
+
+    def _work_ended(self, running: asyncio.Future[T]) -> None:
+        if not running.cancelled():
+            running.exception()  # Abandoned work often ends by raising; asyncio would log that as unhandled.
+        self._pass_worker_on()
+
+    def _pass_worker_on(self) -> None:
+        while self._waiting:
+            _, _, turn = heapq.heappop(self._waiting)
+            if not turn.done():
+                turn.set_result(None)
+                return
+        self._busy -= 1

@@ -1,0 +1,55 @@
+"""`MYRA_*` environment variables that every process reads."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from platformdirs import user_cache_path
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from myra_service.errors import SetupError
+
+PREFIX = "MYRA_"
+
+Port = Annotated[int, Field(ge=1, le=65535)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True, populate_by_name=True)
+
+    @classmethod
+    def load(cls) -> Self:
+        """Reads the environment. The error never quotes a value, which may be a secret."""
+        try:
+            return cls()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = fault["msg"].removeprefix("Value error, ")
+            if not fault["loc"]:
+                raise SetupError(reason) from None
+            name = str(fault["loc"][0])
+            variable = (PREFIX + name).upper() if name in cls.model_fields else name
+            raise SetupError(f"{variable} is wrong: {reason}. Correct it, or unset it for the default.") from None
+        except SettingsError as error:
+            name = next(name for name in cls.model_fields if f'"{name}"' in str(error))
+            raise SetupError(
+                f"{(PREFIX + name).upper()} is not valid JSON. Correct it, or unset it for the default."
+            ) from None
+
+
+class ProcessSettings(Settings):
+    host: str = "127.0.0.1"
+    port: Port
+    metrics_port: Port | None = None
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+
+class CacheSettings(Settings):
+    model_dir: Folder = Field(default_factory=lambda: user_cache_path("myra-voice") / "models")
+
+
+class ServiceSettings(ProcessSettings, CacheSettings):
+    """A gRPC service."""
+
+    drain_s: float = Field(5, ge=0, description="How long open calls may go on after SIGTERM.")

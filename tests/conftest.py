@@ -1,0 +1,61 @@
+"""Real models, fetched once into the user's model cache, and the optional recordings."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from myra_cli.models.pull import pull
+from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
+from myra_service.settings import CacheSettings
+from tests.support import models
+
+_KEPT_VARIABLES = ("MYRA_TEST_", "MYRA_MODEL_DIR")
+
+
+def pytest_configure():
+    for variable in list(os.environ):
+        if variable.startswith("MYRA_") and not variable.startswith(_KEPT_VARIABLES):
+            del os.environ[variable]
+
+
+@pytest.fixture(scope="session")
+def model_cache():
+    return ModelCache(CacheSettings.load().model_dir)
+
+
+@pytest.fixture(scope="session")
+def vad_path(model_cache):
+    return pull(model_cache, Kind.VAD, VAD_MODEL)
+
+
+@pytest.fixture(scope="session")
+def whisper_path(model_cache):
+    return pull(model_cache, Kind.WHISPER, models.WHISPER)
+
+
+@pytest.fixture(scope="session")
+def llm_path(model_cache):
+    return pull(model_cache, Kind.LLM, models.LLM)
+
+
+@pytest.fixture(scope="session")
+def voice_path(model_cache):
+    return pull(model_cache, Kind.VOICE, models.VOICE)
+
+
+@pytest.fixture(scope="session")
+def other_voice_path(model_cache):
+    return pull(model_cache, Kind.VOICE, models.OTHER_VOICE)
+
+
+@pytest.fixture(scope="session")
+def turn_model_path(model_cache):
+    return models.turn_model(model_cache)
+
+
+@pytest.fixture(scope="session")
+def speech_dir():
+    if not os.environ.get("MYRA_TEST_DATA"):
+        pytest.skip("MYRA_TEST_DATA does not name the folder that holds the recordings")
+    return Path(os.environ["MYRA_TEST_DATA"]).resolve() / "speech"
