@@ -1,0 +1,27 @@
+"""`MYRA_*` environment variables of the ASR service."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from myra_service.cpus import cpu_budget
+from myra_service.settings import Port, ServiceSettings
+
+
+def _unless_none(name: str | None) -> str | None:
+    return None if name is None or name.lower() == "none" else name
+
+
+class AsrSettings(ServiceSettings):
+    port: Port = 50051
+    asr_model: str = Field(description="A Whisper model: a hub id or a local path.")
+    asr_device: Literal["cpu", "cuda"] = "cpu"
+    asr_compute_type: str = Field("int8", description="One of CTranslate2's compute types.")
+    asr_threads: int = Field(default_factory=cpu_budget, ge=1)
+    asr_max_streams: int = Field(64, ge=1, description="Live streams and files at once; further ones are refused.")
+    asr_window: Literal["auto", "fitted", "full"] = Field(
+        "auto", description="How much audio Whisper encodes. `auto` fits it to the speech for models scored that way."
+    )
+    turn_model: Annotated[str | None, AfterValidator(_unless_none)] = Field(
+        None, description="The acoustic end-of-turn model: a hub id, a local path, or `none`."
+    )
