@@ -1,0 +1,121 @@
+"""The gRPC face of the voices."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import grpc
+import onnxruntime
+import structlog
+from prometheus_client import Counter, Gauge, Histogram
+
+from myra_protos.common.v1.priority_pb2 import Priority
+from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
+from myra_service.grpc_server import follow_request
+from myra_service.metrics import LATENCY_BUCKETS_S
+from myra_service.scheduler import Scheduler
+from myra_tts.audio import Clip, Samples
+from myra_tts.catalogue import Catalogue
+from myra_tts.voice import Voice, run_options
+
+MAX_TEXT_CHARACTERS = 4096
+MIN_SPEED, MAX_SPEED = 0.25, 4
+SAMPLE_RATES = (8000, 16000, 22050, 24000, 32000, 44100, 48000)
+
+_CALLS = Counter("myra_tts_requests", "Calls to Synthesize, by gRPC status.", ["outcome"])
+_LATENCY = Histogram("myra_tts_clip_seconds", "From the call to its clip.", buckets=LATENCY_BUCKETS_S)
+_AUDIO = Counter("myra_tts_audio_seconds", "Speech that was made.")
+_LOAD = Gauge("myra_tts_active_clips", "Clips at work or waiting.")
+
+log = structlog.get_logger()
+
+
+def _fault(request: tts_pb2.SynthesizeRequest) -> str | None:
+    if len(request.text) > MAX_TEXT_CHARACTERS:
+        return f"The text is longer than {MAX_TEXT_CHARACTERS} characters."
+    if request.WhichOneof("speaker") is None:
+        return "Name a language or a voice."
+    if request.speed and not MIN_SPEED <= request.speed <= MAX_SPEED:
+        return f"The speed must be from {MIN_SPEED} to {MAX_SPEED}."
+    if request.sample_rate and request.sample_rate not in SAMPLE_RATES:
+        return f"The sample rate must be one of {SAMPLE_RATES}."
+    if request.format not in tts_pb2.AudioFormat.values():
+        return "The format is unknown."
+    if request.priority not in Priority.values():
+        return "The priority is unknown."
+    return None
+
+
+def _steps(
+    voice: Voice, request: tts_pb2.SynthesizeRequest, options: onnxruntime.RunOptions
+) -> Iterator[tts_pb2.SynthesizeResponse | None]:
+    """Yields None between phrases, where a more urgent clip may take the worker, and then the response."""
+    speed = request.speed or 1
+    parts: list[Samples] = []
+    for phrase in voice.phrases(request.text, speed):
+        if parts:
+            yield None
+        parts.append(voice.speak(phrase, speed, options))
+    clip = Clip.join(parts, voice.sample_rate).resampled(request.sample_rate or voice.sample_rate)
+    audio = clip.pcm() if request.format == tts_pb2.AUDIO_FORMAT_PCM_S16LE else clip.mp3()
+    yield tts_pb2.SynthesizeResponse(audio=audio, duration_ms=clip.duration_ms, sample_rate=clip.sample_rate)
+
+
+async def _refuse(context: "grpc.aio.ServicerContext[Any, Any]", code: grpc.StatusCode, reason: str) -> NoReturn:
+    _CALLS.labels(code.name.lower()).inc()
+    await context.abort(code, reason)
+
+
+class TtsServicer(tts_pb2_grpc.TtsServicer):
+    def __init__(self, catalogue: Catalogue, workers: int, capacity: int) -> None:
+        self._catalogue = catalogue
+        self._scheduler = Scheduler(workers)
+        self._capacity = capacity
+        _LOAD.set_function(lambda: self._scheduler.load)
+
+    async def Synthesize(
+        self, request: tts_pb2.SynthesizeRequest, context: "grpc.aio.ServicerContext[Any, Any]"
+    ) -> tts_pb2.SynthesizeResponse:
+        follow_request(context)
+        if fault := _fault(request):
+            await _refuse(context, grpc.StatusCode.INVALID_ARGUMENT, fault)
+        voice = self._catalogue.voices.get(request.voice) or self._catalogue.for_language(request.language)
+        if voice is None:
+            await _refuse(context, grpc.StatusCode.NOT_FOUND, "No such voice is loaded. ListVoices names the others.")
+        if self._scheduler.load >= self._capacity:
+            await _refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, "The speech service is at capacity.")
+        started_s = time.monotonic()
+        try:
+            response = await self.synthesize(voice, request)
+        except asyncio.CancelledError:
+            _CALLS.labels("cancelled").inc()
+            raise
+        except Exception:
+            log.exception("synthesis failed")
+            await _refuse(context, grpc.StatusCode.INTERNAL, "Synthesis failed.")
+        _CALLS.labels("ok").inc()
+        _LATENCY.observe(time.monotonic() - started_s)
+        _AUDIO.inc(response.duration_ms / 1000)
+        return response
+
+    async def ListVoices(
+        self, request: tts_pb2.ListVoicesRequest, context: "grpc.aio.ServicerContext[Any, Any]"
+    ) -> tts_pb2.ListVoicesResponse:
+        return tts_pb2.ListVoicesResponse(
+            voices=[
+                tts_pb2.Voice(name=name, language=language, sample_rate=self._catalogue.voices[name].sample_rate)
+                for language, name in self._catalogue.names_by_language.items()
+            ]
+        )
+
+    async def synthesize(self, voice: Voice, request: tts_pb2.SynthesizeRequest) -> tts_pb2.SynthesizeResponse:
+        options = run_options()
+        steps = _steps(voice, request, options)
+        try:
+            while (response := await self._scheduler.run(request.priority, steps.__next__)) is None:
+                pass
+        except asyncio.CancelledError:
+            options.terminate = True
+            raise
+        return response
