@@ -1,0 +1,235 @@
+"""Replaces credentials in a model's answer while it streams.
+
+Each position is judged from a fixed window before it and a bounded run after it, and a judgement that would need text
+that has not arrived is put off. So the result does not depend on how the deltas were cut.
+
+The end of the text may be a cut through a secret. Whatever could still have become one there is redacted too.
+"""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+MARKER = "[redacted]"
+
+# Room for a label such as "the password for the guest network is now".
+_CONTEXT_CHARS = 120
+# No ordinary word is this long, so a run that reaches it is judged without waiting for its end.
+_MAX_HELD_CHARS = 128
+# The longest text that any of the patterns for a secret's end needs to see.
+_END_CHARS = 64
+
+# Each prefix, and how many token characters must follow it. All but the last few are well below the real lengths,
+# because a model may quote a key in part.
+_TOKEN_CHARS_BY_PREFIX = {
+    **dict.fromkeys(["sk-", "sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_", "gsk_", "xai-", "pplx-"], 16),
+    **dict.fromkeys(["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "dckr_pat_", "dop_v1_"], 16),
+    **dict.fromkeys(["xoxa-", "xoxb-", "xoxe-", "xoxp-", "xoxr-", "xoxs-", "xapp-", "shpat_"], 10),
+    **dict.fromkeys(["AKIA", "ASIA", "AIza", "ya29.", "GOCSPX-", "hvs.", "eyJ"], 16),
+    **dict.fromkeys(["hf_", "npm_", "pypi-", "SG."], 30),
+    "myra_": 43,
+}
+_TOKEN_STARTS = {prefix[:length] for prefix in _TOKEN_CHARS_BY_PREFIX for length in range(1, len(prefix) + 1)}
+_TOKEN_PREFIX = re.compile("|".join(map(re.escape, _TOKEN_CHARS_BY_PREFIX)))
+_TOKEN_RUN = re.compile(r"(?:[\w+/=-]|\.(?=[\w-]))*", re.ASCII)
+_TOKEN_END = re.compile(r"(?=[^\w+/=.-]|\.[^\w-])", re.ASCII)
+
+_PEM_START = "-----BEGIN "
+_PEM_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+_PEM_HEADER_SO_FAR = re.compile(r"-----BEGIN [A-Z0-9 ]{0,47}-{0,4}")
+_PEM_ONLY_MENTIONED = re.compile(r"[`\"'“”»*.,)]| [a-zà-ÿ]{1,12}[ ,]")
+_PEM_MENTION_CHARS = 14
+_PEM_END = re.compile(r"-----END [A-Z0-9 ]{1,47}-----|(?=```)")
+
+_NAMES = (
+    r"pass(?:word|wort|phrase|code|wd)|kennwort|mot de passe|(?:api|access|secret|private)[ _-]?key|secret(?=[\"']? ?=)"
+    r"|(?:api|zugangs)[ -]?schlüssel|cl(?:é|ef) (?:d['’])?api|(?:api|access|auth|refresh)[ _-]?token|[_-](?:secret|token)"
+)
+_LABEL = re.compile(
+    rf"(?:{_NAMES})[*_\"'`]{{0,3}}"
+    r"(?: (?:for|to|of|für|zum|zur|des|von|pour|de|du)(?: [\w'’@.-]{1,24}){1,4})?"
+    r"(?:\s?(?P<sign>[:=])| (?:is|ist|lautet|est)(?: (?:now|jetzt|nun|maintenant|désormais))?(?:\s?:)?(?=[\s*]))"
+    r"(?P<gap>[\s*]{0,8}(?:```\w{0,12}\n)?)(?P<quote>[\"'`“„‘]|«\s?)?\Z",
+    re.IGNORECASE,
+)
+_SCHEME = re.compile(r"(?:(?P<header>authorization[\"']?: [\"']?(?:basic|bearer))|\bbearer) {1,4}\Z", re.IGNORECASE)
+_URL_USER = re.compile(r"://(?P<user>[^\s/:\[]{0,80}):\Z")
+_CLOSING_QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "„": '“”"', "‘": "’", "«": "»"}
+
+_CLOSERS = ".,;:)]}\"'`*”“»"
+_WORD = re.compile(rf"\S{{0,{_MAX_HELD_CHARS}}}")
+_WORD_END = re.compile(rf"(?=[{re.escape(_CLOSERS)}]{{0,6}}\s)")
+_PORT = re.compile(rf"\d{{1,5}}(?:[/?#][^@]*|/.*/@.*|/@.*|[{re.escape(_CLOSERS)}>!]*)")
+_AT_SIGN = re.compile("(?=@)")
+_PROSE = re.compile(r"(?:\d{1,3}-)?[^\W\d_]+(?:['’/-][^\W\d_]+){0,2}|\d{1,3}(?:[-–]\d{1,3}|\+)?|\W*|https?://.*")
+# Longer than nearly every adjective, even in German.
+_SECRET_LETTERS = 20
+# What may be said of a password as the very last word, where any other word has to be taken for a secret.
+_PREDICATES = re.compile(
+    r"(?:in)?(?:correct|valid|secure)e?|wrong|weak|strong|safe|required|optional|expired|missing|empty|changed|reset"
+    r"|falsch|richtig|korrekt|(?:un)?(?:gültig|sicher)|schwach|stark|erforderlich|abgelaufen|leer|geändert"
+    r"|faux|faible|fort|requis|obligatoire|expirée?|vide|tokens?",
+    re.IGNORECASE,
+)
+
+_CUE = re.compile(rf"{_NAMES}|bearer|authorization|://", re.IGNORECASE)
+_ANY_START = re.compile(r"(?<![A-Za-z0-9])\S|-")
+_TOKEN_START = re.compile(
+    rf"(?<![A-Za-z0-9])[{''.join(sorted({prefix[0] for prefix in _TOKEN_CHARS_BY_PREFIX}))}]|-(?=----B|-{{0,4}}\Z)"
+)
+
+
+class _Verdict(Enum):
+    HARMLESS = auto()
+    UNDECIDED = auto()
+
+
+@dataclass(frozen=True)
+class _Secret:
+    """It is at least `known_chars` long, and runs on through the first match of `end`."""
+
+    known_chars: int
+    end: re.Pattern[str]
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self._context = ""
+        self._held = ""
+        self._secret_end: re.Pattern[str] | None = None
+
+    def feed(self, delta: str) -> str:
+        return self._release(delta, ended=False)
+
+    def finish(self) -> str:
+        return self._release("", ended=True)
+
+    def _release(self, delta: str, *, ended: bool) -> str:
+        text = self._context + self._held + delta
+        position = len(self._context)
+        starts = _ANY_START if _CUE.search(text) else _TOKEN_START
+        released: list[str] = []
+        while position < len(text):
+            if self._secret_end:
+                position = self._skip_secret(self._secret_end, text, position, ended)
+                if self._secret_end:
+                    break
+            start, secret = _next_secret(starts, text, position, ended)
+            released.append(text[position:start])
+            position = start
+            if secret is None:
+                break
+            released.append(MARKER)
+            position += secret.known_chars
+            self._secret_end = secret.end
+        self._context, self._held = text[max(0, position - _CONTEXT_CHARS) : position], text[position:]
+        return "".join(released)
+
+    def _skip_secret(self, end: re.Pattern[str], text: str, position: int, ended: bool) -> int:
+        # The end of the text closes a word just as a line break does.
+        if found := end.search(text + "\n" if ended else text, position):
+            self._secret_end = None
+            return found.end()
+        return len(text) if ended else max(position, len(text) - _END_CHARS)
+
+
+def redact(text: str) -> str:
+    redactor = Redactor()
+    return redactor.feed(text) + redactor.finish()
+
+
+def _next_secret(starts: re.Pattern[str], text: str, position: int, ended: bool) -> tuple[int, _Secret | None]:
+    """Where the harmless text stops, and the secret that begins there if that is already certain."""
+    for candidate in starts.finditer(text, position):
+        start = candidate.start()
+        before = text[max(0, start - _CONTEXT_CHARS) : start]
+        ahead = text[start : start + _MAX_HELD_CHARS]
+        for rule in (_private_key, _url_password, _labelled_value, _scheme_value, _token):
+            verdict = rule(before, ahead, ended)
+            if verdict is not _Verdict.HARMLESS:
+                return start, verdict if isinstance(verdict, _Secret) else None
+    return len(text), None
+
+
+def _run(pattern: re.Pattern[str], text: str) -> str:
+    found = pattern.match(text)
+    return found[0] if found else ""
+
+
+def _token(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+    if before[-1:].isascii() and before[-1:].isalnum():
+        return _Verdict.HARMLESS
+    prefix = _run(_TOKEN_PREFIX, ahead)
+    if not prefix:
+        return _Verdict.UNDECIDED if ahead in _TOKEN_STARTS and not ended else _Verdict.HARMLESS
+    body = _run(_TOKEN_RUN, ahead[len(prefix) :])
+    rest = ahead[len(prefix) + len(body) :]
+    if len(body) >= _TOKEN_CHARS_BY_PREFIX[prefix] or (ended and body and not rest):
+        return _Secret(len(prefix), _TOKEN_END)
+    return _Verdict.UNDECIDED if rest in ("", ".") and not ended else _Verdict.HARMLESS
+
+
+def _private_key(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+    header = _run(_PEM_HEADER, ahead)
+    if not header:
+        possible = _PEM_START.startswith(ahead) or _PEM_HEADER_SO_FAR.fullmatch(ahead)
+        return _Verdict.UNDECIDED if possible and not ended else _Verdict.HARMLESS
+    if _PEM_ONLY_MENTIONED.match(ahead, len(header)):
+        return _Verdict.HARMLESS
+    if len(ahead) < len(header) + _PEM_MENTION_CHARS and not ended:
+        return _Verdict.UNDECIDED
+    return _Secret(len(header), _PEM_END)
+
+
+def _url_password(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+    url = _URL_USER.search(before)
+    if not url:
+        return _Verdict.HARMLESS
+    word = _run(_WORD, ahead)
+    is_open = word == ahead
+    if is_open and len(word) < _MAX_HELD_CHARS and not ended:
+        return _Verdict.UNDECIDED
+    may_be_cut = is_open and word.isdigit() and len(word) < 4 and "." not in url["user"] and url["user"] != "localhost"
+    if _PORT.fullmatch(word) and not may_be_cut:
+        return _Verdict.HARMLESS
+    if "@" in word[1:]:
+        return _Secret(word.rindex("@"), _AT_SIGN)
+    return _Secret(1, _WORD_END) if is_open else _Verdict.HARMLESS
+
+
+def _labelled_value(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+    label = _LABEL.search(before)
+    if not label:
+        return _Verdict.HARMLESS
+    if label["quote"]:
+        closers = _CLOSING_QUOTES[label["quote"][0]]
+        return _Verdict.HARMLESS if ahead[0] in closers else _Secret(1, re.compile(rf"(?=\s?[{closers}]|\n)"))
+    if ahead[0] in "*:=" or ahead[0] in _CLOSING_QUOTES:
+        return _Verdict.HARMLESS
+    if label["sign"] == "=":
+        return _Secret(1, _WORD_END)
+    return _value(ahead, ended, is_field=label["sign"] == ":" and "\n" not in label["gap"])
+
+
+def _scheme_value(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+    scheme = _SCHEME.search(before)
+    if not scheme:
+        return _Verdict.HARMLESS
+    return _Secret(1, _WORD_END) if scheme["header"] else _value(ahead, ended, is_field=False)
+
+
+def _value(ahead: str, ended: bool, *, is_field: bool) -> _Secret | _Verdict:
+    """A word where a secret may stand. As the whole value of a `name: value` line, a plain word is one too."""
+    word = _run(_WORD, ahead)
+    is_open = word == ahead
+    if is_open and len(word) < _MAX_HELD_CHARS and not ended:
+        return _Verdict.UNDECIDED
+    core = word.rstrip(_CLOSERS + "!?…_").lstrip("(_")
+    if not core or _PREDICATES.fullmatch(core) or word.startswith(MARKER):
+        return _Verdict.HARMLESS
+    is_cut = is_open and not word.endswith((".", "!", "?"))
+    stands_alone = is_field and (is_open or word.endswith(".") or ahead[len(word)] in "\r\n")
+    is_prose = _PROSE.fullmatch(core) and not re.search("[a-z][A-Z]", core)
+    if is_cut or stands_alone or not is_prose or (core.isalpha() and len(core) >= _SECRET_LETTERS):
+        return _Secret(1, _WORD_END)
+    return _Verdict.HARMLESS

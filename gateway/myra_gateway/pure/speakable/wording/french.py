@@ -1,0 +1,178 @@
+"""French, where a number that ends in one agrees with its noun, and phone numbers are said in pairs."""
+
+import re
+
+from myra_gateway.pure.speakable.wording.lexicon import (
+    DAY,
+    HOUR,
+    MONTH,
+    START,
+    STOP,
+    Lexicon,
+    abbreviations,
+    digit_by_digit,
+    rule,
+    spelled,
+)
+
+_MONTHS = (
+    "janvier",
+    "février",
+    "mars",
+    "avril",
+    "mai",
+    "juin",
+    "juillet",
+    "août",
+    "septembre",
+    "octobre",
+    "novembre",
+    "décembre",
+)
+_MONTH_NAME = rf"(?:{'|'.join(_MONTHS)}|(?:janv|févr|avr|juil|sept|oct|nov|déc)\.)(?!\w)"
+_FEMININE = re.compile(
+    r" (?:heure|minute|(?:milli)?seconde|semaine|personne|fois|nuit|livre(?= sterling|s? *$)|once|page|place|chambre|pièce|tonne"
+    r"|cuillère|(?:kilo)?calorie|carte|part|ligne|femme|fille|voiture|pomme|étape|\w*(?:[st]ion|ette|ance|ence|[nr]ée|asse|eille))s?\b"
+)
+_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10}
+_FRACTION_NAMES = {2: "demi", 3: "tiers", 4: "quart"}
+
+
+def _cardinal(number: int) -> str:
+    return spelled(number, "fr")
+
+
+def _count(number: int, before: str, after: str) -> str:
+    words = _cardinal(number)
+    return words + "e" if words.endswith("un") and _FEMININE.match(after) else words
+
+
+def _ordinal(number: int) -> str:
+    # num2words leaves the plural's s in "quatre-vingtième" and "deux centième".
+    return re.sub("(?<=vingt|.cent)sième", "ième", spelled(number, "fr", "ordinal"))
+
+
+def _roman(numeral: str) -> int:
+    values = [_ROMAN_VALUES[letter] for letter in numeral]
+    return sum(
+        -value if value < following else value for value, following in zip(values, [*values[1:], 0], strict=True)
+    )
+
+
+def _zeros_then_number(digits: str) -> str:
+    rest = digits.lstrip("0")
+    if len(rest) > 3:
+        return digit_by_digit(digits, "fr")
+    return " ".join(["zéro"] * (len(digits) - len(rest)) + ([_cardinal(int(rest))] if rest else []))
+
+
+def _phone_group(digits: str) -> str:
+    if len(digits) <= 3:
+        return _zeros_then_number(digits)
+    return ", ".join(map(_zeros_then_number, re.findall("..?", digits)))
+
+
+def _day(digits: str) -> str:
+    return "premier" if int(digits) == 1 else _cardinal(int(digits))
+
+
+def _date(day: str, month: str, year: str) -> str:
+    return f"{_day(day)} {_MONTHS[int(month) - 1]} {_cardinal(int(year))}"
+
+
+def _day_of_month(match: re.Match[str]) -> str:
+    return f"{_day(match[1])} {next(month for month in _MONTHS if month.startswith(match[2].rstrip('.')))}"
+
+
+def _time(match: re.Match[str]) -> str:
+    hour, minutes = int(match[1]), int(match[2] or 0)
+    words = f"{_count(hour, '', ' heure')} {'heures' if hour > 1 else 'heure'}"
+    return f"{words} {_count(minutes, '', ' minute')}" if minutes else words
+
+
+def _fraction(match: re.Match[str]) -> str:
+    whole, count, parts = match[1], int(match[2]), int(match[3])
+    if count >= parts:
+        return match[0]
+    name = _FRACTION_NAMES.get(parts) or _ordinal(parts)
+    fraction = f"{_cardinal(count)} {name.removesuffix('s')}s" if count > 1 else f"un {name}"
+    return f"{_cardinal(int(whole))} et {fraction.replace('un demi', 'demi')}" if whole else fraction
+
+
+LEXICON = Lexicon(
+    code="fr",
+    thousands_separators=" .",
+    points={",": "virgule", ".": "point"},
+    signs={
+        "+": "plus",
+        "-": "moins",
+        "×": "fois",
+        "÷": "divisé par",
+        "=": "égale",
+        "±": "plus ou moins",
+        "/": "par",
+        "&": "et",
+        "~": "environ",
+        "≈": "environ",
+        "<": "moins de",
+        ">": "plus de",
+        "#": "numéro",
+        "§": "paragraphe",
+    },
+    range_word="à",
+    redacted="masqué",
+    cardinal=_cardinal,
+    count=_count,
+    decimals=_zeros_then_number,
+    is_singular=lambda whole, decimals: whole < 2,
+    phone_group=_phone_group,
+    calendar=[
+        rule(r"\b[nN][°º] ?(?=\d)", "numéro "),
+        rule(r"\bp\. ?(?=\d)", "page "),
+        rule(r"\bart\. ?(?=\d)", "article "),
+        rule(rf"{START}(\d{{4}})-({MONTH})-({DAY}){STOP}", lambda m: _date(m[3], m[2], m[1])),
+        rule(rf"{START}({DAY})[/.]({MONTH})[/.](\d{{4}}|(?<=/)\d\d){STOP}", lambda m: _date(m[1], m[2], m[3])),
+        rule(rf"{START}({DAY})(?:er)? ({_MONTH_NAME})", _day_of_month),
+        rule(r"(\d ?h(?: ?\d\d)?|:\d\d) ?[-–] ?(?=\d)|(\d)[-–](?=\d\d? ?h\b)", r"\1\2 à "),
+        rule(rf"{START}({HOUR}) ?h(?: ?([0-5]\d)(?: ?min)?)?\b(?!/)", _time),
+        rule(rf"{START}({HOUR}):([0-5]\d){STOP}", _time),
+        rule(rf"{START}1(?:(?:er|ᵉʳ)|([eè]?re|ʳᵉ))(s?)\b", lambda m: ("première" if m[1] else "premier") + m[2]),
+        rule(rf"{START}2nd(e?s?)\b", r"second\1"),
+        rule(rf"{START}(\d{{1,4}})(?:i?[eè]me|e|ᵉ)(s?)\b", lambda m: _ordinal(int(m[1])) + m[2]),
+    ],
+    late=[
+        rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])/([2-9]|10){STOP}", _fraction),
+        rule(rf"{START}(\d{{1,2}}) ?h?/(20|24|7j?){STOP}", r"\1 sur \2"),
+    ],
+    abbreviations=[
+        rule(r"\b([IVX]{2,5}|[VX])(?:[eè]me|e|ᵉ)\b", lambda m: _ordinal(_roman(m[1]))),
+        rule(r"(?<![\w.-])M\.(?= [A-ZÀ-Ý]| l[e'’])", "Monsieur"),
+        *abbreviations(
+            {
+                "MM.": "Messieurs",
+                "Mme": "Madame",
+                "Mmes": "Mesdames",
+                "Mlle": "Mademoiselle",
+                "Dr": "Docteur",
+                "Dr.": "Docteur",
+                "Pr": "Professeur",
+                "St": "Saint",
+                "Ste": "Sainte",
+                "p. ex.": "par exemple",
+                "par ex.": "par exemple",
+                "c.-à-d.": "c'est-à-dire",
+                "etc.": "et cetera",
+                "env.": "environ",
+                "cf.": "voir",
+                "av. J.-C.": "avant Jésus-Christ",
+                "apr. J.-C.": "après Jésus-Christ",
+                "av.": "avenue",
+                "bd": "boulevard",
+                "tél.": "téléphone",
+                "svp": "s'il vous plaît",
+                "rdv": "rendez-vous",
+                "vs": "contre",
+            }
+        ),
+    ],
+)
