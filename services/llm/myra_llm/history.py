@@ -1,0 +1,36 @@
+"""The parts of a conversation that a model may be shown, in a shape that every chat template takes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from myra_llm.control_tokens import ControlTokens
+from myra_protos.llm.v1.llm_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_TOOL, ROLE_USER, Message
+
+LAST_MESSAGE_TOO_LONG = "The last message does not fit the model's context."
+
+ChatMessage = dict[str, Any]
+
+_ROLE_NAMES = {ROLE_SYSTEM: "system", ROLE_USER: "user", ROLE_ASSISTANT: "assistant", ROLE_TOOL: "tool"}
+
+
+def window_starts(messages: Sequence[Message]) -> list[int]:
+    """Only at a user message, which also keeps each tool's result with its call."""
+    return [index for index, message in enumerate(messages) if message.role == ROLE_USER]
+
+
+def window(messages: Sequence[Message], start: int, control: ControlTokens) -> list[ChatMessage]:
+    """The system message and those from `start`. Neighbours of one role become one, because roles must alternate."""
+    system = messages[:1] if messages[0].role == ROLE_SYSTEM else []
+    shown: list[ChatMessage] = []
+    for message in (*system, *messages[start:]):
+        role, content = _ROLE_NAMES[message.role], control.as_text(message.content)
+        if shown and shown[-1]["role"] == role and message.role != ROLE_TOOL:
+            shown[-1]["content"] += "\n\n" + content
+        else:
+            shown.append({"role": role, "content": content})
+        for call in message.tool_calls:
+            function = {"name": control.as_text(call.name), "arguments": control.as_json_text(call.arguments_json)}
+            shown[-1].setdefault("tool_calls", []).append({"id": call.id, "type": "function", "function": function})
+        if message.role == ROLE_TOOL:
+            shown[-1]["tool_call_id"] = message.tool_call_id
+    return shown

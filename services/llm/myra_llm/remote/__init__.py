@@ -1,0 +1,1 @@
+"""The engine that relays to an OpenAI-compatible server, such as vLLM."""

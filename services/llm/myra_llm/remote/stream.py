@@ -1,0 +1,112 @@
+"""Reads a streamed chat completion, within bounds."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+
+import httpx
+from httpx_sse import EventSource, SSEError
+from pydantic import BaseModel, ValidationError
+
+from myra_llm.engine import Event, broken
+from myra_protos.llm.v1 import llm_pb2
+
+MAX_BODY_BYTES = 4 * 1024 * 1024
+MAX_EVENT_BYTES = 256 * 1024
+
+
+class _Function(BaseModel):
+    name: str | None = None
+    arguments: str | None = None
+
+
+class _ToolCall(BaseModel):
+    index: int = 0
+    id: str | None = None
+    function: _Function = _Function()
+
+
+class _Delta(BaseModel):
+    """`reasoning` and `reasoning_content` are dropped by not being here."""
+
+    content: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+
+class _Choice(BaseModel):
+    delta: _Delta = _Delta()
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class _Chunk(BaseModel):
+    choices: list[_Choice] | None = None
+    usage: _Usage | None = None
+    error: object = None
+
+
+async def _event_data(response: httpx.Response) -> AsyncGenerator[str, None]:
+    """The SSE parser buffers without limit, so it is fed a line at a time, and what it still holds is counted."""
+    body_bytes = event_bytes = 0
+
+    async def lines() -> AsyncIterator[bytes]:
+        nonlocal body_bytes, event_bytes
+        async for received in response.aiter_raw():
+            for line in received.splitlines(keepends=True):
+                body_bytes += len(line)
+                event_bytes += len(line)
+                if event_bytes > MAX_EVENT_BYTES:
+                    raise broken(f"The server sent an event of more than {MAX_EVENT_BYTES} bytes.")
+                if body_bytes > MAX_BODY_BYTES:
+                    raise broken(f"The server sent a reply of more than {MAX_BODY_BYTES} bytes.")
+                yield line
+
+    headers = {"content-type": response.headers.get("content-type", "")}
+    async with aclosing(EventSource(httpx.Response(200, headers=headers, content=lines())).aiter_sse()) as events:
+        async for event in events:
+            event_bytes = 0
+            if event.event == "error":
+                raise broken("The server reported an error during the reply.")
+            if event.data:
+                yield event.data
+
+
+async def _chunks(response: httpx.Response) -> AsyncGenerator[_Chunk, None]:
+    try:
+        async with aclosing(_event_data(response)) as events:
+            async for data in events:
+                if data == "[DONE]":
+                    return
+                yield _Chunk.model_validate_json(data)
+    except (SSEError, ValidationError):
+        raise broken("The server's reply is not a stream of chat completion chunks.") from None
+    raise broken("The server's reply ended without [DONE].")
+
+
+async def reply_events(response: httpx.Response) -> AsyncGenerator[Event, None]:
+    finish = llm_pb2.Finish(reason=llm_pb2.FINISH_REASON_STOP)
+    async with aclosing(_chunks(response)) as chunks:
+        async for chunk in chunks:
+            choice = chunk.choices[0] if chunk.choices else _Choice()
+            if chunk.error is not None or choice.finish_reason in ("error", "abort"):
+                raise broken("The server reported an error during the reply.")
+            if choice.delta.content:
+                yield choice.delta.content
+            for call in choice.delta.tool_calls or ():
+                # vLLM says "stop" after a call that it was made to choose.
+                finish.reason = llm_pb2.FINISH_REASON_TOOL_CALLS
+                yield llm_pb2.ToolCallDelta(
+                    index=call.index,
+                    id=call.id or "",
+                    name=call.function.name or "",
+                    arguments_json=call.function.arguments or "",
+                )
+            if choice.finish_reason == "length":
+                finish.reason = llm_pb2.FINISH_REASON_LENGTH
+            if chunk.usage:
+                finish.prompt_tokens = chunk.usage.prompt_tokens
+                finish.completion_tokens = chunk.usage.completion_tokens
+    yield finish
