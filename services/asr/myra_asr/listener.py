@@ -1,0 +1,130 @@
+"""One stream of audio: runs the VAD over it, reports speech, and asks for each piece of inference at its moment."""
+
+import asyncio
+
+from myra_asr.audio import Samples, Tape, from_pcm, in_samples
+from myra_asr.engine import Engine
+from myra_asr.guards import SURE_VOICE
+from myra_asr.options import ContractError, Options
+from myra_asr.segmenter import Closed, Event, Paused, Segmenter, Started
+from myra_asr.transcripts import Send, Transcripts
+from myra_asr.turn_model import TURN_WINDOW_SAMPLES
+from myra_asr.vad import Frame, VadStream
+from myra_protos.asr.v1.asr_pb2 import AudioConsumed, Cleared, EndOfTurn, SpeechPaused, SpeechStarted, StreamResponse
+
+# The VAD runs on the event loop, so a long message is taken in slices of a few milliseconds' work.
+_SLICE_BYTES = 2 * in_samples(500)
+# A guess at less is mostly wrong, in its words and its language.
+_FIRST_PARTIAL_SAMPLES = in_samples(1000)
+_PARTIAL_EVERY_SAMPLES = in_samples(500)
+
+
+class Listener:
+    def __init__(self, engine: Engine, options: Options, tasks: asyncio.TaskGroup, send: Send) -> None:
+        self._engine = engine
+        self._options = options
+        self._tasks = tasks
+        self._send = send
+        self._tape = Tape()
+        self._vad = VadStream(engine.vad)
+        self._segmenter = Segmenter(options.close_after_samples, all_is_speech=not options.use_vad)
+        self._transcripts = Transcripts(engine, options, tasks, send)
+        self._next_partial_sample = 0
+        self._turn_start_sample: int | None = None
+        self._unjudged_pause: tuple[Paused, Samples] | None = None
+        self._judgement: asyncio.Task[None] | None = None
+
+    async def hear(self, pcm: bytes) -> None:
+        """Waits while too much speech is still to be transcribed."""
+        if len(pcm) % 2:
+            raise ContractError("Audio must be a whole number of 16-bit samples.")
+        for offset in range(0, len(pcm), _SLICE_BYTES):
+            if offset:
+                await asyncio.sleep(0)
+            await self._transcripts.wait_for_room()
+            piece = pcm[offset : offset + _SLICE_BYTES]
+            self._tape.forget_before(self._segmenter.needed_sample - TURN_WINDOW_SAMPLES)
+            self._tape.append(piece)
+            self._take(self._vad.feed(from_pcm(piece)))
+        consumed = AudioConsumed(consumed_sample=self._tape.end_sample, judged_sample=self._segmenter.judged_sample)
+        self._send(StreamResponse(audio_consumed=consumed))
+
+    async def flush(self) -> None:
+        await self._transcripts.wait_for_room()
+        self._take(self._vad.finish())
+        self._vad = VadStream(self._engine.vad)
+        for event in self._segmenter.flush():
+            self._handle(event)
+        self._transcripts.flush()
+
+    def clear(self) -> None:
+        self._vad = VadStream(self._engine.vad)
+        self._segmenter.clear(self._tape.end_sample)
+        self._turn_start_sample = None
+        self.abandon()
+        self._send(StreamResponse(cleared=Cleared()))
+
+    def end_turn(self) -> None:
+        self._turn_start_sample = None
+        self._transcripts.end_turn()
+
+    def work_ahead(self) -> None:
+        """Starts what only a live caller wants. Called between requests, when no audio in hand can make it stale."""
+        self._transcripts.start_draft()
+        if self._unjudged_pause is not None:
+            self._judgement = self._tasks.create_task(self._judge(*self._unjudged_pause))
+            self._unjudged_pause = None
+        if self._options.send_partials and self._segmenter.in_voice:
+            self._offer_partial()
+
+    async def wait_until_decoded(self) -> None:
+        await self._transcripts.wait_until_decoded()
+
+    def abandon(self) -> None:
+        self._transcripts.clear()
+        self._withdraw_judgement()
+
+    def _take(self, frames: list[Frame]) -> None:
+        for frame in frames:
+            for event in self._segmenter.feed(frame):
+                self._handle(event)
+
+    def _handle(self, event: Event) -> None:
+        match event:
+            case Started(utterance_id, start_sample):
+                self._transcripts.withdraw_guesses()
+                self._withdraw_judgement()
+                self._next_partial_sample = start_sample + _PARTIAL_EVERY_SAMPLES
+                started = SpeechStarted(utterance_id=utterance_id, start_sample=start_sample)
+                self._send(StreamResponse(speech_started=started))
+            case Paused(clip, end_sample):
+                self._transcripts.pause(clip, self._tape.read(clip.audio_start_sample, clip.audio_end_sample))
+                if self._turn_start_sample is None:
+                    self._turn_start_sample = clip.audio_start_sample
+                if self._engine.has_turn_model:
+                    start_sample = max(self._turn_start_sample, clip.audio_end_sample - TURN_WINDOW_SAMPLES)
+                    self._unjudged_pause = event, self._tape.read(start_sample, clip.audio_end_sample)
+                paused = SpeechPaused(utterance_id=clip.utterance_id, end_sample=end_sample)
+                self._send(StreamResponse(speech_paused=paused))
+            case Closed():
+                self._transcripts.close()
+
+    def _offer_partial(self) -> None:
+        if self._tape.end_sample < self._next_partial_sample or not self._transcripts.can_start_partial:
+            return
+        clip = self._segmenter.clip_so_far()
+        self._next_partial_sample = clip.end_sample + _PARTIAL_EVERY_SAMPLES
+        if clip.end_sample - clip.start_sample >= _FIRST_PARTIAL_SAMPLES and clip.voice_confidence >= SURE_VOICE:
+            self._transcripts.start_partial(clip, self._tape.read(clip.audio_start_sample, clip.audio_end_sample))
+
+    async def _judge(self, pause: Paused, audio: Samples) -> None:
+        # Side by side on a small machine, it would take a core from the transcript.
+        await self._transcripts.wait_until_decoded()
+        probability = await self._engine.end_of_turn(audio)
+        verdict = EndOfTurn(utterance_id=pause.clip.utterance_id, end_sample=pause.end_sample, probability=probability)
+        self._send(StreamResponse(end_of_turn=verdict))
+
+    def _withdraw_judgement(self) -> None:
+        if self._judgement is not None:
+            self._judgement.cancel()
+        self._judgement = self._unjudged_pause = None

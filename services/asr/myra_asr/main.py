@@ -1,0 +1,79 @@
+"""Loads the ASR service's models and serves them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+import numpy as np
+import structlog
+
+from myra_asr.audio import RATE
+from myra_asr.engine import Engine
+from myra_asr.servicer import AsrServicer
+from myra_asr.settings import AsrSettings
+from myra_asr.turn_model import TurnModel
+from myra_asr.vad import Vad, VadStream
+from myra_asr.whisper import Whisper, load_fault
+from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
+from myra_service.errors import SetupError
+from myra_service.grpc_server import Service, run
+from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
+
+log = structlog.get_logger()
+
+_WARM_UP_AUDIO = np.zeros(RATE, np.float32)
+
+
+@asynccontextmanager
+async def load(settings: AsrSettings) -> AsyncIterator[Service]:
+    yield service(await asyncio.to_thread(load_engine, settings), settings.asr_max_streams)
+
+
+def service(engine: Engine, max_streams: int) -> Service:
+    add_to = partial(asr_pb2_grpc.add_AsrServicer_to_server, AsrServicer(engine, max_streams))
+    return Service(asr_pb2.DESCRIPTOR.services_by_name["Asr"].full_name, add_to)
+
+
+def load_engine(settings: AsrSettings) -> Engine:
+    cache = ModelCache(settings.model_dir)
+    whisper = _warm_whisper(cache, settings)
+    vad = Vad(cache.require(Kind.VAD, VAD_MODEL))
+    VadStream(vad).feed(_WARM_UP_AUDIO)
+    return Engine(vad, whisper, _warm_turn_model(cache, settings.turn_model))
+
+
+def _warm_whisper(cache: ModelCache, settings: AsrSettings) -> Whisper:
+    folder = cache.require(Kind.WHISPER, settings.asr_model)
+    try:
+        whisper = Whisper(folder, settings)
+        # A missing CUDA library shows only at the first inference, which also compiles kernels.
+        encoding = whisper.encode(_WARM_UP_AUDIO, whisper.window)
+        whisper.detect(encoding)
+        whisper.read(encoding, "en", hint=[], max_tokens=4)
+    except SetupError:
+        raise
+    except Exception as error:  # The tokenizer raises a plain Exception.
+        raise load_fault(folder, error) from None
+    log.info("asr model loaded", window=whisper.window.name.lower(), threads=settings.asr_threads)
+    return whisper
+
+
+def _warm_turn_model(cache: ModelCache, name: str | None) -> TurnModel | None:
+    if name is None:
+        return None
+    path = cache.find(Kind.TURN, name)
+    if path is None:
+        log.warning(
+            f"The turn model {name} is not in {cache.root}, so the text alone decides when to answer. "
+            "Run `myra-voice models pull`, or set MYRA_TURN_MODEL=none."
+        )
+        return None
+    model = TurnModel(path)
+    model.probability(_WARM_UP_AUDIO)
+    return model
+
+
+def main() -> None:
+    settings = AsrSettings.load()
+    run("asr", settings, load(settings))

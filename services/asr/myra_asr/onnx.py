@@ -1,0 +1,22 @@
+"""Loads the small ONNX models."""
+
+from pathlib import Path
+
+import onnxruntime
+
+from myra_service.errors import SetupError, first_line
+from myra_service.model_cache import Kind
+
+
+def open_session(kind: Kind, path: Path, inputs: set[str]) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # The default pool is sized by the host and spins, on the cores that Whisper needs.
+    options.intra_op_num_threads = 1
+    mend = f"Delete it and run `myra-voice models pull`, or check {kind.setting}."
+    try:
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        raise SetupError(f"The {kind.label} {path} cannot be loaded: {first_line(error)}. {mend}") from None
+    if {argument.name for argument in session.get_inputs()} != inputs:
+        raise SetupError(f"{path} is not a {kind.label}. {mend}")
+    return session

@@ -1,0 +1,178 @@
+"""One clip in, its words out. Blocking, and a function of the job alone, so that every run hears the same."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import ctranslate2
+
+from myra_asr import guards
+from myra_asr.audio import RATE, Samples, in_samples
+from myra_asr.language import Choice, Languages
+from myra_asr.metrics import FULL_WINDOW_RETRIES
+from myra_asr.segmenter import Clip
+from myra_asr.whisper import MAX_TOKENS, Reading, Whisper, Window
+
+# Fast French takes about 8 tokens a second. A second attempt allows for scripts that take several for each letter.
+_TOKENS_PER_S = 10
+_RETRY_TOKENS_PER_S = 30
+_SPARE_TOKENS = 10
+# Together within the decoder's room for a prompt. A sentence or two of context is all that helps.
+_PROMPT_TOKENS = 160
+_CONTEXT_TOKENS = 48
+
+# Whisper translates foreign speech when told the wrong language, but not this confidently.
+_FLUENT_LOGPROB = -0.6
+# Enough to score a language, and too few for a loop to flatter the score.
+_TRIAL_TOKENS = 24
+# Timestamps are good to about a second. Text that ends further from the end of the speech has left some out.
+_UNREAD_SAMPLES = in_samples(1500)
+
+
+class Withdrawn(Exception):
+    """Nobody waits for this job any more."""
+
+
+@dataclass(frozen=True)
+class Job:
+    clip: Clip
+    audio: Samples
+    # False when the VAD did not choose the audio, which may then begin with any amount of silence.
+    is_trimmed: bool
+    languages: Languages
+    prompt: str = ""
+    # The turn's earlier words, in the stream's current language.
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class Heard:
+    text: str
+    language: str
+
+
+class Recognition:
+    """The work on one job. Inference cannot be interrupted, so `is_withdrawn` is asked between its stages."""
+
+    def __init__(self, whisper: Whisper, job: Job, is_withdrawn: Callable[[], bool]) -> None:
+        self._whisper = whisper
+        self._job = job
+        self._is_withdrawn = is_withdrawn
+        self._window = whisper.window if job.is_trimmed else Window.FULL
+        self._nothing = Heard("", job.languages.current)
+
+    def partial(self) -> Heard:
+        """One cheap attempt, which gives nothing when in any doubt: words in a partial take a turn back."""
+        job = self._job
+        encoding = self._encode(job.audio, self._window)
+        detected = self._whisper.detect(encoding)
+        if not job.languages.sounds_expected(detected):
+            return self._nothing
+        language = job.languages.choose(detected, job.clip).language
+        reading = self._read(encoding, language, self._context(language), _token_bound(job.audio, _TOKENS_PER_S))
+        if self._loops(reading) or guards.doubts_speech(reading.no_speech_probability, job.clip.voice_confidence):
+            return self._nothing
+        return self._heard(reading, language)
+
+    def final(self) -> Heard:
+        job = self._job
+        if job.is_trimmed and job.clip.voice_confidence < guards.MIN_VOICE:
+            return self._nothing
+        encoding = self._encode(job.audio, self._window)
+        choice = job.languages.choose(self._whisper.detect(encoding), job.clip)
+        if not job.languages.accepts(choice.language):
+            return self._foreign(self._read(encoding, choice.language, "", max_tokens=1), choice.language)
+
+        language = choice.language
+        reading, rival = self._first_reading(encoding, choice)
+        if rival is not None:
+            if not job.languages.accepts(rival):
+                return self._foreign(reading, rival)
+            language = rival
+            reading = self._read(encoding, language, "", _token_bound(job.audio, _TOKENS_PER_S))
+        # Noise often loops too, and is not worth the full window.
+        if self._is_invented(reading):
+            return self._nothing
+        return self._heard(self._to_the_end(self._unlooped(reading, job.audio, language), language), language)
+
+    def _first_reading(self, encoding: ctranslate2.StorageView, choice: Choice) -> tuple[Reading, str | None]:
+        """The text in the chosen language, and the rival language if that explains the sound better."""
+        max_tokens = _token_bound(self._job.audio, _TOKENS_PER_S)
+        # Context would favour one language of the two.
+        context = "" if choice.rival else self._context(choice.language)
+        reading = self._read(encoding, choice.language, context, max_tokens)
+        if context and guards.echoes(self._whisper.text(reading.tokens), context):
+            reading = self._read(encoding, choice.language, "", max_tokens)
+        if choice.rival is None:
+            return reading, None
+        # A loop is sure of itself, so its score means nothing.
+        score = self._read(encoding, choice.language, "", _TRIAL_TOKENS) if self._loops(reading) else reading
+        if score.mean_logprob > _FLUENT_LOGPROB and score is reading:
+            return reading, None
+        trial = self._read(encoding, choice.rival, "", _TRIAL_TOKENS)
+        return reading, choice.rival if trial.mean_logprob > score.mean_logprob else None
+
+    def _unlooped(self, reading: Reading, audio: Samples, language: str) -> Reading:
+        """What the full window repeats and then ends by itself was really said twice."""
+        if not (reading.ran_out_of_tokens or (self._loops(reading) and self._window is Window.FITTED)):
+            return reading
+        FULL_WINDOW_RETRIES.inc()
+        reading = self._read(self._encode(audio, Window.FULL), language, "", _token_bound(audio, _RETRY_TOKENS_PER_S))
+        return replace(reading, tokens=guards.without_loop(reading.tokens)) if reading.ran_out_of_tokens else reading
+
+    def _to_the_end(self, reading: Reading, language: str) -> Reading:
+        """Whisper may stop before a sentence that the clip cuts off, expecting to be called again from there."""
+        clip = self._job.clip
+        tokens, part, offset = reading.tokens, reading, 0
+        while part.end_sample and part.tokens:
+            offset += part.end_sample
+            if clip.end_sample - clip.audio_start_sample - offset < _UNREAD_SAMPLES:
+                break
+            rest = self._job.audio[offset:]
+            part = self._read(self._encode(rest, self._window), language, "", _token_bound(rest, _TOKENS_PER_S))
+            # The VAD's confidence is in the whole clip, and says nothing of its rest.
+            if self._is_invented(part, voice_confidence=0):
+                break
+            part = self._unlooped(part, rest, language)
+            tokens += part.tokens
+        return replace(reading, tokens=tokens)
+
+    def _context(self, language: str) -> str:
+        """None for a doubtful sound, which context would help Whisper to put words to."""
+        job = self._job
+        fits = language == job.languages.current and job.clip.voice_confidence >= guards.SURE_VOICE
+        return job.context if fits else ""
+
+    def _foreign(self, reading: Reading, language: str) -> Heard:
+        is_noise = guards.doubts_speech(reading.no_speech_probability, self._job.clip.voice_confidence)
+        return self._nothing if is_noise else Heard("", language)
+
+    def _heard(self, reading: Reading, language: str) -> Heard:
+        text = self._whisper.text(reading.tokens)
+        return Heard(text, language) if guards.words(text) and not self._is_invented(reading) else self._nothing
+
+    def _is_invented(self, reading: Reading, voice_confidence: float | None = None) -> bool:
+        return guards.is_invented(
+            self._whisper.text(reading.tokens),
+            reading.mean_logprob,
+            reading.no_speech_probability,
+            self._job.clip.voice_confidence if voice_confidence is None else voice_confidence,
+        )
+
+    def _loops(self, reading: Reading) -> bool:
+        return reading.ran_out_of_tokens or guards.repeats_itself(self._whisper.text(reading.tokens))
+
+    def _encode(self, audio: Samples, window: Window) -> ctranslate2.StorageView:
+        if self._is_withdrawn():
+            raise Withdrawn
+        return self._whisper.encode(audio, window)
+
+    def _read(self, encoding: ctranslate2.StorageView, language: str, context: str, max_tokens: int) -> Reading:
+        if self._is_withdrawn():
+            raise Withdrawn
+        tokens = self._whisper.tokens
+        hint = tokens(self._job.prompt)[-_PROMPT_TOKENS:] + tokens(context)[-_CONTEXT_TOKENS:]
+        return self._whisper.read(encoding, language, hint, max_tokens)
+
+
+def _token_bound(audio: Samples, tokens_per_s: int) -> int:
+    return min(MAX_TOKENS, _SPARE_TOKENS + tokens_per_s * len(audio) // RATE)

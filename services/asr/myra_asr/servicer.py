@@ -1,0 +1,132 @@
+"""The gRPC face of the service: admission, the order of requests, and writing events back."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+import grpc
+
+from myra_asr.engine import Engine
+from myra_asr.listener import Listener
+from myra_asr.metrics import OPEN_STREAMS, REFUSED_STREAMS
+from myra_asr.options import ContractError, parse_options
+from myra_protos.asr.v1 import asr_pb2_grpc
+from myra_protos.asr.v1.asr_pb2 import (
+    Configure,
+    Ready,
+    StreamRequest,
+    StreamResponse,
+    TranscribeRequest,
+    TranscribeResponse,
+)
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
+from myra_service.grpc_server import follow_request
+
+# A caller that says nothing must not keep its place.
+FIRST_REQUEST_TIMEOUT_S = 10
+
+Request = TypeVar("Request", StreamRequest, TranscribeRequest)
+Outbox = asyncio.Queue[StreamResponse]
+
+
+class AsrServicer(asr_pb2_grpc.AsrServicer):
+    def __init__(self, engine: Engine, max_streams: int) -> None:
+        self._engine = engine
+        self._free_places = max_streams
+
+    # The generated types know only handlers that yield, and one that yields cannot own a task group.
+    async def Stream(  # type: ignore[override]
+        self, requests: AsyncIterator[StreamRequest], context: "grpc.aio.ServicerContext[StreamRequest, StreamResponse]"
+    ) -> None:
+        async with self._admitted(context):
+            configure = (await _first(requests, "configure")).configure
+            async with self._listening(configure, context.write) as (listener, outbox):
+                outbox.put_nowait(StreamResponse(ready=Ready(has_turn_model=self._engine.has_turn_model)))
+                async for request in requests:
+                    match request.WhichOneof("request"):
+                        case "audio":
+                            await listener.hear(request.audio.pcm)
+                        case "flush":
+                            await listener.flush()
+                        case "clear":
+                            listener.clear()
+                        case "turn_ended":
+                            listener.end_turn()
+                        case _:
+                            raise ContractError("After configure, send audio, flush, clear or turn_ended.")
+                    listener.work_ahead()
+                    await outbox.join()
+
+    async def Transcribe(  # type: ignore[override]
+        self,
+        requests: AsyncIterator[TranscribeRequest],
+        context: "grpc.aio.ServicerContext[TranscribeRequest, TranscribeResponse]",
+    ) -> None:
+        async def write_segment(event: StreamResponse) -> None:
+            if event.final.text:
+                await context.write(TranscribeResponse(segment=event.final))
+
+        async with self._admitted(context):
+            options = (await _first(requests, "options")).options
+            configure = Configure(language=options.language, prompt=options.prompt, priority=PRIORITY_BACKGROUND)
+            async with self._listening(configure, write_segment) as (listener, outbox):
+                async for request in requests:
+                    if not request.HasField("audio"):
+                        raise ContractError("After options, send only audio.")
+                    await listener.hear(request.audio.pcm)
+                    await outbox.join()
+                await listener.flush()
+                await listener.wait_until_decoded()
+
+    @asynccontextmanager
+    async def _admitted(self, context: "grpc.aio.ServicerContext[Any, Any]") -> AsyncIterator[None]:
+        follow_request(context)
+        if not self._free_places:
+            REFUSED_STREAMS.inc()
+            await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "This ASR backend is full.")
+        try:
+            self._free_places -= 1
+            try:
+                with OPEN_STREAMS.track_inprogress():
+                    yield
+            finally:
+                self._free_places += 1
+        except ContractError as error:
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+
+    @asynccontextmanager
+    async def _listening(
+        self, configure: Configure, write: Callable[[StreamResponse], Awaitable[None]]
+    ) -> AsyncIterator[tuple[Listener, Outbox]]:
+        """The outbox is bounded by its user, who lets it empty before reading the next request."""
+        options = parse_options(configure, self._engine.languages)
+        outbox = Outbox()
+
+        async def write_events() -> None:
+            while True:
+                await write(await outbox.get())
+                outbox.task_done()
+
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                writer = tasks.create_task(write_events())
+                listener = Listener(self._engine, options, tasks, outbox.put_nowait)
+                yield listener, outbox
+                await outbox.join()
+                writer.cancel()
+                listener.abandon()
+        except ExceptionGroup as group:
+            # gRPC tells a caller's hang-up from a fault by the exception's own type.
+            raise group.exceptions[0] from None
+
+
+async def _first(requests: AsyncIterator[Request], field: str) -> Request:
+    try:
+        async with asyncio.timeout(FIRST_REQUEST_TIMEOUT_S):
+            request = await anext(requests, None)
+    except TimeoutError:
+        request = None
+    if request is None or request.WhichOneof("request") != field:
+        raise ContractError(f"The first request must be {field}, within {FIRST_REQUEST_TIMEOUT_S} s.")
+    return request

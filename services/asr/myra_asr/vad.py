@@ -1,0 +1,59 @@
+"""Silero's voice activity detector, frame by frame."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from myra_asr.audio import RATE, Samples
+from myra_asr.onnx import open_session
+from myra_service.model_cache import Kind
+
+# Both are fixed by the model, which wants the end of the frame before in front of each frame.
+FRAME_SAMPLES = 512
+_CONTEXT_SAMPLES = 64
+_RATE_INPUT = np.array(RATE, np.int64)
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    speech_probability: float
+    rms: float
+    samples: int = FRAME_SAMPLES
+
+
+class Vad:
+    """The weights, which all streams share."""
+
+    def __init__(self, path: Path) -> None:
+        self._session = open_session(Kind.VAD, path, {"input", "state", "sr"})
+
+    def step(self, window: Samples, state: Samples) -> tuple[float, Samples]:
+        probability, state = self._session.run(None, {"input": window[None], "state": state, "sr": _RATE_INPUT})
+        return float(probability[0, 0]), state
+
+
+class VadStream:
+    def __init__(self, vad: Vad) -> None:
+        self._vad = vad
+        self._state: Samples = np.zeros((2, 1, 128), np.float32)
+        self._unjudged: Samples = np.zeros(_CONTEXT_SAMPLES, np.float32)
+
+    def feed(self, audio: Samples) -> list[Frame]:
+        self._unjudged = np.concatenate([self._unjudged, audio])
+        frames = []
+        while len(self._unjudged) >= _CONTEXT_SAMPLES + FRAME_SAMPLES:
+            frames.append(self._judge(FRAME_SAMPLES))
+        return frames
+
+    def finish(self) -> list[Frame]:
+        """The unfinished frame, if there is one, as if silence had followed. The stream is spent afterwards."""
+        samples = len(self._unjudged) - _CONTEXT_SAMPLES
+        self._unjudged = np.pad(self._unjudged, (0, FRAME_SAMPLES - samples))
+        return [self._judge(samples)] if samples else []
+
+    def _judge(self, samples: int) -> Frame:
+        window = self._unjudged[: _CONTEXT_SAMPLES + FRAME_SAMPLES]
+        self._unjudged = self._unjudged[FRAME_SAMPLES:]
+        probability, self._state = self._vad.step(window, self._state)
+        return Frame(probability, float(window[_CONTEXT_SAMPLES:].std()), samples)
