@@ -1,7 +1,7 @@
 """The LLM process."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
 from myra_llm.engine import Engine
@@ -30,7 +30,8 @@ async def load(settings: LlmSettings) -> AsyncIterator[Service]:
         from myra_llm.embedded.start import embed
 
         folder = ModelCache(settings.model_dir).require(Kind.LLM, settings.llm_model)
-        yield Service(_FULL_NAME, adder(await embed(folder, settings)))
+        async with aclosing(await embed(folder, settings)) as embedded:
+            yield Service(_FULL_NAME, adder(embedded))
     else:
         raise SetupError(
             "No language model is set. Set MYRA_LLM_URL to an OpenAI-compatible server, or MYRA_LLM_MODEL to embed one."

@@ -46,6 +46,12 @@ class EmbeddedEngine:
         self._silent_ids = silent_ids(chat_format)
         self._system_cache = SystemCache(SYSTEM_CACHE_TOKENS)
         self._scheduler = Scheduler(generator.num_generators)
+        self._generations: set[asyncio.Task[Finish]] = set()
+
+    async def aclose(self) -> None:
+        """Ends CTranslate2's threads. One that still wants the GIL while Python exits aborts the process."""
+        await asyncio.gather(*self._generations, return_exceptions=True)
+        del self._generator
 
     async def reply(self, chat: Chat) -> AsyncGenerator[Event, None]:
         if chat.tools or any(message.tool_calls or message.tool_call_id for message in chat.messages):
@@ -60,6 +66,8 @@ class EmbeddedEngine:
             return self._generate(chat, lambda text: loop.call_soon_threadsafe(deltas.put_nowait, text), abandoned)
 
         generation = asyncio.create_task(self._scheduler.run(chat.priority, work))
+        self._generations.add(generation)
+        generation.add_done_callback(self._generations.discard)
         generation.add_done_callback(lambda _: deltas.put_nowait(None))
         try:
             while (delta := await deltas.get()) is not None:
