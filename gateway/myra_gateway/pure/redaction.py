@@ -43,7 +43,8 @@ _PEM_END = re.compile(r"-----END [A-Z0-9 ]{1,47}-----|(?=```)")
 
 _NAMES = (
     r"pass(?:word|wort|phrase|code|wd)|kennwort|mot de passe|(?:api|access|secret|private)[ _-]?key|secret(?=[\"']? ?=)"
-    r"|(?:api|zugangs)[ -]?schlüssel|cl(?:é|ef) (?:d['’])?api|(?:api|access|auth|refresh)[ _-]?token|[_-](?:secret|token)"
+    r"|(?:api|zugangs)[ -]?schlüssel|cl(?:é|ef) (?:d['’])?api|(?:api|access|auth|refresh)[ _-]?token"
+    r"|[_-](?:secret|token)"
 )
 _LABEL = re.compile(
     rf"(?:{_NAMES})[*_\"'`]{{0,3}}"
@@ -61,7 +62,9 @@ _WORD = re.compile(rf"\S{{0,{_MAX_HELD_CHARS}}}")
 _WORD_END = re.compile(rf"(?=[{re.escape(_CLOSERS)}]{{0,6}}\s)")
 _PORT = re.compile(rf"\d{{1,5}}(?:[/?#][^@]*|/.*/@.*|/@.*|[{re.escape(_CLOSERS)}>!]*)")
 _AT_SIGN = re.compile("(?=@)")
-_PROSE = re.compile(r"(?:\d{1,3}-)?[^\W\d_]+(?:['’/-][^\W\d_]+){0,2}|\d{1,3}(?:[-–]\d{1,3}|\+)?|\W*|https?://.*")
+_PROSE = re.compile(
+    r"(?:\d{1,3}-)?[^\W\d_]+(?:['’/-][^\W\d_]+){0,2}|\d{1,3}(?:[-–]\d{1,3}|\+)?|\W*|https?://.*|[a-z]\.[a-z]"
+)
 # Longer than nearly every adjective, even in German.
 _SECRET_LETTERS = 20
 # What may be said of a password as the very last word, where any other word has to be taken for a secret.
@@ -144,6 +147,10 @@ def _next_secret(starts: re.Pattern[str], text: str, position: int, ended: bool)
         start = candidate.start()
         before = text[max(0, start - _CONTEXT_CHARS) : start]
         ahead = text[start : start + _MAX_HELD_CHARS]
+        if ahead.startswith(MARKER):
+            continue
+        if MARKER.startswith(ahead) and not ended:
+            return start, None
         for rule in (_private_key, _url_password, _labelled_value, _scheme_value, _token):
             verdict = rule(before, ahead, ended)
             if verdict is not _Verdict.HARMLESS:
@@ -225,7 +232,7 @@ def _value(ahead: str, ended: bool, *, is_field: bool) -> _Secret | _Verdict:
     if is_open and len(word) < _MAX_HELD_CHARS and not ended:
         return _Verdict.UNDECIDED
     core = word.rstrip(_CLOSERS + "!?…_").lstrip("(_")
-    if not core or _PREDICATES.fullmatch(core) or word.startswith(MARKER):
+    if not core or _PREDICATES.fullmatch(core):
         return _Verdict.HARMLESS
     is_cut = is_open and not word.endswith((".", "!", "?"))
     stands_alone = is_field and (is_open or word.endswith(".") or ahead[len(word)] in "\r\n")

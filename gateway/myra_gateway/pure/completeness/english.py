@@ -11,7 +11,8 @@ _NEVER_LAST = either("""
     it's that's there's what's where's who's how's let's
     (?:and|but|,)_(?:so|then|also|like|when|which|while|since|that|it|this) so_that the_fact_that
     (?:think|seems|appears|means|hope)_that (?:problem|thing|issue|point|reason|question)_(?:is|was)(?:_that)?
-    (?:divided|multiplied)_by
+    (?:divided|multiplied)_by (?:want|like|need)_to_know_(?:what|how|when|where|who) what_i_(?:want|need|mean)_is
+    (?:takes?|costs?|way|able|how)_to to_(?:order|buy|get|have)_some
 """)
 _AUXILIARY = either("""
     am is are was were do does did have has had can could will would shall should may might must
@@ -65,7 +66,8 @@ _REPLY = either("""
 
 def _is_open(phrase: Phrase) -> bool:
     if ends(_NEVER_LAST, phrase.text) or is_just(_STUB, phrase.clause):
-        return not ends("as if|just because|what if", phrase.text) or not (phrase.is_question or len(phrase.words) == 2)
+        is_idiom = is_just("as if|just because", phrase.text) or ends("option a|plus plus", phrase.text)
+        return not (is_idiom or (phrase.is_question and is_just("what if|and then", phrase.text)))
     match phrase.last:
         case "to" | "for" | "with" | "of" | "at" | "from" | "into" | "onto" | "towards" | "toward" | "as":
             return not (ends(_VERB_WITH_PREPOSITION, phrase.text) or _has_gap(phrase))
@@ -75,7 +77,8 @@ def _is_open(phrase: Phrase) -> bool:
             return not is_just(_AUXILIARY, phrase.previous)
         case "is" | "are" | "was" | "were":
             return starts("my|our|your|the", phrase.clause) and not has(f"{_WH}|as|than|{_SUBJECT}", phrase.clause)
-    return _is_lone_subordinate_clause(phrase)
+        case _:
+            return _is_lone_subordinate_clause(phrase)
 
 
 def _has_gap(phrase: Phrase) -> bool:
@@ -91,7 +94,7 @@ def _is_lone_subordinate_clause(phrase: Phrase) -> bool:
     if phrase.is_question or " , " in phrase.text or ends("like|want|can|please|possible|so|must|wish", phrase.text):
         return False
     # Whisper does not always write the comma before a main clause.
-    return not has(rf"{_AUXILIARY}|{_WH}|then|please|(?:i|you|we|it)'\w+|i|we|me|they", " ".join(phrase.words[4:]))
+    return not has(rf"{_AUXILIARY}|{_WH}|then|please|(?:i|you|we|it)'\w+|i|we|me|they", " ".join(phrase.words[3:]))
 
 
 def _is_request(phrase: Phrase) -> bool:
@@ -99,8 +102,10 @@ def _is_request(phrase: Phrase) -> bool:
         f"{_WH}(?: \\w+){{0,2}} {_AUXILIARY}|(?:what|where|who|how)(?:'s| about)|{_AUXILIARY} (?:{_SUBJECT}|there)"
     )
     command = f"please|(?:just )?{_COMMAND}(?! {_AUXILIARY} | of )"
+    is_relative = starts("who|which|whose", phrase.clause)
+    parts = [phrase.text] if is_relative else [phrase.text, phrase.clause]
     return ends("please|thanks|thank you", phrase.text) or any(
-        starts(f"{question}|{command}|{_WISH}", part) for part in (phrase.text, phrase.clause)
+        starts(f"{question}|{command}|{_WISH}", part) for part in parts
     )
 
 
@@ -108,7 +113,8 @@ GRAMMAR = Grammar(
     hesitation=re.compile(r"u+[hm]+|e+rm*|hm+|a+hm+"),
     lead_in=re.compile(
         either(
-            "hi hello hey there_, myra good_(?:morning|afternoon|evening) well so and but now oh ok okay yes yeah no"
+            "hi hello hey there_, myra good_(?:morning|afternoon|evening) "
+            "well so and(?!_then$) but now oh ok okay yes yeah no"
         )
         + " "
     ),

@@ -11,7 +11,8 @@ _NEVER_LAST = either(f"""
     und sondern sowie beziehungsweise bzw entweder weder als plus minus geteilt_durch {_SUBORDINATOR} {_PREPOSITION}
     vom zum zur im am ins ans beim fürs aufs des dem eine[mnrs]? [md]ein(?:e[mn]?)? unser(?:e[mn]?)? euren?
     (?:{_PREPOSITION}|{_AMBIGUOUS})_(?:das|ein|[mdsk]ein\\w*|ihre\\w*|unser\\w*|diese[mnrs]?|welche[mnrs]?)
-    (?:und|aber|oder|,)_(?:dann|zwar|also|ich|wir|das|damit|da|um|wie) und_auch
+    (?:und|aber|oder|,)_(?:dann|zwar|also|ich|wir|das|damit|da|um|wie) und_auch wissen_,_(?:was|wo|wann|wer)
+    angst_vor (?:wecker|timer|lautstärke|heizung)_auf erinnere_mich_an
 """)
 _MODAL = either("""
     möchte\\w* hätte\\w* würde\\w* kann(?:st)? könn\\w+ will(?:st)? woll\\w+ muss(?:t)? müss\\w+ soll\\w* darf(?:st)?
@@ -28,7 +29,7 @@ _STEMS_BY_PARTICLE = {
     "vor": "stell lies les las schlag schläg schlug bereite komm kam hab has hat geh ging lieg lag leg spiel spul "
     "zieh zog nimm nehm sing trag träg wirf werf sieh seh merk",
     "zu": "mach hör stimm gib geb gab nimm nehm nahm schließ schloss sag schau sieh seh triff traf lass läss ließ "
-    "schick sende ordne greif bereite steh komm zieh",
+    "schick sende ordne greif bereite steh zieh",
     "bei": "trag träg trug bring brach tritt tret trat leg lieg füg steh stand behalt behält",
     "über": "lauf läuf lief koch geh ging",
     "unter": "geh ging bring brach komm kam tauch",
@@ -48,28 +49,27 @@ _STUB = either(f"""
     {_WH}(?:_viele?)?_(?:ist|sind|kostet|heißt|funktioniert) gibt_es es_gibt ich ich_(?:heiße|habe|bin)
     (?:meine?|unsere?)_\\w+_(?:ist|lautet) (?:das_problem|die_frage|die_sache)_ist es_geht_(?:um|darum)
 """)
-_COMMAND = either(
-    """
-    (?:mach|sag|zeig|erzähl|erklär|spiel|stell|schalt|such|schick|schreib|ruf|setz|stopp|hör|weck|fass|füg|bring|buch
-    |bestell|lösch|sperr|wiederhol|überweis|übersetz|beschreib|nenn|prüf|kauf|schließ|dreh|hol|schau|schlag|lass)e?
-    gib hilf lies nimm sprich vergiss empfiehl öffne starte rechne berechne erinnere ändere finde sende beende erstelle
-""".replace("\n    |", "|")
-)
+_COMMAND = either("""
+    mache? sage? zeige? erzähle? erkläre? spiele? stelle? schalte? suche? schicke? schreibe? rufe? setze? stoppe? höre?
+    wecke? fasse? füge? bringe? buche? bestelle? lösche? sperre? wiederhole? überweise? übersetze? beschreibe? nenne?
+    prüfe? kaufe? schließe? drehe? hole? schaue? schlage? lasse? trage? fange? gib hilf lies nimm sprich vergiss
+    empfiehl öffne starte rechne berechne erinnere ändere finde sende beende erstelle
+""")
 _WISH = "(?:ich|wir) (?:möchte|hätte gern|hätten gern|brauche|will|wolle|würde gern|würden gern|wüsste gern|suche)[en]?"
 _REPLY = either("""
     ja jawohl jo nein nee ne nö doch ok okay gut genau richtig stimmt klar alles_klar sicher natürlich gerne? super
     prima perfekt vielleicht bitte danke dankeschön schön sehr vielen_dank stopp? halt warte weiter zurück abbrechen
     hilfe nochmal noch_mal fertig tschüss? auf_wieder(?:sehen|hören) bis_(?:dann|später|bald|morgen) gute_nacht mhm
     das_(?:war's|wars|stimmt|reicht|passt|ist_alles|war_alles) in_ordnung einverstanden falsch egal keine_ahnung
-    entschuldigung lieber_nicht noch_nicht von_wegen na_und und_ob
+    entschuldigung lieber_nicht noch_nicht von_wegen na_und und_ob nach_wie_vor ab_und_zu
 """)
 
 
 def _is_open(phrase: Phrase) -> bool:
-    if is_just(_STUB, phrase.clause) and phrase.text != "was ist":
+    if is_just(_STUB, phrase.clause) and phrase.text not in ("was ist", "was kannst du"):
         return True
     if ends(_NEVER_LAST, phrase.text):
-        return not ends(r"(?:noch|auch|so|nur) eine[nr]?|(?:seit|nach) dem", phrase.text) or not phrase.is_question
+        return not ends(r"(?:noch|auch|so|nur) eine[nr]?|und dann", phrase.text) or not phrase.is_question
     match phrase.last:
         case "oder":
             return not (phrase.is_question and phrase.previous == ",")
@@ -83,7 +83,8 @@ def _is_open(phrase: Phrase) -> bool:
             return phrase.previous not in ("oder", "lieber", "auch", "bitte", "nicht")
         case particle if is_just(_AMBIGUOUS, particle) or particle == "ein":
             return not _is_particle(phrase)
-    return _lacks_verb(phrase) or _is_lone_subordinate_clause(phrase)
+        case _:
+            return _lacks_verb(phrase) or _is_lone_subordinate_clause(phrase)
 
 
 def _is_particle(phrase: Phrase) -> bool:
@@ -92,7 +93,8 @@ def _is_particle(phrase: Phrase) -> bool:
     before = clause.rpartition(" ")[0]
     if has(_MODAL, before):
         # A modal leaves the particle on its infinitive, unless the verb is left out: "darf ich mit?"
-        return phrase.last == "mit" and is_just(f"(?:(?:{_MODAL}|{_PRONOUN}|auch|nicht) ?)+", before)
+        has_object = not all(is_just(f"{_MODAL}|{_PRONOUN}|auch|nicht", word) for word in before.split())
+        return phrase.last == "mit" and not has_object
     if phrase.last in _STEMS_BY_PARTICLE:
         is_state = phrase.last == "zu" and has("ist|sind|war|bleibt|hat", before) and not has("eine?", before)
         stems = either(_STEMS_BY_PARTICLE[phrase.last])
@@ -104,7 +106,9 @@ def _is_particle(phrase: Phrase) -> bool:
 
 
 def _lacks_verb(phrase: Phrase) -> bool:
-    """A subordinate clause ends in its verb, so it cannot end in a pronoun."""
+    """A subordinate clause ends in its verb, so it cannot end in its subject or in a pronoun."""
+    if ends(f"{_SUBORDINATOR} (?:der|die|eine?|[md]eine?) \\w+", phrase.text):
+        return True
     is_subordinate = has(_SUBORDINATOR, phrase.clause) or (" , " in phrase.text and starts(_WH, phrase.clause))
     return is_subordinate and ends(f"(?:{_SUBORDINATOR}|{_WH})(?: (?:{_PRONOUN}|{_FILLER}|das|nicht))+", phrase.text)
 
@@ -130,7 +134,7 @@ def _is_request(phrase: Phrase) -> bool:
 GRAMMAR = Grammar(
     hesitation=re.compile(r"[äö]+h*m*|e+hm+|hm+|uh+m*"),
     lead_in=re.compile(
-        either("hallo hi hey myra guten_(?:morgen|tag|abend) also und aber na ach ok okay ja nein") + " "
+        either("hallo hi hey myra guten_(?:morgen|tag|abend) also und(?!_dann$) aber na ach ok okay ja nein") + " "
     ),
     reply=re.compile(f"{_REPLY}(?: {_REPLY}){{0,4}}"),
     opener=re.compile(

@@ -13,7 +13,7 @@ _MAX_SENTENCE_CHARS = 380
 _MAX_QUOTE_CHARS = 200
 # A shorter clip is over before the next one is ready.
 _MIN_CLAUSE_WORDS = 3
-# Longer than any abbreviation with the word before it.
+# Longer than any word or run of marks that a decision rests on.
 _WORD_CHARS = 32
 
 _MARK = re.compile(r"[\n.!?…。！？,;:—–\"“„«»(‘‚']")
@@ -148,11 +148,8 @@ class SentenceCutter:
             return after, True
         if marks != ".":
             return after, self._starts_anew(after + 1)
-        before, next_char = cursor.peek(place), cursor.at(after + 1)
-        # A small letter next shows an abbreviation, unless the model writes no capitals at all.
-        if next_char.islower() and (not before.islower() or before[-1:].isdigit()):
-            return after, False
-        return after, ends_sentence(before[-_WORD_CHARS:], next_char, lambda: self._word(after + 1), self._language)
+        sentence, next_char = cursor.peek(place), cursor.at(after + 1)
+        return after, ends_sentence(sentence, next_char, lambda: self._word(after + 1), self._language)
 
     def _word(self, place: int) -> str:
         word = self._cursor.run(_WORD, place, _WORD_CHARS)

@@ -25,7 +25,7 @@ def _abbreviations(never_last: str, before_number: str, seldom_last: str, starte
     return _Abbreviations(
         at_end(never_last),
         at_end(before_number),
-        at_end(rf"(?<!\d )[^\W\d_]|{seldom_last}"),
+        at_end(rf"(?<!\d )(?!(?<=[a-z] )I)[^\W\d_]|{seldom_last}"),
         frozenset(starters.split()),
     )
 
@@ -33,11 +33,11 @@ def _abbreviations(never_last: str, before_number: str, seldom_last: str, starte
 _BY_LANGUAGE = {
     "en": _abbreviations(
         r"Mrs?|Ms|Dr|Prof|Rev|Gen|Sen|Gov|Capt|Lt|Col|Sgt|Mt|vs|cf|[eE]\.g|[iI]\.e|[aA]pprox|incl",
-        r"[nN]os?|pp?|[fF]ig|[vV]ol|[cC]h|[aA]rt|[sS]ec|ca?|[eE]xt|[tT]el|[eE]st|min|max|Apt"
+        r"(?<= )Nos?|pp?|[fF]ig|[vV]ol|[cC]h|[aA]rt|[sS]ec|ca?|[eE]xt|[tT]el|[eE]st|min|max|Apt"
         r"|Jan|Feb|Mar|Apr|Ju[nl]|Aug|Sept?|Oct|Nov|Dec",
         r"St|Jr|Sr|Inc|Ltd|Co|Corp|Ave|Rd|Blvd|Dept|Ph\.D|\d[ap]\.m|Mon|Tues?|Wed|Thu|Fri",
-        "A After Also An And As At But Can Do For He Here How However I If In Is It Its Let My No Now On Our Please See "
-        "She So That The Then There These They This To We What When Where Which Why Would Yes You Your",
+        "A After Also An And As At But Can Do For He Here How However I If In Is It Its Let My No Now On Our Please "
+        "See She So That The Then There These They This To We What When Where Which Why Would Yes You Your",
     ),
     "de": _abbreviations(
         r"Dr|Prof|Hr|Fr|St|Dipl|Ing|med|[zZ]\. ?[BT]|[dD]\. ?h|u\. ?[aU]|v\. ?a|i\. ?d\. ?R|bzw|[cC]a|[vV]gl|[eE]vtl"
@@ -50,24 +50,34 @@ _BY_LANGUAGE = {
     ),
     "fr": _abbreviations(
         r"MM?|Mmes?|Mlles?|Dr|Pr|Ste?|[cC]f|p\. ?ex|par ex|c\.-à-d|env|av|apr|bd|vs",
-        r"pp?|[aA]rt|[cC]hap|[fF]ig|[vV]ol|[tT]él|min|max|janv|févr|avr|juil|oct|nov|déc",
+        r"pp?|[aA]rt|[cC]hap|[fF]ig|[vV]ol|[tT]él|min|max|janv|févr|avr|juil|(?<=\d )sept|oct|nov|déc",
         r"ex|Cie",
-        "Alors Après Au C Ce Cela Ces Cette Dans Donc Elle Elles En Ensuite Est Et Il Ils J Je L La Le Les Mais Merci Non "
-        "Nous On Oui Pour Puis Que Si Tu Un Une Voici Vous À Ça",
+        "Alors Après Au C Ce Cela Ces Cette Dans Donc Elle Elles En Ensuite Est Et Il Ils J Je L La Le Les Mais Merci "
+        "Non Nous On Oui Pour Puis Que Si Tu Un Une Voici Vous À Ça",
     ),
 }
-_DAY_OR_RANK = re.compile(r"(?<![\d,:])(?<!\d\.)(?:\d{1,2}\.)?\d{1,3}\Z")
+# Longer than any abbreviation with the word before it.
+_CONTEXT_CHARS = 32
+_SHORT_WORD = re.compile(r"\b[^\W\d_]{1,4}\Z")
+_DAY_OR_RANK = re.compile(r"(?<![\d,:])(?<!\d\.)(?:\d{1,2}\. ?)?\d{1,3}\Z")
 
 
-def ends_sentence(before: str, next_char: str, next_word: Callable[[], str], language: str) -> bool:
+def ends_sentence(sentence: str, next_char: str, next_word: Callable[[], str], language: str) -> bool:
     """`next_word` includes a full stop after it. It may have to wait for text, so it is asked only when it matters."""
-    known = _BY_LANGUAGE[language]
-    if known.never_last.search(before) or (next_char.isdigit() and known.before_number.search(before)):
+    known, before = _BY_LANGUAGE[language], sentence[-_CONTEXT_CHARS:]
+    if next_char in ":;,–" or known.never_last.search(before):
+        return False
+    if next_char.isdigit() and known.before_number.search(before):
+        return False
+    # A small letter after a short word shows an abbreviation, unless it is "iPhone" or there are no capitals at all.
+    if next_char.islower() and _SHORT_WORD.search(before) and not sentence.islower() and next_word().islower():
         return False
     if known.seldom_last.search(before):
         return next_word() in known.starters
     if language == "de" and (number := _DAY_OR_RANK.search(before)):
-        if german.ORDINAL_CUE.search(before[: number.start()]) or "." in number[0][:3] and next_char.isdigit():
+        if next_char.islower():
+            return False
+        if german.ORDINAL_CUE.search(before[: number.start()]) or ("." in number[0] and next_char.isdigit()):
             return next_word() in known.starters
         return not german.ORDINAL_NOUN.fullmatch(next_word().rstrip("."))
     return True

@@ -13,7 +13,7 @@ from myra_gateway.pure.speakable.prose import ITEM
 
 @dataclass(frozen=True)
 class Step:
-    """Reads `length` characters and writes `text`. Then all is passed over through the first match of `skip_through`."""
+    """Reads `length` characters and writes `text`, then passes over all through the first match of `skip_through`."""
 
     length: int
     text: str = ""
@@ -29,7 +29,8 @@ _NAME_CHARS = 24
 _URL_STARTS = ("https://", "http://", "www.", "ftp://")
 _URL_END = re.compile(r"(?=[.,;:!?)\]\"'*`»“”]{0,6}[\s<>|]|\]\()")
 # A target may hold a pair of parentheses itself.
-_LINK_TARGET_END = re.compile(r"\)(?=[^)_])|(?=\n)")
+_LINK_TARGET = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
+_LONG_LINK_TARGET_END = re.compile(r"\)|(?=\n)")
 _TAG_END = re.compile(">")
 _COMMENT_END = re.compile("-->")
 _HIDDEN_ELEMENTS = {
@@ -44,6 +45,10 @@ _WORDS = re.compile(r"(?:[^\W_]|[ ,'’])*")
 _IN_BRACKETS = re.compile(r"[^\[\]\n]*")
 _IN_WIDE_BRACKETS = re.compile(r"[^【】\n]*")
 _IN_TAG = re.compile(r"[^<>\n]*")
+_UNSPACED = re.compile(r"\S*")
+_SPACES = re.compile(r"[ \t\r]*")
+_FACE = re.compile("[\U0001f600-\U0001f64f\U0001f910-\U0001f92f]")
+_NO_WORD = re.compile(r"[^\w\n.!?,]*")
 _ENTITY = re.compile(r"[#\w]*", re.ASCII)
 _REPEATS = {char: re.compile(f"[{char}]*") for char in "`~*_"}
 
@@ -75,11 +80,18 @@ def read(cursor: Cursor, last_visible_char: str) -> Step:
             name = cursor.run(_ENTITY, 1, 10)
             if cursor.at(len(name) + 1) == ";" and len(meant := html.unescape(f"&{name};")) == 1:
                 return Step(len(name) + 2, _visible(meant))
+            return Step(1, char)
         case "\\":
             return Step(2) if cursor.at(1) in ("(", ")", "[", "]") else Step(1)
         case "|":
-            return Step(1, "" if last_visible_char in "\n,.!?:;" else ", ")
-    return Step(1, _visible(char))
+            is_last = cursor.at(len(cursor.run(_SPACES, 1, _NAME_CHARS)) + 1) == "\n"
+            return Step(1, "" if is_last or last_visible_char in "\n,.!?:;" else ", ")
+        case _ if _FACE.match(char) and last_visible_char.isalnum():
+            # Models often put a face where the full stop would be.
+            gap = cursor.run(_NO_WORD, 0, _NAME_CHARS)
+            return Step(1, "\n" if cursor.at(len(gap)).isupper() else " ")
+        case _:
+            return Step(1, _visible(char))
 
 
 def _visible(char: str) -> str:
@@ -124,7 +136,7 @@ def _image(cursor: Cursor) -> Step:
     if cursor.at(1) == "[":
         alt = cursor.run(_IN_BRACKETS, 2, _BRACKET_CHARS)
         if cursor.starts("](", len(alt) + 2) and not (asides.is_citation(alt) and cursor.previous.isalnum()):
-            return Step(len(alt) + 4, skip_through=_LINK_TARGET_END)
+            return _through_target(cursor, len(alt) + 3)
     return Step(1, "!")
 
 
@@ -139,18 +151,23 @@ def _bracket(cursor: Cursor, last_visible_char: str) -> Step:
         return Step(1, skip_through=LINE_END)
     is_checkbox = last_visible_char == ITEM and inner in (" ", "x", "X")
     if is_checkbox or asides.is_citation(inner) or (after != "(" and asides.is_direction(inner)):
-        return Step(len(inner) + 2, skip_through=_LINK_TARGET_END if after == "(" else None)
+        return _through_target(cursor, len(inner) + 2) if after == "(" else Step(len(inner) + 2)
     return Step(1)
 
 
 def _after_label(cursor: Cursor) -> Step:
     if cursor.at(1) == "(":
-        return Step(2, skip_through=_LINK_TARGET_END)
+        return _through_target(cursor, 1)
     if cursor.at(1) == "[":
         reference = cursor.run(_NAME, 2, _NAME_CHARS)
         if cursor.at(len(reference) + 2) == "]":
             return Step(len(reference) + 3)
     return Step(1)
+
+
+def _through_target(cursor: Cursor, start: int) -> Step:
+    target = _LINK_TARGET.match(cursor.run(_UNSPACED, start, _BRACKET_CHARS))
+    return Step(start + target.end()) if target else Step(start, skip_through=_LONG_LINK_TARGET_END)
 
 
 def _tag(cursor: Cursor) -> Step:

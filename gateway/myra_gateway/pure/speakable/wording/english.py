@@ -7,11 +7,13 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     DAY,
     HOUR,
     MONTH,
+    ROMAN,
     START,
     STOP,
     Lexicon,
     abbreviations,
     digit_by_digit,
+    roman,
     rule,
     spelled,
     text_after,
@@ -37,6 +39,7 @@ _ORDINAL_ENDING = "(?:st|nd|rd|th)"
 _MERIDIEM = r" ?([AaPp])(?:\.[Mm]\.?|[Mm])(?!\w)"
 _YEAR = r"(?:1[1-9]|20)\d\d"
 _YEAR_CUE = re.compile(r"(?i:\b(?:in|since|until|year) )$")
+_MONARCHS = "Henry|Edward|George|Charles|Louis|Elizabeth|Richard|William|James|Paul|Benedict|Leo|Pius|Napoleon"
 _FRACTION_NAMES = {2: "half", 4: "quarter"}
 
 
@@ -114,6 +117,7 @@ LEXICON = Lexicon(
         "×": "times",
         "÷": "divided by",
         "=": "equals",
+        "^": "to the power of",
         "±": "plus or minus",
         "/": "per",
         "&": "and",
@@ -132,8 +136,9 @@ LEXICON = Lexicon(
     is_singular=lambda whole, decimals: whole == 1 and not decimals,
     phone_group=lambda digits: digit_by_digit(digits, "en"),
     calendar=[
-        rule(r"\b[Nn]o\. ?(?=\d)", "number "),
+        rule(r"\bNo\. ?(?=\d)", "number "),
         rule(r"\b(p?)p\. ?(?=\d)", lambda m: "pages " if m[1] else "page "),
+        rule(rf"{START}(\d)['′] ?(\d\d?)[\"″]", r"\1 foot \2"),
         rule(rf"{START}24/7{STOP}", "twenty-four seven"),
         rule(rf"{START}({_YEAR})-({MONTH})-({DAY}){STOP}", lambda m: _date(m[2], m[3], m[1])),
         rule(rf"{START}({MONTH})/({DAY})/({_YEAR}|\d\d){STOP}", lambda m: _date(m[1], m[2], m[3])),
@@ -161,6 +166,9 @@ LEXICON = Lexicon(
         rule(r"(?<![\w.])\.(?=\d)", "0."),
     ],
     abbreviations=[
+        rule(rf"\b({_MONARCHS}) ({ROMAN})", lambda m: f"{m[1]} the {_ordinal(str(roman(m[2])))}"),
+        rule(rf"(?<=[a-z] ){ROMAN}", lambda m: _cardinal(roman(m[0]))),
+        rule(r"(?<=\b[A-G])#", " sharp"),
         rule(r"\bSt\.(?= [A-Z])", "Saint"),
         rule(r"(?<=[a-z] )Dr\.(?=,|$)", "Drive"),
         *abbreviations(

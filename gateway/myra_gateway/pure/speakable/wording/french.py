@@ -6,13 +6,16 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     DAY,
     HOUR,
     MONTH,
+    ROMAN,
     START,
     STOP,
     Lexicon,
     abbreviations,
     digit_by_digit,
+    roman,
     rule,
     spelled,
+    text_after,
 )
 
 _MONTHS = (
@@ -31,10 +34,10 @@ _MONTHS = (
 )
 _MONTH_NAME = rf"(?:{'|'.join(_MONTHS)}|(?:janv|févr|avr|juil|sept|oct|nov|déc)\.)(?!\w)"
 _FEMININE = re.compile(
-    r" (?:heure|minute|(?:milli)?seconde|semaine|personne|fois|nuit|livre(?= sterling|s? *$)|once|page|place|chambre|pièce|tonne"
-    r"|cuillère|(?:kilo)?calorie|carte|part|ligne|femme|fille|voiture|pomme|étape|\w*(?:[st]ion|ette|ance|ence|[nr]ée|asse|eille))s?\b"
+    r" (?:heure|minute|(?:milli)?seconde|semaine|personne|fois|nuit|livre(?= sterling|s? *$)|once|page|place|chambre"
+    r"|pièce|tonne|cuillère|(?:kilo)?calorie|carte|part|ligne|femme|fille|voiture|pomme|étape"
+    r"|\w*(?:[st]ion|ette|ance|ence|[nr]ée|asse|eille))s?\b"
 )
-_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10}
 _FRACTION_NAMES = {2: "demi", 3: "tiers", 4: "quart"}
 
 
@@ -50,13 +53,6 @@ def _count(number: int, before: str, after: str) -> str:
 def _ordinal(number: int) -> str:
     # num2words leaves the plural's s in "quatre-vingtième" and "deux centième".
     return re.sub("(?<=vingt|.cent)sième", "ième", spelled(number, "fr", "ordinal"))
-
-
-def _roman(numeral: str) -> int:
-    values = [_ROMAN_VALUES[letter] for letter in numeral]
-    return sum(
-        -value if value < following else value for value, following in zip(values, [*values[1:], 0], strict=True)
-    )
 
 
 def _zeros_then_number(digits: str) -> str:
@@ -90,6 +86,10 @@ def _time(match: re.Match[str]) -> str:
     return f"{words} {_count(minutes, '', ' minute')}" if minutes else words
 
 
+def _of_currency(match: re.Match[str]) -> str:
+    return match[0] + ("d'" if text_after(match).startswith("e") else "de ")
+
+
 def _fraction(match: re.Match[str]) -> str:
     whole, count, parts = match[1], int(match[2]), int(match[3])
     if count >= parts:
@@ -109,6 +109,7 @@ LEXICON = Lexicon(
         "×": "fois",
         "÷": "divisé par",
         "=": "égale",
+        "^": "puissance",
         "±": "plus ou moins",
         "/": "par",
         "&": "et",
@@ -142,10 +143,13 @@ LEXICON = Lexicon(
     ],
     late=[
         rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])/([2-9]|10){STOP}", _fraction),
-        rule(rf"{START}(\d{{1,2}}) ?h?/(20|24|7j?){STOP}", r"\1 sur \2"),
+        rule(rf"{START}(\d{{1,2}}(?: ?h)?)/(20|24){STOP}", r"\1 sur \2"),
+        rule(rf"{START}7 ?j/7{STOP}", "7 jours sur 7"),
     ],
     abbreviations=[
-        rule(r"\b([IVX]{2,5}|[VX])(?:[eè]me|e|ᵉ)\b", lambda m: _ordinal(_roman(m[1]))),
+        rule(r"\b([IVX]{2,5}|[VX])(?:[eè]me|e|ᵉ)\b", lambda m: _ordinal(roman(m[1]))),
+        rule(rf"(?<=[a-zé] ){ROMAN}", lambda m: _cardinal(roman(m[0]))),
+        rule(r"\bmilli(?:on|ard)s? (?=euros|dollars)", _of_currency),
         rule(r"(?<![\w.-])M\.(?= [A-ZÀ-Ý]| l[e'’])", "Monsieur"),
         *abbreviations(
             {

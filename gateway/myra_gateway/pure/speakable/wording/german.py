@@ -7,11 +7,13 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     DAY,
     HOUR,
     MONTH,
+    ROMAN,
     START,
     STOP,
     Lexicon,
     abbreviations,
     digit_by_digit,
+    roman,
     rule,
     spelled,
     text_after,
@@ -45,8 +47,12 @@ _DATIVE = "mit|nach|bei|von|zu|aus|seit|in|vor|ab|an|unter"
 _FEMININE = re.compile(
     r"\w*(?:(?<!Byt)(?<!byt)(?<!Promill)e|ung|heit|keit|ion|tät|schaft|zahl|[Pp]erson|[Nn]acht|zeit|Mail|Liga|Frau|Stadt|Zwiebel)\b"
 )
+# After these, as in "Kapitel 1 Absatz 2", a number names something and does not count the noun that follows.
+_LABEL_CUE = re.compile(r"(?:(?:Kapitel|Absatz|Seite|Nummer|Schritt|Teil|Artikel|Gleis|Stufe|Nr\.|Abs\.|§) ?|\w)$")
 _YEAR = r"1[1-9]\d\d"
 _YEAR_CUE = re.compile(rf"(?i:\b(?:jahre?s?|seit|anno|bis|ab)|{_MONTH_NAME}) $")
+_WEEKDAYS = {day[:2]: day for day in ("Montag", "Dienstag", "Mittwoch", "Donnerstag", "Freitag", "Samstag", "Sonntag")}
+_WEEKDAY = "|".join(_WEEKDAYS)
 _FRACTION_NAMES = {3: "Drittel", 4: "Viertel", 5: "Fünftel", 8: "Achtel", 10: "Zehntel"}
 
 
@@ -59,12 +65,7 @@ def _year(digits: str) -> str:
 
 
 def _count(number: int, before: str, after: str) -> str:
-    # After a noun, as in "Kapitel 1 Absatz 2", it is a label.
-    is_label = re.search(
-        r"(?:Kapitel|Absatz|Seite|Nummer|Schritt|Teil|Artikel|Gleis|Platz|Stufe|Nr\.|Abs\.|§|\w) ?$", before
-    )
-    is_label = is_label and (is_label[0][0].isupper() or not before.endswith(" ") or "§" in is_label[0])
-    if number != 1 or is_label or not re.match(" [A-ZÄÖÜ]", after):
+    if number != 1 or _LABEL_CUE.search(before) or not re.match(" [A-ZÄÖÜ]", after):
         return _cardinal(number)
     is_dative = re.search(rf"(?i:\b(?:{_DATIVE})) $", before)
     if _FEMININE.match(after[1:]):
@@ -134,6 +135,7 @@ LEXICON = Lexicon(
         "×": "mal",
         "÷": "geteilt durch",
         "=": "gleich",
+        "^": "hoch",
         "±": "plus minus",
         "/": "pro",
         "&": "und",
@@ -155,7 +157,8 @@ LEXICON = Lexicon(
         rule(r"\bS\. ?(?=\d)", "Seite "),
         rule(r"\bArt\. ?(?=\d)", "Artikel "),
         rule(
-            r"(?<=\d\.) ?[-–] ?(?=\d)|(?<=[:.]\d\d) ?[-–] ?(?=\d\d?[:.]\d\d(?: Uhr|(?<=:\d\d)))|(?<=\d) ?[-–] ?(?=\d\d? Uhr)",
+            r"(?<=\d\.) ?[-–] ?(?=\d)|(?<=[:.]\d\d) ?[-–] ?(?=\d\d?[:.]\d\d(?: Uhr|(?<=:\d\d)))"
+            r"|(?<=\d) ?[-–] ?(?=\d\d? Uhr)",
             " bis ",
         ),
         rule(rf"{START}(?P<year>\d{{4}})-(?P<month>{MONTH})-(?P<day>{DAY}){STOP}", _date),
@@ -185,6 +188,8 @@ LEXICON = Lexicon(
         rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])/([2-9]|10){STOP}", _fraction),
     ],
     abbreviations=[
+        rule(rf"(?<=[a-z] )({ROMAN})\.(?= )", lambda m: f"der {spelled(roman(m[1]), 'de', 'ordinal')}"),
+        rule(rf"\b({_WEEKDAY})\.? ?[-–] ?({_WEEKDAY})\b\.?", lambda m: f"{_WEEKDAYS[m[1]]} bis {_WEEKDAYS[m[2]]}"),
         rule(r"(?<=[a-zß])str\.", "straße"),
         *abbreviations(
             {

@@ -15,6 +15,8 @@ STOP = r"(?!\w|[.,:/]\d)"
 DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 MONTH = r"(?:1[0-2]|0?[1-9])"
 HOUR = r"(?:2[0-4]|[01]?\d)"
+# From two letters up: a single I, V or X is as often a word or an initial.
+ROMAN = r"\b(?=[IVX]{2})X{0,2}(?:IX|IV|V?I{0,3})(?<=[IVX])\b"
 _CONTEXT_CHARS = 40
 
 
@@ -62,6 +64,11 @@ def spelled(number: int, language: str, form: str = "cardinal") -> str:
 
 def digit_by_digit(digits: str, language: str) -> str:
     return " ".join(spelled(int(digit), language) for digit in digits)
+
+
+def roman(numeral: str) -> int:
+    values = [{"I": 1, "V": 5, "X": 10}[letter] for letter in numeral]
+    return sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))
 
 
 def text_before(match: re.Match[str]) -> str:
