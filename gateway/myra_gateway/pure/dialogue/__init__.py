@@ -1,0 +1,15 @@
+"""Turn-taking: `(input, now)` in; effects and the next deadline out.
+
+Whatever the order of its inputs, the dialogue holds to this:
+
+- Every word of a final in a supported language is stored exactly once, and in order.
+- A turn is announced only after it is stored.
+- Each `AnswerStarted` gets one `AnswerEnded`, unless the session ends first, and answers never overlap.
+- An answer shows and stores nothing before `ReleaseAnswer` or `StopAnswer`, and a voided one gets neither.
+- After `Ending`, no answer is left running or is started.
+"""
+
+from myra_gateway.pure.dialogue.machine import Dialogue
+from myra_gateway.pure.dialogue.policy import Policy
+
+__all__ = ["Dialogue", "Policy"]

@@ -1,0 +1,108 @@
+"""One answer at a time: speculation, the wait for the floor, and coalescing.
+
+None --> Speculating --> Held --> Released --> None
+  '----------------------^  '--> None (interrupted)
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+from uuid import UUID
+
+from myra_gateway.pure.codes import AnswerCode
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.dialogue.inputs import AnswerFinished, AnswerReady, TurnStored
+
+
+@dataclass(frozen=True)
+class Speculating:
+    """Started before its turn ended. The client knows nothing of it."""
+
+    id: UUID
+    question: fx.Question
+    ready: bool = False
+
+
+@dataclass(frozen=True)
+class Held:
+    """Announced, and not yet audible, so its turn can still be taken back."""
+
+    id: UUID
+    stored: TurnStored
+    ready: bool = False
+
+
+@dataclass(frozen=True)
+class Released:
+    id: UUID
+
+
+class Answers:
+    def __init__(self, new_id: Callable[[], UUID]) -> None:
+        self._new_id = new_id
+        self._pending: TurnStored | None = None
+        self._failed_question: fx.Question | None = None
+        self.state: Speculating | Held | Released | None = None
+
+    def speculate(self, question: fx.Question | None, *, may_start: bool) -> list[fx.Effect]:
+        """Keeps the speculation in step with what the open turn is expected to ask."""
+        effects: list[fx.Effect] = []
+        if isinstance(self.state, Speculating) and self.state.question != question:
+            effects += self._drop_speculation(self.state, "cancelled")
+        if self.state is None and may_start and question is not None and question != self._failed_question:
+            self.state = Speculating(self._new_id(), question)
+            effects.append(fx.PrepareAnswer(self.state.id, question))
+        return effects
+
+    def answer(self, stored: TurnStored) -> list[fx.Effect]:
+        if isinstance(self.state, Held | Released):
+            self._pending = stored
+            return [fx.ForgetTurn()]
+        question = fx.Question(stored.message_id, stored.turn.text, stored.turn.reply_language)
+        effects: list[fx.Effect] = []
+        if self.state is not None and self.state.question == question:
+            self.state = Held(self.state.id, stored, self.state.ready)
+            effects.append(fx.SpeculationEnded("confirmed"))
+        else:
+            if self.state is not None:
+                effects += self._drop_speculation(self.state, "not_confirmed")
+            self.state = Held(self._new_id(), stored)
+            effects.append(fx.PrepareAnswer(self.state.id, question))
+        return [*effects, fx.AnswerStarted(self.state.id, stored.message_id, question.language)]
+
+    def ready(self, event: AnswerReady) -> list[fx.Effect]:
+        if not isinstance(self.state, Speculating | Held) or self.state.id != event.answer_id:
+            return []
+        if isinstance(self.state, Speculating) and event.failed:
+            # Nobody has heard of it, so the turn gets a second try once it is stored.
+            self._failed_question = self.state.question
+            return self._drop_speculation(self.state, "not_confirmed")
+        self.state = replace(self.state, ready=True)
+        return []
+
+    def release(self, held: Held) -> list[fx.Effect]:
+        self.state = Released(held.id)
+        return [fx.ReleaseAnswer(held.id), fx.ForgetTurn()]
+
+    def interrupt(self, held: Held) -> list[fx.Effect]:
+        self.state = None
+        return [fx.VoidAnswer(held.id), fx.AnswerEnded(held.id, None, AnswerCode.INTERRUPTED)]
+
+    def finished(self, event: AnswerFinished) -> list[fx.Effect]:
+        if self.state != Released(event.answer_id):
+            return []
+        pending, self._pending, self.state = self._pending, None, None
+        ended = fx.AnswerEnded(event.answer_id, event.message_id, event.code)
+        return [ended, *self.answer(pending)] if pending else [ended]
+
+    def stop(self) -> list[fx.Effect]:
+        if isinstance(self.state, Speculating):
+            return self._drop_speculation(self.state, "cancelled")
+        running, self._pending, self.state = self.state, None, None
+        return [fx.StopAnswer(running.id)] if running else []
+
+    def _drop_speculation(
+        self, speculation: Speculating, outcome: Literal["cancelled", "not_confirmed"]
+    ) -> list[fx.Effect]:
+        self.state = None
+        return [fx.VoidAnswer(speculation.id), fx.SpeculationEnded(outcome)]

@@ -1,0 +1,134 @@
+"""What a dialogue asks for, to be carried out in order."""
+
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from myra_gateway.pure.codes import AnswerCode, TurnReason
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that an answer depends on. Its turn may not be stored yet, but will be under this id."""
+
+    message_id: UUID
+    text: str
+    language: str
+
+
+@dataclass(frozen=True)
+class Turn:
+    id: UUID
+    text: str
+    language: str
+    reply_language: str
+    reason: TurnReason
+    start_sample: int
+    end_sample: int
+    # Its first part is already stored under this id.
+    resumed: bool
+
+
+@dataclass(frozen=True)
+class Caption:
+    final: bool
+    text: str
+    language: str
+    start_sample: int
+    end_sample: int
+
+
+@dataclass(frozen=True)
+class LanguageSkipped:
+    language: str
+
+
+@dataclass(frozen=True)
+class TurnAnnounced:
+    turn: Turn
+    message_id: UUID
+
+
+@dataclass(frozen=True)
+class AnswerStarted:
+    answer_id: UUID
+    turn_message_id: UUID
+    language: str
+
+
+@dataclass(frozen=True)
+class AnswerEnded:
+    answer_id: UUID
+    message_id: UUID | None
+    code: AnswerCode | None
+
+
+@dataclass(frozen=True)
+class FlushRecogniser:
+    """Settle the open utterance without waiting for silence."""
+
+
+@dataclass(frozen=True)
+class ForgetTurn:
+    """Tell the recogniser that later speech will not continue the turn."""
+
+
+@dataclass(frozen=True)
+class StoreTurn:
+    """Answered by `TurnStored`, in order; a failure ends the session."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class PrepareAnswer:
+    """Generate and synthesise, but show and store nothing. Answered by `AnswerReady`."""
+
+    answer_id: UUID
+    question: Question
+
+
+@dataclass(frozen=True)
+class ReleaseAnswer:
+    """Send the clips and store the text. Answered by `AnswerFinished`."""
+
+    answer_id: UUID
+
+
+@dataclass(frozen=True)
+class VoidAnswer:
+    """Stop, and leave no trace."""
+
+    answer_id: UUID
+
+
+@dataclass(frozen=True)
+class StopAnswer:
+    """Stop, and store what has been generated."""
+
+    answer_id: UUID
+
+
+@dataclass(frozen=True)
+class SpeculationEnded:
+    outcome: Literal["confirmed", "not_confirmed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class ResumeRefused:
+    """The merged turn would have been over a limit."""
+
+
+ForClient = Caption | LanguageSkipped | TurnAnnounced | AnswerStarted | AnswerEnded
+Effect = (
+    ForClient
+    | FlushRecogniser
+    | ForgetTurn
+    | StoreTurn
+    | PrepareAnswer
+    | ReleaseAnswer
+    | VoidAnswer
+    | StopAnswer
+    | SpeculationEnded
+    | ResumeRefused
+)

@@ -1,0 +1,102 @@
+"""What happens to a dialogue. Positions count samples since the session became ready."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from myra_gateway.pure.codes import AnswerCode
+from myra_gateway.pure.dialogue.effects import Turn
+
+
+@dataclass(frozen=True, slots=True)
+class AudioArrived:
+    samples: int
+
+
+@dataclass(frozen=True, slots=True)
+class AudioConsumed:
+    consumed_sample: int
+    judged_sample: int
+
+
+@dataclass(frozen=True)
+class SpeechStarted:
+    utterance_id: int
+    start_sample: int
+
+
+@dataclass(frozen=True)
+class SpeechPaused:
+    utterance_id: int
+    end_sample: int
+
+
+@dataclass(frozen=True)
+class Transcript:
+    utterance_id: int
+    text: str
+    language: str
+    start_sample: int
+    end_sample: int
+
+
+class Partial(Transcript):
+    """A guess at an utterance that is still going on."""
+
+
+class Draft(Transcript):
+    """What the final will be if the utterance ends at its present pause."""
+
+
+class Final(Transcript):
+    """An utterance's settled text; empty when the sound held no words."""
+
+
+@dataclass(frozen=True)
+class EndOfTurn:
+    """How finished the voice sounded at a pause."""
+
+    utterance_id: int
+    end_sample: int
+    probability: float
+
+
+@dataclass(frozen=True)
+class TurnStored:
+    """`message_id` differs from the turn's id when a resumed turn's row was gone."""
+
+    turn: Turn
+    message_id: UUID
+
+
+@dataclass(frozen=True)
+class AnswerReady:
+    """The answer has its first clip, or knows that it will have none, and waits to be released."""
+
+    answer_id: UUID
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class AnswerFinished:
+    answer_id: UUID
+    message_id: UUID | None
+    code: AnswerCode | None
+
+
+@dataclass(frozen=True)
+class Tick:
+    """The deadline has come. One that comes early or twice does no harm."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """The session is ending. Transcripts may still follow."""
+
+
+@dataclass(frozen=True)
+class Drained:
+    """After `Ending`: the recogniser has said all that it is going to."""
+
+
+Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | EndOfTurn
+Input = Heard | AudioArrived | TurnStored | AnswerReady | AnswerFinished | Tick | Ending | Drained

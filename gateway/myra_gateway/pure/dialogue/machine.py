@@ -1,0 +1,175 @@
+"""Composes the clock, the utterances, the turns and the answers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from uuid import UUID
+
+from myra_gateway.pure.codes import TurnReason
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.dialogue import inputs
+from myra_gateway.pure.dialogue.answers import Answers, Held
+from myra_gateway.pure.dialogue.clock import AudioClock
+from myra_gateway.pure.dialogue.floor import LastWords, floor_ms
+from myra_gateway.pure.dialogue.policy import Policy
+from myra_gateway.pure.dialogue.turns import Turns
+from myra_gateway.pure.dialogue.utterances import Utterances
+from myra_gateway.pure.limits import LANGUAGES, samples
+
+
+class Dialogue:
+    def __init__(self, policy: Policy, new_id: Callable[[], UUID]) -> None:
+        self._policy = policy
+        self._clock = AudioClock()
+        self._utterances = Utterances(policy.limits.wordless_ms / 1000)
+        self._turns = Turns(policy, new_id)
+        self._answers = Answers(new_id)
+        self._last_words: LastWords | None = None
+        self._unstored_turns = 0
+        self._flushed_sample = 0
+        self._ending = False
+
+    @property
+    def backlog_samples(self) -> int:
+        return self._clock.received_sample - self._clock.consumed_sample
+
+    @property
+    def deadline(self) -> float | None:
+        """When to send `Tick` if nothing else happens."""
+        if self._ending:
+            return None
+        turn_due = self._turns.due(self._utterances.speech)
+        positions = (turn_due and turn_due[0], self._flush_sample(), self._release_sample())
+        times = [self._clock.time_of(sample) for sample in positions if sample is not None]
+        return min((time for time in (*times, self._utterances.deadline) if time is not None), default=None)
+
+    def handle(self, event: inputs.Input, now: float) -> list[fx.Effect]:
+        effects = self._take(event, now)
+        self._utterances.give_up_on_noise(now)
+        # Once the session is ending no more audio is due, so its absence is not silence.
+        position = self._clock.judged_sample if self._ending else self._clock.position(now)
+        if (due := self._turns.due(self._utterances.speech)) and position >= due[0]:
+            effects += self._store(self._turns.end(due[1]))
+        if self._ending:
+            return effects
+        if (sample := self._flush_sample()) is not None and position >= sample:
+            self._flushed_sample = self._clock.received_sample
+            effects.append(fx.FlushRecogniser())
+        if not isinstance(event, inputs.AudioArrived | inputs.AudioConsumed):
+            effects += self._speculate()
+        held = self._answers.state
+        if isinstance(held, Held) and (sample := self._release_sample()) is not None and position >= sample:
+            effects += self._answers.release(held)
+        return effects
+
+    def _take(self, event: inputs.Input, now: float) -> list[fx.Effect]:
+        match event:
+            case inputs.AudioArrived():
+                self._clock.arrived(event.samples, now)
+            case inputs.AudioConsumed():
+                self._clock.consumed(event.consumed_sample, event.judged_sample, now)
+            case inputs.SpeechStarted():
+                self._utterances.started(event, now)
+            case inputs.SpeechPaused():
+                self._utterances.paused(event)
+            case inputs.Partial() | inputs.Draft():
+                return self._guess(event)
+            case inputs.Final():
+                return self._final(event)
+            case inputs.EndOfTurn():
+                self._utterances.judged(event)
+                last = self._last_words
+                if last and (last.utterance_id, last.end_sample) == (event.utterance_id, event.end_sample):
+                    self._last_words = replace(last, finished_probability=event.probability)
+            case inputs.TurnStored():
+                self._unstored_turns -= 1
+                announced = fx.TurnAnnounced(event.turn, event.message_id)
+                return [announced] if self._ending else [announced, *self._answers.answer(event)]
+            case inputs.AnswerReady():
+                return self._answers.ready(event)
+            case inputs.AnswerFinished():
+                return self._answers.finished(event)
+            case inputs.Ending():
+                self._ending = True
+                return self._answers.stop()
+            case inputs.Drained():
+                return self._flush()
+            case inputs.Tick():
+                pass
+        return []
+
+    def _guess(self, guess: inputs.Transcript) -> list[fx.Effect]:
+        utterance = self._utterances.open.get(guess.utterance_id)
+        if utterance is None or guess.language not in LANGUAGES or not _has_words(guess):
+            return []
+        shown, utterance.guess = utterance.guess, guess
+        return [*([] if shown and shown.text == guess.text else [_caption(guess)]), *self._resume(guess)]
+
+    def _final(self, final: inputs.Final) -> list[fx.Effect]:
+        utterance = self._utterances.open.pop(final.utterance_id, None)
+        if final.language not in LANGUAGES or not _has_words(final):
+            shown = utterance.guess if utterance else None
+            effects: list[fx.Effect] = []
+            if shown:
+                effects.append(fx.Caption(True, "", shown.language, final.start_sample, final.end_sample))
+            if final.language not in LANGUAGES:
+                self._turns.seal()
+                effects += [fx.LanguageSkipped(final.language), fx.ForgetTurn()]
+            return effects
+        if not self._policy.converses:
+            return [_caption(final)]
+        effects = [_caption(final), *self._resume(final), *self._store(self._turns.add(final))]
+        if turn := self._turns.open:
+            probability = utterance.finished_probability if utterance else None
+            self._last_words = LastWords(final.utterance_id, final.end_sample, turn.completeness, probability)
+        return effects
+
+    def _resume(self, words: inputs.Transcript) -> list[fx.Effect]:
+        held = self._answers.state
+        if not isinstance(held, Held) or not self._turns.may_resume(held.stored.turn):
+            return []
+        if not self._turns.resume(held.stored.turn, held.stored.message_id, words):
+            return [fx.ResumeRefused()]
+        return self._answers.interrupt(held)
+
+    def _flush(self) -> list[fx.Effect]:
+        """A guess stands in for a final that never came: better a word misheard than lost."""
+        guesses = [utterance.guess for utterance in self._utterances.open.values() if utterance.guess]
+        self._utterances.open.clear()
+        if not self._policy.converses:
+            return []
+        ended = [turn for guess in guesses for turn in self._turns.add(guess)]
+        return self._store([*ended, *self._turns.end(TurnReason.FLUSH)])
+
+    def _store(self, turns: list[fx.Turn]) -> list[fx.Effect]:
+        self._unstored_turns += len(turns)
+        return [fx.StoreTurn(turn) for turn in turns]
+
+    def _speculate(self) -> list[fx.Effect]:
+        # While a turn is being stored, the speculation is waiting to be confirmed by it.
+        if not self._policy.converses or self._unstored_turns:
+            return []
+        speech = self._utterances.speech
+        return self._answers.speculate(self._turns.question(speech), may_start=all(u.draft for u in speech))
+
+    def _flush_sample(self) -> int | None:
+        """Where an utterance would have closed, had the client gone on sending silence."""
+        if not self._utterances.open or self._flushed_sample == self._clock.received_sample:
+            return None
+        end_sample = next(reversed(self._utterances.open.values())).end_sample
+        closes_at = (end_sample or self._clock.judged_sample) + samples(self._policy.close_after_ms)
+        return closes_at if closes_at > self._clock.judged_sample else None
+
+    def _release_sample(self) -> int | None:
+        held, last = self._answers.state, self._last_words
+        if not isinstance(held, Held) or not held.ready or last is None or self._utterances.speech:
+            return None
+        return last.end_sample + samples(floor_ms(last, self._policy.limits))
+
+
+def _has_words(transcript: inputs.Transcript) -> bool:
+    return any(character.isalnum() for character in transcript.text)
+
+
+def _caption(words: inputs.Transcript) -> fx.Caption:
+    final = isinstance(words, inputs.Final)
+    return fx.Caption(final, words.text, words.language, words.start_sample, words.end_sample)

@@ -1,0 +1,46 @@
+"""Every limit of the gateway. The table in `docs/protocol.md` is generated from this one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+SAMPLE_RATE = 16_000
+SAMPLE_BYTES = 2
+LANGUAGES = ("en", "de", "fr")
+
+_KIB = 1024
+_MIB = 1024 * _KIB
+
+
+def _limit(value: float, meaning: str) -> Any:
+    return field(default=value, metadata={"meaning": meaning})
+
+
+@dataclass(frozen=True)
+class Limits:
+    hold_ms: int = _limit(700, "Silence that ends a turn whose text is complete")
+    long_hold_ms: int = _limit(2500, "Silence that ends a turn whose text looks unfinished")
+    floor_ms: int = _limit(2000, "Longest silence before a prepared answer is released")
+    wordless_ms: int = _limit(2000, "How long a sound with no words in it can hold back a turn or an answer")
+    turn_s: int = _limit(120, "Longest turn")
+    turn_bytes: int = _limit(16 * _KIB, "Longest text of a turn")
+
+    start_s: float = _limit(10, "Time to send `start`")
+    idle_s: float = _limit(20, "Time without an audio frame")
+    session_s: float = _limit(600, "Length of a session, from `ready`")
+    end_s: float = _limit(10, "Time to store the last words and close")
+    shutdown_end_s: float = _limit(3, "The same, when the gateway is shutting down")
+    frame_bytes: int = _limit(32_000, "Largest audio frame")
+    text_frame_bytes: int = _limit(4 * _KIB, "Largest text frame from a client")
+    message_bytes: int = _limit(4 * _MIB, "A larger message gets close code 1009 with no `error` frame")
+    backlog_s: float = _limit(30, "Audio that may wait for the recogniser")
+
+    answer_s: float = _limit(420, "Time for an answer, from `answer_start`")
+    model_wait_s: float = _limit(120, "Wait for the model's first piece of text, and between two pieces")
+    response_bytes: int = _limit(4 * _MIB, "Largest response from the model")
+    spoken_bytes: int = _limit(64 * _KIB, "Text that one answer may speak")
+    clip_bytes: int = _limit(1 * _MIB, "Largest clip")
+    unsent_audio_bytes: int = _limit(2 * _MIB, "Audio waiting for the client, above which speaking pauses")
+
+
+def samples(milliseconds: float) -> int:
+    return round(milliseconds * SAMPLE_RATE / 1000)
