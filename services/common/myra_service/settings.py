@@ -1,16 +1,28 @@
 """`MYRA_*` environment variables that every process reads."""
 
+import json
+import tempfile
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_data_path
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from myra_service.errors import SetupError
 
 PREFIX = "MYRA_"
 
+T = TypeVar("T")
+
+
+def _from_commas_or_json(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.lstrip().startswith(('["', "[]", '[ "')) else value.replace(",", " ").split()
+
+
+CommaList = Annotated[list[T], NoDecode, BeforeValidator(_from_commas_or_json)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
@@ -47,6 +59,27 @@ class ProcessSettings(Settings):
 
 class CacheSettings(Settings):
     model_dir: Folder = Field(default_factory=lambda: user_cache_path("myra-voice") / "models")
+
+
+def default_data_dir() -> Path:
+    return user_data_path("myra-voice")
+
+
+class DataSettings(Settings):
+    data_dir: Folder = Field(default_factory=default_data_dir)
+
+    @property
+    def admin_token_file(self) -> Path:
+        return self.data_dir / "admin-token"
+
+    def make_data_dir(self) -> None:
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.data_dir).close()
+        except OSError as error:
+            raise SetupError(
+                f"Cannot write to the data folder {self.data_dir}: {error.strerror}. Choose another with --data-dir."
+            ) from None
 
 
 class ServiceSettings(ProcessSettings, CacheSettings):

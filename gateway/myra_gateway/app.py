@@ -1,0 +1,81 @@
+"""Puts the layers together."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+
+import grpc
+import sqlalchemy as sa
+from fastapi import FastAPI
+from starlette.types import ASGIApp
+
+from myra_gateway.chat import Chat, HistoryWindow
+from myra_gateway.ports.access import Access
+from myra_gateway.ports.first_admin import ensure_admin_token
+from myra_gateway.ports.services.asr import Asr
+from myra_gateway.ports.services.channel import open_channel
+from myra_gateway.ports.services.llm import Llm
+from myra_gateway.ports.services.tts import Tts
+from myra_gateway.ports.slots import Slots
+from myra_gateway.ports.store import Database, Store
+from myra_gateway.pure.limits import Limits
+from myra_gateway.session import Resources
+from myra_gateway.session.streams import Streams
+from myra_gateway.settings import GatewaySettings
+from myra_gateway.wires import admin, probes, voice, web
+from myra_gateway.wires.admin.bodies import BODY_BYTES
+from myra_gateway.wires.http.body_limit import BodyLimit
+from myra_gateway.wires.http.errors import handle_errors
+from myra_gateway.wires.http.request_id import with_request_ids
+
+
+@contextlib.asynccontextmanager
+async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIterator[Resources]:
+    async with contextlib.AsyncExitStack() as stack:
+
+        def channel(address: str) -> grpc.aio.Channel:
+            opened = open_channel(address)
+            stack.push_async_callback(opened.close, None)
+            return opened
+
+        settings.make_data_dir()
+        default_url = sa.URL.create("sqlite+aiosqlite", database=str(settings.default_database))
+        database = Database(settings.database_url or default_url)
+        stack.push_async_callback(database.close)
+        await database.migrate()
+        store, access = Store(database), Access(database)
+        await ensure_admin_token(store, access, settings.admin_token_file)
+
+        llm = Llm(channel(settings.llm_address), limits)
+        streams = Streams(access, Slots(database), settings.max_streams)
+        upkeep = asyncio.create_task(streams.keep_up())
+        stack.callback(upkeep.cancel)
+        yield Resources(
+            limits=limits,
+            allowed_origins=frozenset(settings.allowed_origins),
+            store=store,
+            access=access,
+            streams=streams,
+            asr=Asr([channel(address) for address in settings.asr_addresses]),
+            tts=Tts(channel(settings.tts_address)),
+            llm=llm,
+            chat=Chat(store, access, llm, HistoryWindow(settings.history_messages, settings.history_bytes)),
+        )
+
+
+def create_app(resources: Resources) -> ASGIApp:
+    app = FastAPI(
+        title="myra-voice",
+        version=version("myra-voice"),
+        # FastAPI's documentation pages load scripts from the internet.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
+    app.state.resources = resources
+    for router in (probes.router, voice.router, admin.router, web.router):
+        app.include_router(router)
+    app.add_middleware(BodyLimit, limit_bytes=BODY_BYTES)
+    handle_errors(app)
+    return with_request_ids(app)

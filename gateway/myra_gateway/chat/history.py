@@ -1,0 +1,37 @@
+"""What the model is shown of a conversation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from myra_gateway.ports.services.llm import Line
+from myra_gateway.ports.store.records import Author, Message
+from myra_gateway.pure.dialogue.effects import Question
+
+
+@dataclass(frozen=True)
+class HistoryWindow:
+    """Both bounds count the question, which is shown whatever its size."""
+
+    max_messages: int
+    max_bytes: int
+
+    def lines(self, stored: Sequence[Message], question: Question) -> list[Line]:
+        """Starts and ends with the user, and alternates: some chat templates refuse anything else."""
+        lines = [Line(Author.USER, question.text)]
+        room_bytes = self.max_bytes - len(question.text.encode())
+        for message in reversed(_in_dialogue_order([m for m in stored if m.id != question.message_id])):
+            room_bytes -= len(message.content.encode())
+            if room_bytes < 0 or len(lines) >= self.max_messages:
+                break
+            lines.append(Line(message.role, message.content))
+        while lines[-1].author is not Author.USER:
+            lines.pop()
+        runs = groupby(reversed(lines), key=lambda line: line.author)
+        return [Line(author, "\n".join(line.text for line in run)) for author, run in runs]
+
+
+def _in_dialogue_order(stored: Sequence[Message]) -> list[Message]:
+    """Puts each answer straight after its question, although more turns may have been stored while it was written."""
+    place = {message.id: index for index, message in enumerate(stored)}
+    return sorted(stored, key=lambda m: place.get(m.parent_id or m.id, -1))

@@ -1,0 +1,1 @@
+"""The outside world: the database, access, slots, metrics and the three services."""

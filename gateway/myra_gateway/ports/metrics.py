@@ -1,0 +1,81 @@
+"""The gateway's metrics. No label holds text, a tenant or a user. The docs' table is generated from these."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from myra_gateway.pure.codes import AnswerCode, Close, TurnReason
+from myra_service.metrics import LATENCY_BUCKETS_S
+
+
+class Stage(StrEnum):
+    RECOGNISE = "recognise"
+    STORE = "store"
+    HISTORY = "history"
+    FIRST_TOKEN = "first_token"
+    FIRST_SENTENCE = "first_sentence"
+    SYNTHESISE = "synthesise"
+    FLOOR = "floor"
+
+
+def _counter(name: str, meaning: str, label: str, values: Iterable[str]) -> Counter:
+    counter = Counter(name, meaning, [label])
+    for value in values:  # A series that starts at zero lets `rate()` see its first increase.
+        counter.labels(value)
+    return counter
+
+
+def session_outcome(close: Close) -> str:
+    return "ok" if close is Close.STOPPED else close.code
+
+
+sessions = _counter(
+    "aig_voice_session_outcome_total",
+    "Sessions by how they ended: ok after stop, hung_up, or the error code",
+    "outcome",
+    map(session_outcome, Close),
+)
+session_seconds = Histogram(
+    "aig_voice_session_seconds", "Length of a session", buckets=(1, 5, 15, 30, 60, 120, 300, 600, 620)
+)
+open_sessions = Gauge("aig_voice_sessions_open", "Sessions that hold one of this gateway's streams")
+failovers = _counter(
+    "aig_voice_session_failover_total",
+    "Sessions whose first recogniser failed, by whether another took them",
+    "result",
+    ("ok", "failed"),
+)
+turns = _counter("aig_voice_session_turns_total", "Turns stored", "reason", TurnReason)
+notices = _counter("aig_voice_session_notice_total", "Notices sent", "code", ("language_skipped",))
+answers = _counter(
+    "aig_voice_answer_total",
+    "Announced answers: ok, the answer_end code, or aborted when the session ended first",
+    "outcome",
+    ("ok", "aborted", *AnswerCode),
+)
+first_audio_seconds = Histogram(
+    "aig_voice_answer_first_audio_seconds",
+    "From the start of work on an answer, which a speculation has inside the hold, to its first clip",
+    buckets=LATENCY_BUCKETS_S,
+)
+resumes = _counter(
+    "aig_voice_resume_total",
+    "Attempts to take a turn back. void_failed stays 0, because voiding writes nothing",
+    "outcome",
+    ("merged", "refused_bounds", "void_failed"),
+)
+barge_in_seconds = Histogram(
+    "aig_voice_barge_in_seconds", "Time to stop an answer whose turn was taken back", buckets=LATENCY_BUCKETS_S
+)
+speculations = _counter(
+    "aig_voice_speculation_total",
+    "Answers started before their turn ended. dropped stays 0, because a start cannot fail",
+    "outcome",
+    ("confirmed", "not_confirmed", "cancelled", "dropped"),
+)
+stage_seconds = Histogram(
+    "aig_voice_stage_seconds", "Time in each stage on the way to the first audio", ["stage"], buckets=LATENCY_BUCKETS_S
+)
+for _stage in Stage:
+    stage_seconds.labels(_stage)

@@ -1,0 +1,1 @@
+"""Clients of the three services. Nothing above this package knows gRPC."""

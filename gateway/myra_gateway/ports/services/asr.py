@@ -1,0 +1,66 @@
+"""Finds a recogniser with room for a stream."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+
+import grpc
+import structlog
+
+from myra_gateway.ports import metrics
+from myra_gateway.ports.services.asr_stream import AsrCall, AsrStream
+from myra_gateway.ports.services.channel import is_serving, request_metadata
+from myra_gateway.pure.codes import Close, SessionError
+from myra_gateway.pure.dialogue import Policy
+from myra_gateway.pure.limits import LANGUAGES
+from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
+
+log = structlog.get_logger()
+
+_DIAL_S = 3
+# One address may stand for many backends, and each attempt on it goes to the next of them.
+_LEAST_ATTEMPTS = 3
+
+
+class Asr:
+    def __init__(self, channels: Sequence[grpc.aio.Channel]) -> None:
+        self._channels = deque(channels)
+
+    async def is_serving(self) -> bool:
+        return any(await asyncio.gather(*map(is_serving, self._channels)))
+
+    async def open(self, policy: Policy) -> AsrStream:
+        configure = asr_pb2.Configure(
+            language=policy.language or "", expected_languages=LANGUAGES, close_after_ms=policy.close_after_ms
+        )
+        channels = list(self._channels)
+        self._channels.rotate(-1)
+        refusal = Close.UNAVAILABLE
+        for attempt in range(max(len(channels), _LEAST_ATTEMPTS)):
+            try:
+                call = await _dial(channels[attempt % len(channels)], configure)
+            except (grpc.aio.AioRpcError, TimeoutError, ConnectionError) as error:
+                status = error.code() if isinstance(error, grpc.aio.AioRpcError) else grpc.StatusCode.UNAVAILABLE
+                log.warning("recogniser refused a stream", status=status.name)
+                if status is grpc.StatusCode.RESOURCE_EXHAUSTED:
+                    refusal = Close.BUSY
+                continue
+            if attempt:
+                metrics.failovers.labels("ok").inc()
+            return AsrStream(call)
+        metrics.failovers.labels("failed").inc()
+        raise SessionError(refusal)
+
+
+async def _dial(channel: grpc.aio.Channel, configure: asr_pb2.Configure) -> AsrCall:
+    call = asr_pb2_grpc.AsrStub(channel).Stream(metadata=request_metadata())
+    try:
+        async with asyncio.timeout(_DIAL_S):
+            await AsrStream.write(call, asr_pb2.StreamRequest(configure=configure))
+            response = await call.read()
+        if not isinstance(response, asr_pb2.StreamResponse) or not response.HasField("ready"):
+            raise ConnectionError
+    except BaseException:
+        call.cancel()
+        raise
+    return call

@@ -1,0 +1,120 @@
+"""One open stream to a recogniser."""
+
+import asyncio
+import contextlib
+import re
+from collections import deque
+from collections.abc import AsyncIterator
+from typing import TypeAlias
+
+import grpc
+import structlog
+
+from myra_gateway.pure.codes import Close, SessionError
+from myra_gateway.pure.dialogue import inputs
+from myra_gateway.pure.limits import SAMPLE_BYTES, SAMPLE_RATE
+from myra_protos.asr.v1 import asr_pb2
+
+log = structlog.get_logger()
+
+AsrCall: TypeAlias = "grpc.aio.StreamStreamCall[asr_pb2.StreamRequest, asr_pb2.StreamResponse]"
+
+_LANGUAGE_CODE = re.compile("[a-z]{2,3}")
+_TRANSCRIPTS: dict[str, type[inputs.Partial | inputs.Draft | inputs.Final]] = {
+    "partial": inputs.Partial,
+    "draft": inputs.Draft,
+    "final": inputs.Final,
+}
+# Keeps acknowledgements coming while a backlog is worked off.
+_MERGED_BYTES = SAMPLE_RATE * SAMPLE_BYTES
+
+
+class AsrStream:
+    """Sending never waits: the session bounds what is queued here, by the recogniser's acknowledgements."""
+
+    def __init__(self, call: AsrCall) -> None:
+        self._call = call
+        self._queued: deque[bytearray | asr_pb2.StreamRequest] = deque()
+        self._wake = asyncio.Event()
+        self._flushes_owed = 0
+        self._finishing = False
+
+    def send_audio(self, pcm: bytes) -> None:
+        # Frames are merged only when they are waiting anyway; gathering them would add to the latency.
+        last = self._queued[-1] if self._queued else None
+        if isinstance(last, bytearray) and len(last) < _MERGED_BYTES:
+            last.extend(pcm)
+        else:
+            self._queue(bytearray(pcm))
+
+    def flush(self) -> None:
+        self._flushes_owed += 1
+        self._queue(asr_pb2.StreamRequest(flush=asr_pb2.Flush()))
+
+    def forget_turn(self) -> None:
+        self._queue(asr_pb2.StreamRequest(turn_ended=asr_pb2.TurnEnded()))
+
+    def finish(self) -> None:
+        """`events` ends once all audio so far has had its finals."""
+        self._finishing = True
+        self.flush()
+
+    def close(self) -> None:
+        self._call.cancel()
+
+    @staticmethod
+    async def write(call: AsrCall, request: asr_pb2.StreamRequest) -> None:
+        # A call that has failed says why when it is read.
+        with contextlib.suppress(grpc.aio.AioRpcError, asyncio.InvalidStateError):
+            await call.write(request)
+
+    async def keep_sending(self) -> None:
+        while await self._wake.wait():
+            self._wake.clear()
+            while self._queued:
+                item = self._queued.popleft()
+                if isinstance(item, bytearray):
+                    item = asr_pb2.StreamRequest(audio=asr_pb2.Audio(pcm=bytes(item)))
+                await self.write(self._call, item)
+
+    async def events(self) -> AsyncIterator[inputs.Heard]:
+        try:
+            while isinstance(response := await self._call.read(), asr_pb2.StreamResponse):
+                if event := translate(response):
+                    yield event
+                elif response.HasField("flushed"):
+                    self._flushes_owed -= 1
+                    if self._finishing and not self._flushes_owed:
+                        return
+        except grpc.aio.AioRpcError as error:
+            log.warning("recogniser failed", status=error.code().name)
+            broke = error.code() in (grpc.StatusCode.INTERNAL, grpc.StatusCode.UNKNOWN)
+            raise SessionError(Close.INTERNAL_ERROR if broke else Close.UNAVAILABLE) from None
+        raise SessionError(Close.UNAVAILABLE)
+
+    def _queue(self, item: bytearray | asr_pb2.StreamRequest) -> None:
+        self._queued.append(item)
+        self._wake.set()
+
+
+def translate(response: asr_pb2.StreamResponse) -> inputs.Heard | None:
+    match kind := response.WhichOneof("event"):
+        case "audio_consumed":
+            return inputs.AudioConsumed(response.audio_consumed.consumed_sample, response.audio_consumed.judged_sample)
+        case "speech_started":
+            return inputs.SpeechStarted(response.speech_started.utterance_id, response.speech_started.start_sample)
+        case "speech_paused":
+            return inputs.SpeechPaused(response.speech_paused.utterance_id, response.speech_paused.end_sample)
+        case "end_of_turn":
+            verdict = response.end_of_turn
+            return inputs.EndOfTurn(verdict.utterance_id, verdict.end_sample, verdict.probability)
+        case "partial" | "draft" | "final":
+            words: asr_pb2.Transcript = getattr(response, kind)
+            if not _LANGUAGE_CODE.fullmatch(words.language):
+                log.error("recogniser sent a transcript with no valid language")
+                raise SessionError(Close.INTERNAL_ERROR)
+            return _TRANSCRIPTS[kind](
+                words.utterance_id, words.text.strip(), words.language, words.start_sample, words.end_sample
+            )
+        case _:
+            return None

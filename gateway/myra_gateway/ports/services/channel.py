@@ -1,0 +1,34 @@
+"""What every service client shares."""
+
+import json
+from typing import Any
+
+import grpc
+import structlog
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from myra_service.grpc_options import CHANNEL_OPTIONS
+from myra_service.logs import REQUEST_ID_KEY
+
+_HEALTH_DEADLINE_S = 2
+# Spreads calls over every address that a name resolves to.
+_SERVICE_CONFIG = json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})
+
+
+def open_channel(address: str) -> grpc.aio.Channel:
+    return grpc.aio.insecure_channel(address, [*CHANNEL_OPTIONS, ("grpc.service_config", _SERVICE_CONFIG)])
+
+
+def request_metadata() -> tuple[tuple[str, str], ...]:
+    request_id = structlog.contextvars.get_contextvars().get("request_id")
+    return ((REQUEST_ID_KEY, request_id),) if request_id else ()
+
+
+async def is_serving(channel: grpc.aio.Channel) -> bool:
+    """A service reports itself healthy only once its model has answered a real request."""
+    stub: Any = health_pb2_grpc.HealthStub(channel)  # Its type stubs list no methods.
+    try:
+        response = await stub.Check(health_pb2.HealthCheckRequest(), timeout=_HEALTH_DEADLINE_S)
+    except grpc.aio.AioRpcError:
+        return False
+    return bool(response.status == health_pb2.HealthCheckResponse.SERVING)

@@ -1,0 +1,78 @@
+"""What the store gives out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Self
+from uuid import UUID
+
+
+class Role(StrEnum):
+    PLATFORM_ADMIN = "platform_admin"
+    TENANT_ADMIN = "tenant_admin"
+    MEMBER = "member"
+    VIEWER = "viewer"
+
+
+class Pace(StrEnum):
+    STANDARD = "standard"
+    EAGER = "eager"
+
+
+class Author(StrEnum):
+    USER = "user"
+    ASSISTANT = "assistant"
+
+
+@dataclass(frozen=True)
+class Record:
+    id: UUID
+    created_at: datetime
+
+    @classmethod
+    def from_row(cls, row: Mapping[Any, Any]) -> Self:
+        return cls(**{field.name: row[field.name] for field in fields(cls)})
+
+
+@dataclass(frozen=True)
+class Tenant(Record):
+    name: str
+    voice_mode_enabled: bool
+    live_transcription_enabled: bool
+    pace: Pace
+    disabled: bool
+
+
+@dataclass(frozen=True)
+class User(Record):
+    tenant_id: UUID
+    name: str
+    role: Role
+    dictation_language: str
+    disabled: bool
+
+
+@dataclass(frozen=True)
+class Token(Record):
+    user_id: UUID
+    name: str
+    impersonated: bool
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Conversation(Record):
+    title: str
+    model: str | None
+    read_only: bool
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class Message(Record):
+    role: Author
+    content: str
+    parent_id: UUID | None
+    model: str | None
+    stopped_partial: bool

@@ -1,0 +1,85 @@
+"""Carries out what the dialogue asks of a conversation: storing its turns and running their answers."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+from uuid import UUID
+
+import structlog
+
+from myra_gateway.chat import Thread
+from myra_gateway.ports import metrics
+from myra_gateway.ports.store import StorageFault
+from myra_gateway.ports.store.records import Author
+from myra_gateway.pure.codes import AnswerCode, Close, SessionError
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.dialogue.inputs import Input, TurnStored
+from myra_gateway.session.answer import Answer
+from myra_gateway.session.outbox import Outbox
+from myra_gateway.session.resources import Resources
+
+log = structlog.get_logger()
+
+
+class Conversation:
+    def __init__(
+        self,
+        thread: Thread,
+        resources: Resources,
+        outbox: Outbox,
+        spawn: Callable[[Coroutine[Any, Any, None]], object],
+        report: Callable[[Input], None],
+    ) -> None:
+        self._thread = thread
+        self._resources = resources
+        self._outbox = outbox
+        self._spawn = spawn
+        self._report = report
+        self._in_order = asyncio.Lock()
+        self._answers: dict[UUID, Answer] = {}
+        self._interrupted_at: dict[UUID, float] = {}
+
+    def carry_out(self, effect: fx.Effect) -> None:
+        match effect:
+            case fx.StoreTurn():
+                self._spawn(self._store(effect.turn))
+            case fx.PrepareAnswer():
+                answer = Answer(effect, self._thread, self._resources, self._outbox, self._report)
+                self._answers[effect.answer_id] = answer
+                self._spawn(self._run(effect.answer_id, answer))
+            case fx.AnswerStarted():
+                self._answers[effect.answer_id].announce()
+            case fx.ReleaseAnswer():
+                self._answers[effect.answer_id].release()
+            case fx.VoidAnswer():
+                self._answers[effect.answer_id].halt("void")
+            case fx.StopAnswer():
+                self._answers[effect.answer_id].halt("stop")
+            case fx.AnswerEnded(code=AnswerCode.INTERRUPTED):
+                self._interrupted_at[effect.answer_id] = time.monotonic()
+            case _:
+                pass
+
+    async def _run(self, answer_id: UUID, answer: Answer) -> None:
+        await answer.run()
+        del self._answers[answer_id]
+        if interrupted_at := self._interrupted_at.pop(answer_id, None):
+            metrics.barge_in_seconds.observe(time.monotonic() - interrupted_at)
+
+    async def _store(self, turn: fx.Turn) -> None:
+        messages = self._resources.store.messages
+        where = (self._thread.principal.user_id, self._thread.conversation_id)
+        async with self._in_order:
+            try:
+                with metrics.stage_seconds.labels(metrics.Stage.STORE).time():
+                    if turn.resumed:
+                        message = await messages.rewrite(*where, turn.id, turn.text)
+                    else:
+                        message = await messages.append(*where, Author.USER, turn.text, id=turn.id)
+            except Exception as error:
+                log.exception("turn could not be stored", bytes=len(turn.text.encode()), reason=turn.reason.value)
+                if isinstance(error, StorageFault):
+                    raise SessionError(Close.INTERNAL_ERROR) from None
+                raise
+            self._report(TurnStored(turn, message.id))

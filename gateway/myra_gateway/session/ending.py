@@ -1,0 +1,57 @@
+"""Why a session ends, and by when each part of its end must be over."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from myra_gateway.pure.codes import Close
+from myra_gateway.pure.limits import Limits
+
+# Shares of the time allowed. Each part leaves the later ones theirs, so a stuck recogniser cannot cost the words
+# that are already known, nor a stuck database the close frame.
+RECOGNISE_SHARE = 0.7
+STORE_SHARE = 0.85
+SEND_SHARE = 0.93
+
+_CLEAN = (Close.STOPPED, Close.SESSION_LIMIT)
+_WORDS_AT_RISK = (Close.INTERNAL_ERROR, Close.UNAVAILABLE, Close.CONVERSATION_NOT_FOUND, Close.CONVERSATION_READ_ONLY)
+
+
+class Ending:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._begun = asyncio.Event()
+        self._budgets: list[tuple[float, float]] = []
+        self._parts: dict[asyncio.Timeout, float] = {}
+        self.close = Close.STOPPED
+
+    @property
+    def has_begun(self) -> bool:
+        return self._begun.is_set()
+
+    def begin(self, close: Close) -> None:
+        """The first reason stands, except that a clean end must not hide lost words. A shutdown hurries any end."""
+        if not self.has_begun or (self.close in _CLEAN and close in _WORDS_AT_RISK):
+            self.close = close
+        self._begun.set()
+        allowed_s = self._limits.shutdown_end_s if close is Close.SHUTTING_DOWN else self._limits.end_s
+        self._budgets.append((asyncio.get_running_loop().time(), allowed_s))
+        for timeout, share in self._parts.items():
+            if not timeout.expired():
+                timeout.reschedule(self._deadline(share))
+
+    async def begun(self) -> None:
+        await self._begun.wait()
+
+    @contextlib.asynccontextmanager
+    async def part(self, share: float) -> AsyncIterator[None]:
+        """Raises TimeoutError when this share of the time is up. The time starts only when the end begins."""
+        async with asyncio.timeout_at(self._deadline(share)) as timeout:
+            self._parts[timeout] = share
+            try:
+                yield
+            finally:
+                del self._parts[timeout]
+
+    def _deadline(self, share: float) -> float | None:
+        return min((began_at + share * allowed_s for began_at, allowed_s in self._budgets), default=None)

@@ -1,0 +1,68 @@
+"""What waits to be sent to the client."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from uuid import UUID
+
+from myra_gateway.pure.dialogue.effects import ForClient
+
+
+@dataclass(frozen=True)
+class Ready:
+    language: str | None
+
+
+@dataclass(frozen=True)
+class Clip:
+    answer_id: UUID
+    seq: int
+    text: str
+    audio: bytes
+
+
+Event = Ready | Clip | ForClient
+
+
+class Outbox:
+    """Audio is bounded by its bytes. The rest is a few small events for each second of a session's limited length."""
+
+    def __init__(self, audio_limit_bytes: int) -> None:
+        self._events: deque[Event] = deque()
+        self._audio_limit_bytes = audio_limit_bytes
+        self._audio_bytes = 0
+        self._filled = asyncio.Event()
+        self._has_room = asyncio.Event()
+        self._has_room.set()
+        self._closed = False
+
+    def put(self, event: Event) -> None:
+        self._events.append(event)
+        self._count(event, +1)
+        self._filled.set()
+
+    async def room(self) -> None:
+        await self._has_room.wait()
+
+    def close(self) -> None:
+        self._closed = True
+        self._filled.set()
+
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        """An event counts as waiting until the next one is asked for."""
+        while self._events or not self._closed:
+            await self._filled.wait()
+            self._filled.clear()
+            while self._events:
+                event = self._events.popleft()
+                yield event
+                self._count(event, -1)
+
+    def _count(self, event: Event, sign: int) -> None:
+        if isinstance(event, Clip):
+            self._audio_bytes += sign * len(event.audio)
+            if self._audio_bytes > self._audio_limit_bytes:
+                self._has_room.clear()
+            else:
+                self._has_room.set()

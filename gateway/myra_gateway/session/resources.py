@@ -1,0 +1,25 @@
+"""What one gateway process shares between its sessions and routes."""
+
+from dataclasses import dataclass
+
+from myra_gateway.chat import Chat
+from myra_gateway.ports.access import Access
+from myra_gateway.ports.services.asr import Asr
+from myra_gateway.ports.services.llm import Llm
+from myra_gateway.ports.services.tts import Tts
+from myra_gateway.ports.store import Store
+from myra_gateway.pure.limits import Limits
+from myra_gateway.session.streams import Streams
+
+
+@dataclass(frozen=True)
+class Resources:
+    limits: Limits
+    allowed_origins: frozenset[str]
+    store: Store
+    access: Access
+    streams: Streams
+    asr: Asr
+    tts: Tts
+    llm: Llm
+    chat: Chat

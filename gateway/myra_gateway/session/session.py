@@ -1,0 +1,208 @@
+"""One socket's life: admission, feeding the dialogue, its one timer, and the bounded end."""
+
+import asyncio
+import contextlib
+from collections.abc import Coroutine
+from typing import Any, Protocol
+from uuid import UUID, uuid4
+
+import structlog
+
+from myra_gateway.chat import Thread
+from myra_gateway.ports import metrics
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.services.asr_stream import AsrStream
+from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
+from myra_gateway.pure.codes import Close, SessionError
+from myra_gateway.pure.dialogue import Dialogue, Policy, inputs
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES, SAMPLE_RATE
+from myra_gateway.session.conversation import Conversation
+from myra_gateway.session.ending import RECOGNISE_SHARE, SEND_SHARE, STORE_SHARE, Ending
+from myra_gateway.session.observer import Observer
+from myra_gateway.session.outbox import Event, Outbox, Ready
+from myra_gateway.session.resources import Resources
+from myra_gateway.session.streams import Stream
+
+log = structlog.get_logger()
+
+
+class Wire(Protocol):
+    """A socket, in whatever frames it speaks."""
+
+    async def listen(self, session: "Session") -> None:
+        """Calls `open`, then `hear` for all audio. Returns on a clean stop, and raises `SessionError` otherwise."""
+
+    async def send(self, event: Event) -> None: ...
+
+    async def close(self, close: Close) -> None: ...
+
+
+class Session:
+    def __init__(self, resources: Resources, principal: Principal, policy: Policy) -> None:
+        self._resources = resources
+        self._policy = policy
+        self._limits = policy.limits
+        self._loop = asyncio.get_running_loop()
+        self._ending = Ending(policy.limits)
+        self._stream = Stream(principal, policy.converses, self._end)
+        self._dialogue = Dialogue(policy, uuid4)
+        self._outbox = Outbox(policy.limits.unsent_audio_bytes)
+        self._observer = Observer()
+        self._tasks = asyncio.TaskGroup()
+        self._asr: AsrStream | None = None
+        self._conversation: Conversation | None = None
+        self._opened = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = 0.0
+        self._heard_at = 0.0
+
+    async def run(self, wire: Wire) -> None:
+        started_at = self._loop.time()
+        with self._resources.streams.connected(self._stream), contextlib.suppress(TimeoutError):
+            async with self._ending.part(SEND_SHARE), asyncio.TaskGroup() as tasks:
+                sending = tasks.create_task(self._send_all(wire))
+                await self._converse(wire)
+                close = self._ending.close
+                log.info("session ended", outcome=metrics.session_outcome(close))
+                metrics.sessions.labels(metrics.session_outcome(close)).inc()
+                metrics.session_seconds.observe(self._loop.time() - started_at)
+                self._outbox.close()
+                await sending
+                await wire.close(close)
+
+    async def open(self, conversation_id: UUID | None) -> None:
+        resources, principal = self._resources, self._stream.principal
+        if self._policy.language not in (None, *LANGUAGES):
+            raise SessionError(Close.UNSUPPORTED_LANGUAGE)
+        if conversation_id is not None:
+            await resources.store.conversations.check_writable(principal.user_id, conversation_id)
+            thread = Thread(principal, conversation_id)
+            self._conversation = Conversation(thread, resources, self._outbox, self._spawn, self._apply)
+        await resources.streams.admit(self._stream)
+        self._asr = await resources.asr.open(self._policy)
+        self._heard_at = self._loop.time()
+        self._outbox.put(Ready(self._policy.language))
+        self._opened.set()
+
+    def hear(self, pcm: bytes) -> None:
+        if self._asr is None or self._ending.has_begun:
+            return
+        samples = len(pcm) // SAMPLE_BYTES
+        if self._dialogue.backlog_samples + samples > self._limits.backlog_s * SAMPLE_RATE:
+            raise SessionError(Close.BACKLOG_EXCEEDED)
+        self._heard_at = self._loop.time()
+        self._asr.send_audio(pcm)
+        self._apply(inputs.AudioArrived(samples))
+
+    async def _converse(self, wire: Wire) -> None:
+        """Returns with the words stored, the slot free and nothing left running."""
+        try:
+            async with self._ending.part(STORE_SHARE), self._tasks:
+                listeners = [self._spawn(self._listen(wire)), self._spawn(self._watch_the_time())]
+                recognising = self._spawn(self._recognise())
+                await self._ending.begun()
+                for task in listeners:
+                    task.cancel()
+                if self._asr:
+                    self._asr.finish()
+                else:
+                    recognising.cancel()
+                # Freed first: after a hang-up the client may already be dialling again.
+                self._spawn(self._resources.streams.release(self._stream))
+        except TimeoutError:
+            log.error("the last words could not be stored in time")
+            self._end(Close.INTERNAL_ERROR)
+        finally:
+            if self._asr:
+                self._asr.close()
+
+    async def _listen(self, wire: Wire) -> None:
+        if not self._stream.principal.may_stream(converses=self._policy.converses):
+            raise SessionError(Close.NOT_ENTITLED)
+        await wire.listen(self)
+        self._end(Close.STOPPED)
+
+    async def _watch_the_time(self) -> None:
+        await self._opened.wait()
+        ends_at = self._loop.time() + self._limits.session_s
+        while (now := self._loop.time()) < (due_at := min(ends_at, self._heard_at + self._limits.idle_s)):
+            await asyncio.sleep(due_at - now)
+        raise SessionError(Close.SESSION_LIMIT if now >= ends_at else Close.IDLE_TIMEOUT)
+
+    async def _recognise(self) -> None:
+        await self._opened.wait()
+        assert self._asr is not None
+        sending = self._spawn(self._asr.keep_sending())
+        try:
+            async with self._ending.part(RECOGNISE_SHARE):
+                async for event in self._asr.events():
+                    self._observer.heard(event, self._loop.time())
+                    self._apply(event)
+        except TimeoutError:
+            log.warning("the recogniser did not finish in time")
+            self._end(Close.UNAVAILABLE)
+        except Exception as error:
+            self._fail(error)
+        finally:
+            sending.cancel()
+        self._apply(inputs.Drained())
+
+    async def _send_all(self, wire: Wire) -> None:
+        async for event in self._outbox:
+            await wire.send(event)
+
+    def _end(self, close: Close) -> None:
+        first = not self._ending.has_begun
+        self._ending.begin(close)
+        if first:
+            self._apply(inputs.Ending())
+            if self._timer:
+                self._timer.cancel()
+
+    def _fail(self, error: Exception) -> None:
+        match error:
+            case SessionError():
+                self._end(error.close)
+            case ConversationNotFound():
+                self._end(Close.CONVERSATION_NOT_FOUND)
+            case ConversationReadOnly():
+                self._end(Close.CONVERSATION_READ_ONLY)
+            case _:
+                log.error("session failed", exc_info=error)
+                self._end(Close.UNAVAILABLE if isinstance(error, StorageFault) else Close.INTERNAL_ERROR)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """A failure ends the session in good order, instead of cancelling the tasks that still have words to store."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except Exception as error:
+                self._fail(error)
+
+        task = self._tasks.create_task(guarded())
+        task.add_done_callback(lambda _: work.close())  # It never ran if the task was cancelled before its first step.
+        return task
+
+    def _apply(self, event: inputs.Input) -> None:
+        for effect in self._dialogue.handle(event, self._loop.time()):
+            self._observer.effect(effect)
+            if isinstance(effect, fx.ForClient):
+                self._outbox.put(effect)
+            if self._asr and isinstance(effect, fx.FlushRecogniser):
+                self._asr.flush()
+            elif self._asr and isinstance(effect, fx.ForgetTurn):
+                self._asr.forget_turn()
+            elif self._conversation:
+                self._conversation.carry_out(effect)
+        # The deadline moves with every frame. An early tick is harmless, so the timer is only ever brought forward.
+        deadline = self._dialogue.deadline
+        if deadline is not None and (self._timer is None or deadline < self._timer_at):
+            if self._timer:
+                self._timer.cancel()
+            self._timer, self._timer_at = self._loop.call_at(deadline, self._tick), deadline
+
+    def _tick(self) -> None:
+        self._timer = None
+        self._apply(inputs.Tick())

@@ -1,0 +1,106 @@
+"""This gateway's open sockets: their slots, their number, and their right to stay open."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from uuid import UUID, uuid4
+
+import structlog
+
+from myra_gateway.ports import metrics
+from myra_gateway.ports.access import Access, Principal
+from myra_gateway.ports.slots import LEASE, Slots
+from myra_gateway.ports.store import StorageFault
+from myra_gateway.pure.codes import Close, SessionError
+
+log = structlog.get_logger()
+
+# A client that hangs up and dials again can be here before its old stream has freed the slot.
+_CLAIM_PAUSES_S = (0.02, 0.08, 0.2, 0.5)
+
+
+@dataclass(frozen=True)
+class Stream:
+    principal: Principal
+    converses: bool
+    end: Callable[[Close], None]
+    id: UUID = field(default_factory=uuid4)
+
+
+class Streams:
+    def __init__(self, access: Access, slots: Slots, capacity: int) -> None:
+        self._access = access
+        self._slots = slots
+        self._capacity = capacity
+        self._connected: dict[UUID, Stream] = {}
+        self._claiming: set[UUID] = set()
+        self._admitted: set[UUID] = set()
+        self._emptied = asyncio.Event()
+        self.draining = False
+
+    @contextlib.contextmanager
+    def connected(self, stream: Stream) -> Iterator[None]:
+        self._connected[stream.id] = stream
+        self._emptied.clear()
+        if self.draining:
+            stream.end(Close.SHUTTING_DOWN)
+        try:
+            yield
+        finally:
+            del self._connected[stream.id]
+            if not self._connected:
+                self._emptied.set()
+
+    async def admit(self, stream: Stream) -> None:
+        """Takes the user's slot, then a place on this node. Whatever comes of it, `release` must follow."""
+        self._claiming.add(stream.id)
+        pauses_s = iter(_CLAIM_PAUSES_S)
+        while not await self._slots.claim(stream.principal.user_id, stream.id):
+            if (pause_s := next(pauses_s, None)) is None:
+                raise SessionError(Close.TOO_MANY_STREAMS)
+            await asyncio.sleep(pause_s)
+        if len(self._admitted) >= self._capacity:
+            raise SessionError(Close.BUSY)
+        self._admitted.add(stream.id)
+        metrics.open_sessions.set(len(self._admitted))
+
+    async def release(self, stream: Stream) -> None:
+        if stream.id not in self._claiming:
+            return
+        self._claiming.discard(stream.id)
+        self._admitted.discard(stream.id)
+        metrics.open_sessions.set(len(self._admitted))
+        try:
+            await self._slots.release(stream.principal.user_id, stream.id)
+        except StorageFault:
+            log.exception("slot could not be freed, and will expire")
+
+    async def close_unentitled(self) -> None:
+        """Ends every stream whose token, user or tenant no longer allows it."""
+        streams = list(self._connected.values())
+        current = await self._access.current({stream.principal.token_id for stream in streams})
+        for stream in streams:
+            principal = current.get(stream.principal.token_id)
+            if principal is None or not principal.may_stream(converses=stream.converses):
+                stream.end(Close.NOT_ENTITLED)
+
+    async def keep_up(self) -> None:
+        """Renews the slots, and notices access that ran out or was withdrawn through another process."""
+        while True:
+            await asyncio.sleep(LEASE.total_seconds() / 3)
+            if not self._connected:
+                continue
+            try:
+                await self._slots.renew(list(self._admitted))
+                await self.close_unentitled()
+            except StorageFault:
+                log.exception("slots could not be renewed")
+
+    async def drain(self) -> None:
+        """Each stream bounds its own end."""
+        self.draining = True
+        for stream in list(self._connected.values()):
+            stream.end(Close.SHUTTING_DOWN)
+        if self._connected:
+            await self._emptied.wait()

@@ -1,0 +1,45 @@
+"""Who may manage what. Another tenant's object looks like one that does not exist."""
+
+from uuid import UUID
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.store import Store
+from myra_gateway.ports.store.records import Role, Tenant, User
+from myra_gateway.wires.http.errors import Refusal, not_found
+
+
+def require_platform_admin(caller: Principal) -> None:
+    if caller.role is not Role.PLATFORM_ADMIN:
+        raise Refusal(403, "platform_admin_only", "Only a platform admin can do this.")
+
+
+def require_admin(caller: Principal) -> None:
+    if caller.role not in (Role.PLATFORM_ADMIN, Role.TENANT_ADMIN):
+        raise Refusal(403, "admin_only", "Only an admin can do this.")
+
+
+def would_lock_out() -> Refusal:
+    return Refusal(409, "would_lock_out", "You cannot take away your own access. Ask another admin.")
+
+
+def can_see(caller: Principal, tenant_id: UUID) -> bool:
+    return caller.role is Role.PLATFORM_ADMIN or caller.tenant_id == tenant_id
+
+
+async def managed_tenant(store: Store, caller: Principal, tenant_id: UUID) -> Tenant:
+    tenant = await store.tenants.get(tenant_id) if can_see(caller, tenant_id) else None
+    if tenant is None:
+        raise not_found("tenant")
+    require_admin(caller)
+    return tenant
+
+
+async def managed_user(store: Store, caller: Principal, user_id: UUID, *, or_self: bool = False) -> User:
+    user = await store.users.get(user_id)
+    if user is None or not can_see(caller, user.tenant_id):
+        raise not_found("user")
+    if not (or_self and user.id == caller.user_id):
+        require_admin(caller)
+        if user.role is Role.PLATFORM_ADMIN:
+            require_platform_admin(caller)
+    return user

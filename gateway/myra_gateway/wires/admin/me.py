@@ -1,0 +1,73 @@
+"""The caller's own account, and the browser's cookie."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from fastapi import APIRouter, Request, Response
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.store.records import Role
+from myra_gateway.wires.admin.bodies import ABSENT, Body, Label, Language, Name
+from myra_gateway.wires.http.callers import COOKIE, Caller, Shared, authenticate, bearer, check_origin
+
+_COOKIE_LIFE = timedelta(days=30)
+
+router = APIRouter(tags=["account"])
+
+
+@dataclass(frozen=True)
+class Me:
+    id: UUID
+    tenant_id: UUID
+    name: str
+    role: Role
+    dictation_language: str
+
+    @classmethod
+    def of(cls, caller: Principal) -> "Me":
+        return cls(caller.user_id, caller.tenant_id, caller.name, caller.role, caller.dictation_language)
+
+
+class MeChange(Body):
+    name: Name = ABSENT
+    dictation_language: Language = ABSENT
+
+
+class SignIn(Body):
+    token: Label
+
+
+@router.get("/me")
+async def get_me(caller: Caller) -> Me:
+    return Me.of(caller)
+
+
+@router.patch("/me")
+async def change_me(change: MeChange, caller: Caller, resources: Shared) -> Me:
+    await resources.store.users.update(caller.user_id, **change.given())
+    return replace(Me.of(caller), **change.given())
+
+
+@router.post("/session")
+async def sign_in(request: Request, response: Response, resources: Shared, body: SignIn | None = None) -> Me:
+    """Trades a token, from the body or the `Authorization` header, for the cookie."""
+    caller = await authenticate(resources, body.token if body else bearer(request))
+    check_origin(request, resources)
+    expires_at = datetime.now(UTC) + _COOKIE_LIFE
+    expires_at = min(expires_at, caller.expires_at or expires_at)
+    _, secret = await resources.access.issue(
+        caller.user_id, impersonated=caller.impersonated, expires_at=expires_at, parent_id=caller.token_id
+    )
+    secure = request.url.is_secure or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, secret, expires=expires_at, httponly=True, samesite="strict", secure=secure)
+    return Me.of(caller)
+
+
+@router.delete("/session", status_code=204)
+async def sign_out(request: Request, response: Response, resources: Shared) -> None:
+    check_origin(request, resources)
+    if secret := request.cookies.get(COOKIE):
+        await resources.access.revoke_cookie(secret)
+        await resources.streams.close_unentitled()
+    response.delete_cookie(COOKIE, httponly=True, samesite="strict")

@@ -1,0 +1,119 @@
+"""Users and their tokens."""
+
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from fastapi import APIRouter
+from pydantic import StrictBool
+
+from myra_gateway.ports.store.records import Role, Token, User
+from myra_gateway.wires.admin.authority import managed_tenant, managed_user, require_platform_admin, would_lock_out
+from myra_gateway.wires.admin.bodies import ABSENT, Body, Label, Language, Name
+from myra_gateway.wires.admin.pages import Page
+from myra_gateway.wires.http.callers import Caller, Shared
+from myra_gateway.wires.http.errors import not_found
+
+_IMPERSONATION_LIFE = timedelta(hours=1)
+
+router = APIRouter(tags=["users"])
+
+
+class NewUser(Body):
+    name: Name
+    role: Role = Role.MEMBER
+    dictation_language: Language = "auto"
+
+
+class UserChange(Body):
+    name: Name = ABSENT
+    role: Role = ABSENT
+    dictation_language: Language = ABSENT
+    disabled: StrictBool = ABSENT
+
+
+class NewToken(Body):
+    name: Label = ""
+    impersonated: StrictBool = False
+
+
+@dataclass(frozen=True)
+class UserWithSecret(User):
+    token: str
+
+
+@dataclass(frozen=True)
+class TokenWithSecret(Token):
+    token: str
+
+
+@router.post("/tenants/{tenant_id}/users", status_code=201)
+async def create_user(tenant_id: UUID, new: NewUser, caller: Caller, resources: Shared) -> UserWithSecret:
+    tenant = await managed_tenant(resources.store, caller, tenant_id)
+    if new.role is Role.PLATFORM_ADMIN:
+        require_platform_admin(caller)
+    user = await resources.store.users.create(tenant.id, **new.model_dump())
+    _, secret = await resources.access.issue(user.id, "first")
+    return UserWithSecret(**asdict(user), token=secret)
+
+
+@router.get("/tenants/{tenant_id}/users")
+async def list_users(tenant_id: UUID, caller: Caller, resources: Shared) -> Page[User]:
+    tenant = await managed_tenant(resources.store, caller, tenant_id)
+    return Page(items=await resources.store.users.of_tenant(tenant.id))
+
+
+@router.patch("/users/{user_id}")
+async def change_user(user_id: UUID, change: UserChange, caller: Caller, resources: Shared) -> User:
+    user = await managed_user(resources.store, caller, user_id)
+    changed = replace(user, **change.given())
+    if changed.role is Role.PLATFORM_ADMIN:
+        require_platform_admin(caller)
+    if user.id == caller.user_id and (changed.disabled or changed.role is not user.role):
+        raise would_lock_out()
+    await resources.store.users.update(user.id, **change.given())
+    await resources.streams.close_unentitled()
+    return changed
+
+
+@router.delete("/users/{user_id}", status_code=204)
+async def delete_user(user_id: UUID, caller: Caller, resources: Shared) -> None:
+    user = await managed_user(resources.store, caller, user_id)
+    if user.id == caller.user_id:
+        raise would_lock_out()
+    await resources.store.users.delete(user.id)
+    await resources.streams.close_unentitled()
+
+
+@router.post("/users/{user_id}/tokens", status_code=201)
+async def create_token(
+    user_id: UUID, caller: Caller, resources: Shared, new: NewToken | None = None
+) -> TokenWithSecret:
+    new = new or NewToken()
+    user = await managed_user(resources.store, caller, user_id, or_self=True)
+    expires_at = datetime.now(UTC) + _IMPERSONATION_LIFE if new.impersonated else None
+    token, secret = await resources.access.issue(
+        user.id, new.name, impersonated=new.impersonated, expires_at=expires_at
+    )
+    return TokenWithSecret(**asdict(token), token=secret)
+
+
+@router.get("/users/{user_id}/tokens")
+async def list_tokens(user_id: UUID, caller: Caller, resources: Shared) -> Page[Token]:
+    user = await managed_user(resources.store, caller, user_id, or_self=True)
+    return Page(items=await resources.access.tokens_of(user.id))
+
+
+@router.delete("/users/{user_id}/tokens", status_code=204)
+async def revoke_all_tokens(user_id: UUID, caller: Caller, resources: Shared) -> None:
+    user = await managed_user(resources.store, caller, user_id, or_self=True)
+    await resources.access.revoke(user.id)
+    await resources.streams.close_unentitled()
+
+
+@router.delete("/users/{user_id}/tokens/{token_id}", status_code=204)
+async def revoke_token(user_id: UUID, token_id: UUID, caller: Caller, resources: Shared) -> None:
+    user = await managed_user(resources.store, caller, user_id, or_self=True)
+    if not await resources.access.revoke(user.id, token_id):
+        raise not_found("token")
+    await resources.streams.close_unentitled()

@@ -1,0 +1,1 @@
+"""What the wires share of HTTP: who is calling, the error shape, and request ids."""

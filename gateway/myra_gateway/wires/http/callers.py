@@ -1,0 +1,62 @@
+"""Who is calling, and from which origin."""
+
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.session import Resources
+from myra_gateway.wires.http.errors import Refusal
+
+COOKIE = "myra_session"
+
+
+async def _resources(connection: HTTPConnection) -> Resources:
+    resources: Resources = connection.app.state.resources
+    return resources
+
+
+Shared = Annotated[Resources, Depends(_resources)]
+
+
+def bearer(connection: HTTPConnection) -> str | None:
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
+async def authenticate(resources: Resources, secret: str | None) -> Principal:
+    principal = await resources.access.authenticate(secret) if secret else None
+    if principal is None:
+        raise Refusal(401, "unauthenticated", "Send a valid token as `Authorization: Bearer TOKEN`, or sign in.")
+    return principal
+
+
+def check_origin(connection: HTTPConnection, resources: Resources) -> None:
+    """A browser sends our cookie along for any page that asks, and names its origin. Other clients name none."""
+    origin, host = connection.headers.get("origin"), connection.headers.get("host", "").lower()
+    # Behind a proxy that ends TLS, the page is https although this connection is not.
+    own = {f"https://{host}"} if connection.url.is_secure else {f"https://{host}", f"http://{host}"}
+    if origin is not None and origin.lower() not in own | resources.allowed_origins:
+        raise Refusal(403, "origin_forbidden", "This origin is neither the gateway's nor in MYRA_ALLOWED_ORIGINS.")
+
+
+async def _caller(connection: HTTPConnection, resources: Shared) -> Principal:
+    principal = await authenticate(resources, bearer(connection) or connection.cookies.get(COOKIE))
+    if connection.scope.get("method", "GET") not in ("GET", "HEAD"):
+        check_origin(connection, resources)
+        if principal.impersonated:
+            raise Refusal(403, "forbidden", "An impersonated session can only read.")
+    return principal
+
+
+Caller = Annotated[Principal, Depends(_caller)]
+
+
+async def _writer(caller: Caller) -> Principal:
+    if not caller.may_write:
+        raise Refusal(403, "forbidden", "A viewer or an impersonated session can only read.")
+    return caller
+
+
+Writer = Annotated[Principal, Depends(_writer)]

@@ -1,0 +1,73 @@
+"""Every refusal has the body `{"code", "message"}`."""
+
+from http import HTTPStatus
+
+import structlog
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+
+from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
+
+log = structlog.get_logger()
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(code)
+        self.status = status
+        self.code = code
+        self.message = message
+
+    def response(self) -> JSONResponse:
+        headers = {"WWW-Authenticate": "Bearer"} if self.status == HTTPStatus.UNAUTHORIZED else None
+        return JSONResponse({"code": self.code, "message": self.message}, self.status, headers)
+
+
+def not_found(what: str) -> Refusal:
+    return Refusal(404, f"{what}_not_found", f"There is no such {what}.")
+
+
+def _refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case ConversationNotFound():
+            return not_found("conversation")
+        case ConversationReadOnly():
+            return Refusal(409, "conversation_read_only", "The conversation is read-only.")
+        case RequestValidationError():
+            fault = error.errors()[0]
+            if fault["loc"][0] == "path":
+                return Refusal(404, "not_found", "There is nothing at this path.")
+            where = ".".join(part for part in fault["loc"][1:] if isinstance(part, str)) or "The JSON body"
+            # A key that is not ours is quoted, and may be of any length and hold half a character.
+            where = where[:100].encode(errors="replace").decode()
+            return Refusal(400, "invalid_request", f"{where}: {fault['msg'].removeprefix('Value error, ')}.")
+        case HTTPException():
+            return Refusal(error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.")
+        case StorageFault():
+            log.error("request failed", exc_info=error)
+            return Refusal(503, "unavailable", "The database cannot be reached. Try again shortly.")
+        case _:
+            return Refusal(500, "internal_error", "The gateway failed. Its log has the cause, under this request's id.")
+
+
+def handle_errors(app: FastAPI) -> None:
+    """On a WebSocket route, the response is sent in place of the upgrade."""
+
+    async def respond(_: HTTPConnection, error: Exception) -> JSONResponse:
+        return _refusal(error).response()
+
+    expected = (
+        Refusal,
+        ConversationNotFound,
+        ConversationReadOnly,
+        RequestValidationError,
+        HTTPException,
+        StorageFault,
+    )
+    for kind in (*expected, Exception):
+        app.add_exception_handler(kind, respond)

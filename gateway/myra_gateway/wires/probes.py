@@ -1,0 +1,28 @@
+"""Liveness and readiness."""
+
+import asyncio
+
+from fastapi import APIRouter
+from fastapi.responses import JSONResponse
+
+from myra_gateway.wires.http.callers import Shared
+
+router = APIRouter(tags=["probes"])
+
+
+@router.get("/healthz")
+async def alive() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@router.get("/readyz")
+async def ready(resources: Shared) -> JSONResponse:
+    checks = {
+        "database": resources.store.database.is_answering(),
+        "asr": resources.asr.is_serving(),
+        "tts": resources.tts.is_serving(),
+        "llm": resources.llm.is_serving(),
+    }
+    parts = dict(zip(checks, await asyncio.gather(*checks.values()), strict=True))
+    is_ready = all(parts.values()) and not resources.streams.draining
+    return JSONResponse({"status": "ok" if is_ready else "unavailable", **parts}, 200 if is_ready else 503)

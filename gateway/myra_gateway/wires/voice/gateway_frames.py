@@ -1,0 +1,139 @@
+"""The text frames that the gateway sends. `docs/frames.schema.json` is generated from these."""
+
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from myra_gateway.pure.codes import AnswerCode, Close, TurnReason
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.limits import SAMPLE_RATE, Limits
+from myra_gateway.session import outbox
+
+
+class GatewayFrame(BaseModel):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class SessionLimits(GatewayFrame):
+    max_frame_bytes: int
+    idle_timeout_s: int
+    max_session_s: int
+
+
+class Ready(GatewayFrame):
+    """Audio may be sent from now on."""
+
+    type: Literal["ready"] = "ready"
+    language: str
+    limits: SessionLimits
+
+
+class Transcript(GatewayFrame):
+    """A partial replaces the one before, and a final settles it. Times are seconds of audio since `ready`."""
+
+    type: Literal["partial", "final"]
+    text: str
+    lang: str
+    t0: float
+    t1: float
+
+
+class Notice(GatewayFrame):
+    """Speech in another language was dropped. The session goes on."""
+
+    type: Literal["notice"] = "notice"
+    code: Literal["language_skipped"] = "language_skipped"
+    lang: str
+
+
+class Turn(GatewayFrame):
+    """A turn was stored. An id that was sent before means that its text has grown."""
+
+    type: Literal["turn"] = "turn"
+    message_id: UUID
+    text: str
+    lang: str
+    reply_lang: str
+    reason: TurnReason
+
+
+class AnswerStart(GatewayFrame):
+    """A turn is being answered."""
+
+    type: Literal["answer_start"] = "answer_start"
+    answer_id: UUID
+    turn_message_id: UUID
+    lang: str
+
+
+class Audio(GatewayFrame):
+    """One clip. The very next frame is binary, and holds it."""
+
+    type: Literal["audio"] = "audio"
+    answer_id: UUID
+    seq: int
+    content_type: Literal["audio/mpeg"] = "audio/mpeg"
+    bytes: int
+    text: str
+
+
+class AnswerEnd(GatewayFrame):
+    """The answer is over. `message_id` is null when nothing was stored."""
+
+    type: Literal["answer_end"] = "answer_end"
+    answer_id: UUID
+    message_id: UUID | None
+    status: Literal["ok"] = "ok"
+
+
+class AnswerFailure(GatewayFrame):
+    """The answer is over, for the reason in `code`. Audio already sent stays."""
+
+    type: Literal["answer_end"] = "answer_end"
+    answer_id: UUID
+    message_id: UUID | None
+    status: Literal["error"] = "error"
+    code: AnswerCode
+
+
+class Error(GatewayFrame):
+    """A close with the matching code follows."""
+
+    type: Literal["error"] = "error"
+    code: Annotated[str, Field(json_schema_extra={"enum": [close.code for close in Close if close.is_error]})]
+    message: str
+
+
+def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame:
+    match event:
+        case outbox.Ready():
+            stated = SessionLimits(
+                max_frame_bytes=limits.frame_bytes,
+                idle_timeout_s=round(limits.idle_s),
+                max_session_s=round(limits.session_s),
+            )
+            return Ready(language=event.language or "auto", limits=stated)
+        case fx.Caption():
+            t0, t1 = (round(sample / SAMPLE_RATE, 3) for sample in (event.start_sample, event.end_sample))
+            return Transcript(
+                type="final" if event.final else "partial", text=event.text, lang=event.language, t0=t0, t1=t1
+            )
+        case fx.LanguageSkipped():
+            return Notice(lang=event.language)
+        case fx.TurnAnnounced(turn=turn):
+            return Turn(
+                message_id=event.message_id,
+                text=turn.text,
+                lang=turn.language,
+                reply_lang=turn.reply_language,
+                reason=turn.reason,
+            )
+        case fx.AnswerStarted():
+            return AnswerStart(answer_id=event.answer_id, turn_message_id=event.turn_message_id, lang=event.language)
+        case outbox.Clip():
+            return Audio(answer_id=event.answer_id, seq=event.seq, bytes=len(event.audio), text=event.text)
+        case fx.AnswerEnded():
+            if event.code is None:
+                return AnswerEnd(answer_id=event.answer_id, message_id=event.message_id)
+            return AnswerFailure(answer_id=event.answer_id, message_id=event.message_id, code=event.code)

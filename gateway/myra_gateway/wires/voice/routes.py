@@ -1,0 +1,41 @@
+"""The two sockets and their gates, in the order in which they are checked."""
+
+from fastapi import APIRouter, WebSocket
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.pure.dialogue import Policy
+from myra_gateway.session import Resources, Session
+from myra_gateway.wires.http.callers import Shared, Writer, check_origin
+from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.voice.wire import VoiceWire
+
+VOICE_PATH = "/admin/v1/chat/voice"
+DICTATION_PATH = "/admin/v1/chat/transcribe/stream"
+
+router = APIRouter()
+
+
+@router.get(VOICE_PATH, include_in_schema=False)
+@router.get(DICTATION_PATH, include_in_schema=False)
+async def without_upgrade() -> None:
+    raise Refusal(400, "websocket_required", "This is a WebSocket endpoint. Send `Upgrade: websocket`.")
+
+
+@router.websocket(VOICE_PATH)
+async def voice(socket: WebSocket, caller: Writer, resources: Shared) -> None:
+    await _serve(socket, caller, resources, converses=True)
+
+
+@router.websocket(DICTATION_PATH)
+async def dictation(socket: WebSocket, caller: Writer, resources: Shared) -> None:
+    await _serve(socket, caller, resources, converses=False)
+
+
+async def _serve(socket: WebSocket, caller: Principal, resources: Resources, *, converses: bool) -> None:
+    if socket.scope["query_string"]:
+        raise Refusal(400, "query_not_allowed", "This endpoint takes no query string.")
+    check_origin(socket, resources)
+    await socket.accept()
+    language = None if caller.dictation_language == "auto" else caller.dictation_language
+    policy = Policy(converses, language, resources.limits)
+    await Session(resources, caller, policy).run(VoiceWire(socket, policy))
