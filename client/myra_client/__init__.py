@@ -1,0 +1,34 @@
+"""The Python client of myra-voice. What this module exports is public; its submodules are not."""
+
+from myra_client.audio import SAMPLE_RATE, paced_frames, read_audio, write_mp3
+from myra_client.client import Client
+from myra_client.errors import AudioFileError, ConnectionFailed, MyraError, Refused, SessionClosed
+from myra_client.events import AnswerEnd, AnswerStart, Audio, Event, Final, Notice, Partial, Ready, Turn
+from myra_client.records import Conversation, Me, Message
+from myra_client.session import VoiceSession
+
+__all__ = [
+    "SAMPLE_RATE",
+    "AnswerEnd",
+    "AnswerStart",
+    "Audio",
+    "AudioFileError",
+    "Client",
+    "ConnectionFailed",
+    "Conversation",
+    "Event",
+    "Final",
+    "Me",
+    "Message",
+    "MyraError",
+    "Notice",
+    "Partial",
+    "Ready",
+    "Refused",
+    "SessionClosed",
+    "Turn",
+    "VoiceSession",
+    "paced_frames",
+    "read_audio",
+    "write_mp3",
+]

@@ -1,0 +1,74 @@
+"""What a voice session yields: one class for each frame of `docs/protocol.md`."""
+
+from pydantic import BaseModel, Field
+
+
+class Ready(BaseModel, frozen=True):
+    language: str
+    limits: dict[str, int]
+
+
+class _Transcript(BaseModel, frozen=True):
+    text: str
+    lang: str
+    t0: float
+    t1: float
+
+
+class Partial(_Transcript, frozen=True):
+    """Replaces the partial before it."""
+
+
+class Final(_Transcript, frozen=True):
+    """Settles the open partial. Empty when that turned out to hold no words."""
+
+
+class Notice(BaseModel, frozen=True):
+    code: str
+    lang: str | None = None
+
+
+class Turn(BaseModel, frozen=True):
+    """A `message_id` that came before means that this text replaces the earlier one."""
+
+    message_id: str
+    text: str
+    lang: str
+    reply_lang: str
+    reason: str
+
+
+class AnswerStart(BaseModel, frozen=True):
+    answer_id: str
+    turn_message_id: str
+    lang: str
+
+
+class Audio(BaseModel, frozen=True):
+    """An `audio` frame together with the binary frame that followed it."""
+
+    answer_id: str
+    seq: int
+    content_type: str
+    text: str
+    data: bytes = Field(repr=False)
+
+
+class AnswerEnd(BaseModel, frozen=True):
+    answer_id: str
+    message_id: str | None
+    status: str
+    code: str | None = None
+
+
+Event = Partial | Final | Notice | Turn | AnswerStart | Audio | AnswerEnd
+
+EVENTS: dict[str, type[Event]] = {
+    "partial": Partial,
+    "final": Final,
+    "notice": Notice,
+    "turn": Turn,
+    "answer_start": AnswerStart,
+    "audio": Audio,
+    "answer_end": AnswerEnd,
+}

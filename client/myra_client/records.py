@@ -1,0 +1,31 @@
+"""What the gateway stores."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+
+class Me(BaseModel, frozen=True):
+    id: str
+    tenant_id: str
+    name: str
+    role: str
+    dictation_language: str
+
+
+class Message(BaseModel, frozen=True):
+    id: str
+    role: str
+    content: str
+    parent_id: str | None
+    model: str | None
+    stopped_partial: bool
+    created_at: datetime
+
+
+class Conversation(BaseModel, frozen=True):
+    id: str
+    title: str
+    model: str | None
+    read_only: bool
+    messages: list[Message]
