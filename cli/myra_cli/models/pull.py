@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from myra_cli import extras
 from myra_service.errors import SetupError
 from myra_service.model_cache import Kind, ModelCache
 
@@ -42,6 +43,7 @@ def pull_optional(cache: ModelCache, kind: Kind, name: str, *, ask_again: bool) 
 
 def _fill(cache: ModelCache, kind: Kind, name: str) -> None:
     # Imported here, so that a start from a full cache needs none of the `convert` extra.
+    extras.require("convert")
     from filelock import FileLock
 
     from myra_cli.models.sources import Unavailable, fetch

@@ -1,0 +1,3 @@
+from myra_cli.main import main
+
+main()

@@ -1,0 +1,23 @@
+"""Names the extra that a sub-command lacks."""
+
+from importlib.util import find_spec
+
+from myra_service.errors import SetupError
+
+_MODULES = {
+    "gateway": ("grpc", "fastapi", "uvicorn", "sqlalchemy", "alembic", "aiosqlite"),
+    "asr": ("grpc", "faster_whisper", "onnxruntime"),
+    "tts": ("grpc", "piper", "soundfile", "soxr"),
+    "llm": ("grpc", "ctranslate2", "httpx_sse", "jinja2", "tokenizers"),
+    "bench": ("grpc", "faster_whisper", "jiwer"),
+    "convert": ("ctranslate2", "filelock", "huggingface_hub", "silero_vad", "torch", "transformers"),
+}
+
+
+def require(*extras: str) -> None:
+    lacking = ",".join(extra for extra in extras if not all(map(find_spec, _MODULES[extra])))
+    if lacking:
+        raise SetupError(
+            f"This needs myra-voice[{lacking}]. Install it with `pip install '.[{lacking}]'` in a checkout, "
+            "or take `[all]` for everything that `up` needs."
+        )

@@ -1,0 +1,16 @@
+"""Printing text that others wrote."""
+
+import re
+
+from rich.console import Console
+
+ERROR_PREFIX = "myra-voice: "
+
+# Never markup, and never wrapped: a message stays one line, and a name stays text.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, and without the control characters that would command a terminal."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip()

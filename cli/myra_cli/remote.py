@@ -1,0 +1,32 @@
+"""The options of every sub-command that calls a running stack."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from myra_client import Client
+from myra_service.errors import SetupError
+from myra_service.settings import DataSettings
+
+DEFAULT_URL = "http://127.0.0.1:8080"
+
+Url = Annotated[str, typer.Option("--url", envvar="MYRA_URL", help="The gateway.")]
+Token = Annotated[
+    str | None, typer.Option("--token", envvar="MYRA_TOKEN", help="Default: the admin token in the data folder.")
+]
+DataDir = Annotated[
+    Path | None, typer.Option("--data-dir", envvar="MYRA_DATA_DIR", help="Holds the database and the admin token.")
+]
+
+
+def connect(url: str, token: str | None, data_dir: Path | None) -> Client:
+    if token is None:
+        file = (DataSettings(data_dir=data_dir) if data_dir else DataSettings.load()).admin_token_file
+        try:
+            token = file.read_text(encoding="utf-8-sig", errors="replace")
+        except OSError as error:
+            raise SetupError(
+                f"Cannot read a token from {file}: {error.strerror}. Pass --token, or the stack's --data-dir."
+            ) from None
+    return Client(url, token)

@@ -1,0 +1,63 @@
+"""Child processes that start, and end, together."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from myra_cli.output import ERROR_PREFIX
+from myra_service.errors import SetupError
+
+# Longer than any of them takes to drain.
+_STOP_S = 8
+
+
+@dataclass(frozen=True)
+class Child:
+    name: str
+    process: subprocess.Popen[bytes]
+    log_file: Path
+
+    def check(self) -> None:
+        """Raises if it has ended."""
+        status = self.process.poll()
+        if status is None:
+            return
+        for line in reversed(self.log_file.read_text(errors="replace").splitlines()):
+            if line.startswith(ERROR_PREFIX):
+                raise SetupError(line.removeprefix(ERROR_PREFIX))
+        how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+        hint = ", which often means too little memory" if status == -signal.SIGKILL else ""
+        raise SetupError(f"The {self.name} service {how}{hint}. Look in {self.log_file}, then start again.")
+
+
+@contextlib.contextmanager
+def serve(name: str, variables: Mapping[str, str], log_dir: Path) -> Iterator[Child]:
+    """Runs `myra-voice serve NAME` for the length of the block. The last run's log is kept beside the new one."""
+    log_dir.mkdir(exist_ok=True)
+    log_file = log_dir / f"{name}.log"
+    if log_file.exists():
+        log_file.replace(log_file.with_suffix(".previous.log"))
+    with log_file.open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "myra_cli", "serve", name, "--exit-with-parent"],
+            env={**os.environ, **variables},
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            # Out of reach of the terminal's Ctrl-C, so that the parent decides the order in which they end.
+            start_new_session=True,
+        )
+    with process:
+        try:
+            yield Child(name, process, log_file)
+        finally:
+            process.terminate()
+            try:
+                process.wait(_STOP_S)
+            except subprocess.TimeoutExpired:
+                process.kill()

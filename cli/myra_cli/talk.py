@@ -1,0 +1,120 @@
+"""Speaks a recording to a running stack, and prints the conversation."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rich.text import Text
+
+import myra_client as myra
+from myra_cli.output import err, one_line, out
+from myra_service.errors import SetupError
+
+# Leaves a minute of the session's ten for the last answer.
+MAX_SECONDS = 540
+# After the recording has ended, the gateway may still be recognising its last words. It says nothing meanwhile, so
+# these bound the wait: once something has been heard, and while nothing has.
+_SETTLE_S = 3
+_PATIENCE_S = 8
+
+_MENDS = {
+    "speech_failed": "The answer could not be spoken. Check that its language has a voice: `myra-voice models pull`",
+    "speech_busy": "The speech service is at capacity. Try again shortly",
+}
+
+
+@dataclass
+class _Progress:
+    clips: list[bytes] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    heard: bool = False
+    # Words are waiting for their final, finals for their turn, and this turn for its answer.
+    has_partial: bool = False
+    has_finals: bool = False
+    unanswered: str | None = None
+    answering: str | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.has_partial or self.has_finals or self.unanswered is not None
+
+    def note(self, event: myra.Event) -> None:
+        self.heard = True
+        match event:
+            case myra.Partial():
+                self.has_partial = True
+            case myra.Final():
+                self.has_partial = False
+                self.has_finals |= bool(event.text)
+            case myra.Notice():
+                self.skipped.append(event.lang or "?")
+            case myra.Turn():
+                self.has_finals, self.unanswered = False, event.message_id
+            case myra.AnswerStart():
+                self.answering = event.turn_message_id
+            case myra.Audio():
+                self.clips.append(event.data)
+            case myra.AnswerEnd(code="interrupted"):
+                pass
+            case myra.AnswerEnd():
+                self.faults += [event.code] if event.code else []
+                self.unanswered = None if self.unanswered == self.answering else self.unanswered
+
+
+async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: str | None, answer_file: Path) -> None:
+    progress = _Progress()
+    async with client:
+        conversation = await (
+            client.conversation(conversation_id) if conversation_id else client.create_conversation(title)
+        )
+        shown = {message.id for message in conversation.messages}
+
+        async def show_new_messages() -> None:
+            for message in (await client.conversation(conversation.id)).messages:
+                if message.id not in shown:
+                    shown.add(message.id)
+                    out.print(f"{'You' if message.role == 'user' else 'Myra'}: {one_line(message.content)}")
+
+        async with client.voice(conversation.id) as session:
+            speaking = asyncio.create_task(_speak(session, pcm, progress))
+            try:
+                with err.status("Speaking") as status:
+                    async for event in session:
+                        progress.note(event)
+                        if isinstance(event, myra.Partial | myra.Final | myra.Audio):
+                            status.update(Text(one_line(event.text)))
+                        elif isinstance(event, myra.AnswerEnd) and not progress.is_waiting:
+                            await show_new_messages()
+            finally:
+                speaking.cancel()
+        await show_new_messages()
+
+    if progress.clips:
+        myra.write_mp3(answer_file, progress.clips)
+        err.print(f"Wrote {answer_file}. The conversation is {conversation.id}.")
+    _raise_on_failure(progress)
+
+
+async def _speak(session: myra.VoiceSession, pcm: bytes, progress: _Progress) -> None:
+    ends_at = time.monotonic() + len(pcm) / 2 / myra.SAMPLE_RATE
+    async for frame in myra.paced_frames(pcm):
+        await session.send_audio(frame)
+        if not progress.is_waiting and time.monotonic() > ends_at + (_SETTLE_S if progress.heard else _PATIENCE_S):
+            break
+    await session.stop()
+
+
+def _raise_on_failure(progress: _Progress) -> None:
+    skipped = f"Speech in another language ({', '.join(sorted(set(progress.skipped)))}) was skipped."
+    if progress.faults:
+        code = progress.faults[-1]
+        raise SetupError(f"{_MENDS.get(code, 'The answer failed. Look in the logs of the stack')} ({code}).")
+    if progress.unanswered:
+        raise SetupError("The last words were recognised too late to be answered. Try again when the stack is idle.")
+    if progress.answering is None:
+        cause = skipped if progress.skipped else "No speech was heard."
+        raise SetupError(f"{cause} Give a recording in German, English or French.")
+    if progress.skipped:
+        err.print(skipped)

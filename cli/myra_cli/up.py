@@ -1,0 +1,118 @@
+"""The whole stack on one machine."""
+
+import contextlib
+import difflib
+import os
+import shlex
+import signal
+import sys
+import time
+
+import httpx
+
+from myra_asr.settings import AsrSettings
+from myra_cli import supervisor
+from myra_cli.models.profile import pull_all
+from myra_cli.output import err, out
+from myra_cli.remote import DEFAULT_URL
+from myra_gateway.settings import GatewaySettings
+from myra_llm.settings import LlmSettings
+from myra_service.errors import SetupError
+from myra_service.ports import address, free_ports, listen
+from myra_service.settings import PREFIX, default_data_dir
+from myra_tts.settings import TtsSettings
+
+_SERVICES = ("asr", "tts", "llm")
+_LOOPBACK = "127.0.0.1"
+_POLL_S = 0.1
+# A first inference on a GPU compiles kernels for minutes.
+_START_S = 900
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def up() -> None:
+    gateway = _check_settings()
+    gateway.make_data_dir()
+    listen(gateway.host, gateway.port).close()
+    pull_all(ask_again=False)
+    listen(gateway.host, gateway.port).close()  # Again, because a pull can take a long time.
+
+    # From here on a signal is only noted, so that none can cut the stopping of the children short.
+    signals: list[int] = []
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN or number is not signal.SIGHUP:  # As under nohup.
+            signal.signal(number, lambda number, _: signals.append(number))
+
+    host = {"0.0.0.0": _LOOPBACK, "::": "::1"}.get(gateway.host, gateway.host)
+    url = f"http://{address(host, gateway.port)}"
+    with contextlib.ExitStack() as stack:
+        # The gateway starts last, and so ends first: it needs the recogniser for the last words.
+        children = [
+            stack.enter_context(supervisor.serve(name, variables, gateway.data_dir / "logs"))
+            for name, variables in _environments().items()
+        ]
+
+        def running() -> bool:
+            time.sleep(_POLL_S)
+            for child in children:
+                child.check()
+            return not signals
+
+        err.print("Starting the services")
+        deadline = time.monotonic() + _START_S
+        with httpx.Client(trust_env=False) as http:
+            while running() and not _is_ready(http, url):
+                if time.monotonic() > deadline:
+                    raise SetupError(f"The stack was not ready after {_START_S} s. Look in {gateway.data_dir}/logs.")
+        if not signals:
+            _print_banner(gateway, url)
+        while running():
+            pass
+
+
+def _check_settings() -> GatewaySettings:
+    """Before anything is downloaded or started."""
+    kinds = (AsrSettings, TtsSettings, LlmSettings, GatewaySettings)
+    known = {(PREFIX + name).upper() for kind in kinds for name in kind.model_fields}
+    known |= {"MYRA_PROFILE", "MYRA_URL", "MYRA_TOKEN"}
+    for variable in sorted(set(os.environ) - known):
+        if variable.startswith(PREFIX) and (meant := difflib.get_close_matches(variable, known, 1, cutoff=0.88)):
+            raise SetupError(f"There is no setting {variable}. Did you mean {meant[0]}?")
+    for kind in kinds:
+        kind.load()
+    return GatewaySettings.load()
+
+
+def _environments() -> dict[str, dict[str, str]]:
+    ports = dict(zip(_SERVICES, free_ports(len(_SERVICES)), strict=True))
+    # MYRA_HOST, MYRA_PORT and MYRA_METRICS_PORT are meant for the gateway.
+    services = {
+        name: {"MYRA_HOST": _LOOPBACK, "MYRA_PORT": str(port), "MYRA_METRICS_PORT": ""} for name, port in ports.items()
+    }
+    gateway = {
+        "MYRA_ASR_ADDRESSES": address(_LOOPBACK, ports["asr"]),
+        "MYRA_TTS_ADDRESS": address(_LOOPBACK, ports["tts"]),
+        "MYRA_LLM_ADDRESS": address(_LOOPBACK, ports["llm"]),
+    }
+    return services | {"gateway": gateway}
+
+
+def _is_ready(http: httpx.Client, url: str) -> bool:
+    try:
+        return http.get(f"{url}/readyz").is_success
+    except httpx.TransportError:
+        return False
+
+
+def _print_banner(gateway: GatewaySettings, url: str) -> None:
+    talk = [sys.argv[0] if sys.argv[0].endswith("myra-voice") else "myra-voice", "talk"]
+    talk += ["--url", url] if url != DEFAULT_URL else []
+    talk += ["--data-dir", str(gateway.data_dir)] if gateway.data_dir != default_data_dir() else []
+    out.print(f"\nMyra is ready at {url}", style="bold green")
+    out.print(f"  Sign in:  {url}/#token={gateway.admin_token_file.read_text().strip()}")
+    out.print(f"  Try it:   {shlex.join(talk)} --say 'What is the capital of France?'")
+    out.print(f"  Data, logs and the admin token are in {gateway.data_dir}")
+    llm = LlmSettings.load()
+    if not llm.llm_url and "SmolLM2" in (llm.llm_model or ""):
+        out.print("  This small model is useful in English only. For German and French, use --profile cpu.")
+    out.print("Press Ctrl-C to stop.")
