@@ -61,7 +61,8 @@ class Listener:
         self._vad = VadStream(self._engine.vad)
         self._segmenter.clear(self._tape.end_sample)
         self._turn_start_sample = None
-        self.abandon()
+        self._transcripts.clear()
+        self._withdraw_judgement()
         self._send(StreamResponse(cleared=Cleared()))
 
     def end_turn(self) -> None:
@@ -81,7 +82,7 @@ class Listener:
         await self._transcripts.wait_until_decoded()
 
     def abandon(self) -> None:
-        self._transcripts.clear()
+        self._transcripts.abandon()
         self._withdraw_judgement()
 
     def _take(self, frames: list[Frame]) -> None:

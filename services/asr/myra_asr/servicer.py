@@ -1,8 +1,8 @@
 """The gRPC face of the service: admission, the order of requests, and writing events back."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any, TypeVar
 
 import grpc
@@ -108,17 +108,31 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                 await write(await outbox.get())
                 outbox.task_done()
 
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                writer = tasks.create_task(write_events())
-                listener = Listener(self._engine, options, tasks, outbox.put_nowait)
-                yield listener, outbox
+        fault: Exception | None = None
+        with _ungrouped():
+            async with asyncio.TaskGroup() as writing:
+                writer = writing.create_task(write_events())
+                try:
+                    async with asyncio.TaskGroup() as tasks:
+                        listener = Listener(self._engine, options, tasks, outbox.put_nowait)
+                        yield listener, outbox
+                        listener.abandon()
+                except ExceptionGroup as group:
+                    fault = group
+                # A status that is sent during a write never arrives, so even a fault waits for the writer.
                 await outbox.join()
                 writer.cancel()
-                listener.abandon()
-        except ExceptionGroup as group:
-            # gRPC tells a caller's hang-up from a fault by the exception's own type.
-            raise group.exceptions[0] from None
+            if fault is not None:
+                raise fault
+
+
+@contextmanager
+def _ungrouped() -> Iterator[None]:
+    """gRPC tells a caller's hang-up from a fault by the exception's own type."""
+    try:
+        yield
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None
 
 
 async def _first(requests: AsyncIterator[Request], field: str) -> Request:

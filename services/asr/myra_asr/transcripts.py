@@ -94,14 +94,18 @@ class Transcripts:
         self._turn += 1
 
     def clear(self) -> None:
-        self.withdraw_guesses()
+        for owed in self._owed:
+            if owed.pause is None:
+                self._send(StreamResponse(flushed=Flushed()))
+        self.abandon()
         self.end_turn()
+
+    def abandon(self) -> None:
+        self.withdraw_guesses()
         while self._owed:
             owed = self._owed.popleft()
             owed.task.cancel()
-            if owed.pause is None:
-                self._send(StreamResponse(flushed=Flushed()))
-            elif owed.pause.decode is not None:
+            if owed.pause is not None and owed.pause.decode is not None:
                 owed.pause.decode.cancel()
 
     async def wait_for_room(self) -> None:

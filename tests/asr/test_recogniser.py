@@ -1,0 +1,124 @@
+"""Whisper's faults cannot be had on demand, so here it reads from a script."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from myra_asr.audio import RATE
+from myra_asr.language import Detected, Languages
+from myra_asr.recogniser import Heard, Job, Recognition, Withdrawn
+from myra_asr.segmenter import Clip
+from myra_asr.whisper import Reading, Window
+
+FITTED, FULL = Window.FITTED, Window.FULL
+CLIP = Clip(1, 0, 6 * RATE, 0, 6 * RATE, 6 * RATE, 1.0)
+JOB = Job(CLIP, np.zeros(6 * RATE, np.float32), True, Languages(None, ("en", "de"), Detected("en")))
+
+
+class ScriptedWhisper:
+    window = FITTED
+    tokens = staticmethod(str.split)
+    text = staticmethod(" ".join)
+
+    def __init__(self, *readings, **detected):
+        self.readings = list(readings)
+        self.detected = {"en": 0.0, "de": 0.0} | (detected or {"en": 1.0})
+        self.encodings = []
+        self.hints = []
+
+    def encode(self, audio, window):
+        self.encodings.append((len(audio) / RATE, window))
+
+    def detect(self, _):
+        return self.detected
+
+    def read(self, _, language, hint, max_tokens):
+        self.hints.append(" ".join(hint))
+        return self.readings.pop(0)
+
+    def recognition(self, **changes):
+        return Recognition(self, replace(JOB, **changes), lambda: False)
+
+
+def reading(text, logprob=-0.3, no_speech=0.0, endless=False, end_s=6):
+    return Reading(tuple(text.split()), logprob, no_speech, endless, None if endless else end_s * RATE)
+
+
+def test_language_and_text_take_one_encoder_pass():
+    whisper = ScriptedWhisper(reading("some bread"))
+    assert whisper.recognition(prompt="Myra", context="I want").final() == Heard("some bread", "en")
+    assert (whisper.encodings, whisper.hints) == ([(6, FITTED)], ["Myra I want"])
+
+
+@pytest.mark.parametrize(
+    ("retry", "text"),
+    [
+        (reading("go home"), "go home"),
+        (reading("go home go home"), "go home go home"),
+        (reading("now go home go home go home go", endless=True), "now go home"),
+    ],
+)
+def test_a_repeat_is_read_again_on_the_full_window(retry, text):
+    whisper = ScriptedWhisper(reading("go home go home"), retry)
+    assert whisper.recognition().final().text == text
+    assert whisper.encodings == [(6, FITTED), (6, FULL)]
+
+
+@pytest.mark.parametrize("first", ["I want some bread", ""])
+def test_context_neither_repeats_nor_swallows_words(first):
+    whisper = ScriptedWhisper(reading(first), reading("some bread"))
+    assert whisper.recognition(context="I want").final().text == "some bread"
+    assert whisper.hints == ["I want", ""]
+
+
+def test_a_doubtful_sound_gets_no_context():
+    whisper = ScriptedWhisper(reading("Oh", logprob=-1.4, no_speech=0.55))
+    assert whisper.recognition(context="I want", clip=replace(CLIP, voice_confidence=0.8)).final() == Heard("", "en")
+    assert whisper.hints == [""]
+
+
+@pytest.mark.parametrize(
+    ("rest", "text"), [(reading("and then", end_s=4), "First this. and then"), (reading("you"), "First this.")]
+)
+def test_speech_after_an_early_stop_is_read_too(rest, text):
+    whisper = ScriptedWhisper(reading("First this.", end_s=2), rest)
+    assert whisper.recognition().final().text == text
+    assert whisper.encodings == [(6, FITTED), (4, FITTED)]
+
+
+@pytest.mark.parametrize(
+    ("readings", "heard"),
+    [
+        ([reading("hello", -0.4)], Heard("hello", "en")),
+        ([reading("hello", -0.8), reading("helo", -1.3)], Heard("hello", "en")),
+        ([reading("hello", -1.1), reading("helo", -0.5)], Heard("", "cy")),
+    ],
+)
+def test_the_better_reading_tells_an_accent_from_a_foreign_language(readings, heard):
+    assert ScriptedWhisper(*readings, cy=0.9, en=0.1).recognition().final() == heard
+
+
+@pytest.mark.parametrize(("voice_confidence", "text"), [(0.99, "Vielen Dank."), (0.7, "")])
+def test_a_sign_off_survives_only_if_it_was_spoken(voice_confidence, text):
+    whisper = ScriptedWhisper(reading("Vielen Dank."), de=1.0)
+    assert whisper.recognition(clip=replace(CLIP, voice_confidence=voice_confidence)).final().text == text
+
+
+def test_noise_is_not_foreign_speech():
+    assert ScriptedWhisper(reading("", no_speech=0.8), nn=1.0).recognition().final() == Heard("", "en")
+
+
+@pytest.mark.parametrize(
+    "whisper",
+    [ScriptedWhisper(it=0.7, en=0.3), ScriptedWhisper(reading("go go")), ScriptedWhisper(reading("oh", no_speech=0.6))],
+)
+def test_a_doubtful_partial_has_no_words(whisper):
+    assert whisper.recognition().partial().text == ""
+
+
+def test_withdrawn_work_ends_after_its_stage():
+    whisper = ScriptedWhisper(reading("hello"))
+    with pytest.raises(Withdrawn):
+        Recognition(whisper, JOB, is_withdrawn=lambda: bool(whisper.encodings)).final()
+    assert whisper.hints == []
