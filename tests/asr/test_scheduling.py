@@ -141,7 +141,7 @@ async def test_clear_drops_unfinished_utterances_and_still_answers_a_flush(gated
 
 
 async def test_acknowledgements_stop_while_too_much_speech_waits(gated, say):
-    unit = say(SENTENCE) + silence(1)
+    unit = say("Good morning.") + silence(0.8)
     async with gated() as (asr, gate):
         call = await asr.open()
         for _ in range(25):
@@ -149,12 +149,12 @@ async def test_acknowledgements_stop_while_too_much_speech_waits(gated, say):
         reading = asyncio.create_task(call.until("final"))
         await eventually(lambda: len(call.all("audio_consumed")) >= 10)
         await asyncio.sleep(0.5)
-        assert len(call.all("audio_consumed")) * len(say(SENTENCE)) / 2 <= 45 * RATE
+        assert len(call.all("audio_consumed")) <= 21
         gate.open()
         await reading
         await call.finish()
     assert len(call.all("audio_consumed")) == 25
-    assert call.text == " ".join(["what is the weather like in london today"] * 25)
+    assert call.text == " ".join(["good morning"] * 25)
 
 
 @pytest.mark.parametrize(("request_between", "hint"), [(None, "I would like"), ("turn_ended", ""), ("clear", "")])

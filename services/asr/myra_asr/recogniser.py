@@ -7,7 +7,7 @@ import ctranslate2
 
 from myra_asr import guards
 from myra_asr.audio import RATE, Samples, in_samples
-from myra_asr.language import Choice, Languages
+from myra_asr.language import Languages
 from myra_asr.metrics import FULL_WINDOW_RETRIES
 from myra_asr.segmenter import Clip
 from myra_asr.whisper import MAX_TOKENS, Reading, Whisper, Window
@@ -83,33 +83,34 @@ class Recognition:
             return self._foreign(self._read(encoding, choice.language, "", max_tokens=1), choice.language)
 
         language = choice.language
-        reading, rival = self._first_reading(encoding, choice)
-        if rival is not None:
-            if not job.languages.accepts(rival):
-                return self._foreign(reading, rival)
-            language = rival
-            reading = self._read(encoding, language, "", _token_bound(job.audio, _TOKENS_PER_S))
+        # Context would favour one of two rivals.
+        reading = self._read_fresh(encoding, language, "" if choice.rival else self._context(language))
+        if choice.rival and self._rival_reads_better(encoding, language, reading, choice.rival):
+            language = choice.rival
+            if not job.languages.accepts(language):
+                return self._foreign(reading, language)
+            reading = self._read_fresh(encoding, language, "")
         # Noise often loops too, and is not worth the full window.
         if self._is_invented(reading):
             return self._nothing
         return self._heard(self._to_the_end(self._unlooped(reading, job.audio, language), language), language)
 
-    def _first_reading(self, encoding: ctranslate2.StorageView, choice: Choice) -> tuple[Reading, str | None]:
-        """The text in the chosen language, and the rival language if that explains the sound better."""
+    def _read_fresh(self, encoding: ctranslate2.StorageView, language: str, context: str) -> Reading:
+        """Words that echo the context count only if Whisper also hears them without it."""
         max_tokens = _token_bound(self._job.audio, _TOKENS_PER_S)
-        # Context would favour one language of the two.
-        context = "" if choice.rival else self._context(choice.language)
-        reading = self._read(encoding, choice.language, context, max_tokens)
+        reading = self._read(encoding, language, context, max_tokens)
         if context and guards.echoes(self._whisper.text(reading.tokens), context):
-            reading = self._read(encoding, choice.language, "", max_tokens)
-        if choice.rival is None:
-            return reading, None
-        # A loop is sure of itself, so its score means nothing.
-        score = self._read(encoding, choice.language, "", _TRIAL_TOKENS) if self._loops(reading) else reading
-        if score.mean_logprob > _FLUENT_LOGPROB and score is reading:
-            return reading, None
-        trial = self._read(encoding, choice.rival, "", _TRIAL_TOKENS)
-        return reading, choice.rival if trial.mean_logprob > score.mean_logprob else None
+            return self._read(encoding, language, "", max_tokens)
+        return reading
+
+    def _rival_reads_better(
+        self, encoding: ctranslate2.StorageView, language: str, reading: Reading, rival: str
+    ) -> bool:
+        if self._loops(reading):  # A loop is sure of itself, so only its beginning is scored.
+            reading = self._read(encoding, language, "", _TRIAL_TOKENS)
+        elif reading.mean_logprob > _FLUENT_LOGPROB:
+            return False
+        return self._read(encoding, rival, "", _TRIAL_TOKENS).mean_logprob > reading.mean_logprob
 
     def _unlooped(self, reading: Reading, audio: Samples, language: str) -> Reading:
         """What the full window repeats and then ends by itself was really said twice."""
