@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# For `make up ARGS="--profile cpu"` and `make test ARGS="-k dialogue"`.
+ARGS ?=
+
+.PHONY: up test install lint generate lock
+
+up: install
+	@exec $(BIN)/myra-voice up $(ARGS)
+
+test: install
+	GRPC_VERBOSITY=ERROR $(BIN)/pytest $(ARGS)
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one with PYTHON=.")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -c constraints.txt -e '.[dev]'
+	touch $@
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	PATH="$(CURDIR)/$(BIN):$$PATH" protos/generate.sh --check
+
+# The gRPC code, and the tables and schema in docs/.
+generate: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" protos/generate.sh
+	$(BIN)/python docs/generate.py
+
+# Moves every pin but torch's to its newest release. A local version such as "+cpu" is dropped: no index has it.
+lock:
+	$(PYTHON) -m venv --clear .venv-lock
+	.venv-lock/bin/pip install -q torch==2.13.0 '.[dev,cuda]'
+	.venv-lock/bin/pip list --format=freeze --exclude myra-voice --exclude pip | sed 's/+.*//' > constraints.txt
+	rm -r .venv-lock
