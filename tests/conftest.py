@@ -1,5 +1,6 @@
-"""Real models, fetched once into the user's model cache, and the optional recordings."""
+"""Real models, fetched once into the model cache; the optional recordings; and a gateway."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from myra_cli.models.pull import pull
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
 from myra_service.settings import CacheSettings
 from tests.support import models
+from tests.support.gateway import running_gateway
 
 _KEPT_VARIABLES = ("MYRA_TEST_", "MYRA_MODEL_DIR")
 
@@ -59,3 +61,15 @@ def speech_dir():
     if not os.environ.get("MYRA_TEST_DATA"):
         pytest.skip("MYRA_TEST_DATA does not name the folder that holds the recordings")
     return Path(os.environ["MYRA_TEST_DATA"]).resolve() / "speech"
+
+
+@pytest.fixture
+async def start_gateway(tmp_path):
+    """Gateways of one test share a database."""
+    async with contextlib.AsyncExitStack() as stack:
+        yield lambda limits=None, **settings: stack.enter_async_context(running_gateway(tmp_path, limits, **settings))
+
+
+@pytest.fixture
+async def gateway(start_gateway):
+    return await start_gateway()

@@ -116,6 +116,8 @@ def main() -> None:
     # Unwinds like Ctrl-C, so that a download or a child process is cleaned up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Its notes would land between the JSON log lines.
     try:
         app(prog_name="myra-voice")
     except (SetupError, myra_client.MyraError) as error:

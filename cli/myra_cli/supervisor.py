@@ -14,6 +14,8 @@ from myra_service.errors import SetupError
 
 # Longer than any of them takes to drain.
 _STOP_S = 8
+# glibc otherwise keeps a heap for each inference thread, which costs hundreds of megabytes and gains nothing.
+_ALLOCATOR = {"MALLOC_ARENA_MAX": "1"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def serve(name: str, variables: Mapping[str, str], log_dir: Path) -> Iterator[Ch
     with log_file.open("wb") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "myra_cli", "serve", name, "--exit-with-parent"],
-            env={**os.environ, **variables},
+            env={**_ALLOCATOR, **os.environ, **variables},
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

@@ -19,7 +19,9 @@ T = TypeVar("T")
 def _from_commas_or_json(value: object) -> object:
     if not isinstance(value, str):
         return value
-    return json.loads(value) if value.lstrip().startswith(('["', "[]", '[ "')) else value.replace(",", " ").split()
+    # An IPv6 address opens with a bracket too, but ends in its port.
+    is_json = value.strip().startswith("[") and value.strip().endswith("]")
+    return json.loads(value) if is_json else value.replace(",", " ").split()
 
 
 CommaList = Annotated[list[T], NoDecode, BeforeValidator(_from_commas_or_json)]

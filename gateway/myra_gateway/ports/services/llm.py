@@ -18,6 +18,8 @@ log = structlog.get_logger()
 
 MODEL_NAME = "myra"
 
+# Guarding and splitting text takes microseconds a character, so a huge delta would hold up every other session.
+_PIECE_CHARACTERS = 256
 _ROLES = {Author.USER: llm_pb2.ROLE_USER, Author.ASSISTANT: llm_pb2.ROLE_ASSISTANT}
 
 
@@ -57,7 +59,10 @@ class Llm:
                 if received_bytes > self._limits.response_bytes:
                     cause = "response too large"
                     break
-                yield response.text
+                for start in range(0, len(response.text), _PIECE_CHARACTERS):
+                    if start:
+                        await asyncio.sleep(0)
+                    yield response.text[start : start + _PIECE_CHARACTERS]
         except grpc.aio.AioRpcError as error:
             cause = error.code().name
         except TimeoutError:

@@ -111,7 +111,7 @@ class Turns:
             end_sample=since.end_sample,
             completeness=judge(text, since.language),
             resumes=message_id,
-            resumed_sample=words.end_sample,
+            resumed_sample=words.end_sample + 1,
         )
         if turn.reason in (TurnReason.MAX_DURATION, TurnReason.OVERFLOW) or self._no_room(merged, words):
             return False

@@ -14,6 +14,9 @@ from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly,
 log = structlog.get_logger()
 
 
+_CODES = {404: "not_found", 405: "method_not_allowed", 413: "body_too_large"}
+
+
 class Refusal(Exception):
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(code)
@@ -47,7 +50,7 @@ def _refusal(error: Exception) -> Refusal:
             where = where[:100].encode(errors="replace").decode()
             return Refusal(400, "invalid_request", f"{where}: {fault['msg'].removeprefix('Value error, ')}.")
         case HTTPException():
-            return Refusal(error.status_code, HTTPStatus(error.status_code).name.lower(), f"{error.detail}.")
+            return Refusal(error.status_code, _CODES.get(error.status_code, "invalid_request"), f"{error.detail}.")
         case StorageFault():
             log.error("request failed", exc_info=error)
             return Refusal(503, "unavailable", "The database cannot be reached. Try again shortly.")

@@ -1,0 +1,109 @@
+"""The model cache holds whole models or none."""
+
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+import transformers
+
+from myra_cli.models import sources
+from myra_cli.models.pull import pull, pull_optional
+from myra_service.errors import SetupError
+from myra_service.model_cache import Kind, ModelCache
+from tests.support.stack import COMMAND, environment, failure, is_gone, run, wait_for
+
+VOICE = "de_DE-thorsten-medium"
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """Serves a small file under any name, or raises what `faults` holds for it."""
+
+    def download(repository, file, revision, local_dir):
+        download.asked.append((repository, file, revision))
+        if fault := download.faults.get(file.rpartition(".")[2]):
+            raise fault
+        path = local_dir / file
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(file)
+        return path
+
+    download.asked, download.faults = [], {}
+    monkeypatch.setattr(sources, "hf_hub_download", download)
+    return download
+
+
+def test_an_interrupted_download_leaves_no_entry_and_the_next_pull_completes(tmp_path, hub):
+    cache = ModelCache(tmp_path)
+    hub.faults["onnx"] = KeyboardInterrupt()
+    with pytest.raises(KeyboardInterrupt):
+        pull_optional(cache, Kind.VOICE, VOICE, ask_again=False)
+    assert not cache.entry(Kind.VOICE, VOICE).exists()
+    hub.faults.clear()
+    assert pull_optional(cache, Kind.VOICE, VOICE, ask_again=False) is None
+    assert cache.find(Kind.VOICE, VOICE).read_text() == f"de/de_DE/thorsten/medium/{VOICE}.onnx"
+
+
+def test_a_refused_voice_is_asked_for_again_only_on_request(tmp_path, hub):
+    cache = ModelCache(tmp_path)
+    hub.faults["json"] = ConnectionError("no route")
+    reason = pull_optional(cache, Kind.VOICE, VOICE, ask_again=False)
+    assert f"{VOICE} cannot be had: no route" in reason
+    hub.faults.clear()
+    assert pull_optional(cache, Kind.VOICE, VOICE, ask_again=False) == reason
+    assert len(hub.asked) == 1
+    assert pull_optional(cache, Kind.VOICE, VOICE, ask_again=True) is None
+
+
+def test_a_revision_can_be_pinned(tmp_path, hub):
+    cache = ModelCache(tmp_path)
+    assert pull(cache, Kind.VOICE, f"{VOICE}@v1.0.0") != pull(cache, Kind.VOICE, VOICE)
+    assert [revision for *_, revision in hub.asked] == ["v1.0.0", "v1.0.0", None, None]
+
+
+def test_a_model_in_ctranslate2s_format_is_taken_as_it_is(tmp_path, hub, monkeypatch):
+    listing = ["README.md", "config.json", "model.bin", "tokenizer.json", "onnx/config.json"]
+    monkeypatch.setattr(sources, "list_repo_files", lambda *_, **__: listing)
+    folder = pull(ModelCache(tmp_path), Kind.WHISPER, "makers/ready")
+    assert sorted(file.name for file in folder.iterdir()) == ["config.json", "model.bin", "tokenizer.json"]
+    assert pull(ModelCache(tmp_path / "other"), Kind.WHISPER, str(folder)) == folder
+
+
+@pytest.fixture
+def tiny_llm(tmp_path, llm_path):
+    config = transformers.AutoConfig.for_model(
+        "llama", vocab_size=49152, hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2
+    )
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path / "tiny")
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(llm_path / name, tmp_path / "tiny")
+    return tmp_path / "tiny"
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_an_interrupted_conversion_leaves_no_entry_and_no_process(tmp_path, tiny_llm, whisper_path, voice_path, how):
+    cache = ModelCache(tmp_path / "cache")
+    variables = {"MYRA_MODEL_DIR": cache.root, "MYRA_ASR_MODEL": whisper_path, "MYRA_LLM_MODEL": tiny_llm}
+    variables["MYRA_TTS_VOICES"] = "{}"
+    with subprocess.Popen([COMMAND, "models", "pull"], env=environment(**variables)) as first:
+        children = psutil.Process(first.pid).children
+        wait_for(lambda: any("myra_cli.models.convert" in child.cmdline() for child in children()))
+        [converter] = children()
+        first.send_signal(how)
+    wait_for(lambda: is_gone(converter))
+    assert first.returncode != 0
+    assert cache.find(Kind.LLM, str(tiny_llm)) is None
+    assert run("models", "pull", **variables).returncode == 0
+    assert (cache.find(Kind.LLM, str(tiny_llm)) / "tokenizer.json").exists()
+    assert [path for path in (cache.root / ".unfinished").iterdir() if path.suffix != ".lock"] == []
+
+
+def test_a_model_of_the_wrong_kind(tmp_path, tiny_llm):
+    with pytest.raises(SetupError, match=r"it is a llama model\)\. Check MYRA_ASR_MODEL"):
+        pull(ModelCache(tmp_path / "cache"), Kind.WHISPER, str(tiny_llm))
+
+
+def test_serve_says_how_to_get_a_model_that_is_not_there(tmp_path):
+    assert "myra-voice models pull" in failure(run("serve", "llm", MYRA_MODEL_DIR=tmp_path))

@@ -1,0 +1,126 @@
+import asyncio
+
+import pytest
+
+
+async def add(gateway, conversation, content):
+    return await gateway.admin.post(f"/conversations/{conversation}/messages", json={"content": content})
+
+
+async def titles(gateway, **query):
+    return [item["title"] for item in (await gateway.admin.get("/conversations", params=query)).json()["items"]]
+
+
+async def test_a_conversation_is_created_changed_and_exported(gateway):
+    created = await gateway.create("/conversations", title='Tea "time"\r\n', model="cloud/large")
+    path = f"/conversations/{created['id']}"
+    message = (await add(gateway, created["id"], " Grüß dich 👋\n")).json()
+    assert set(message) == {"id", "role", "content", "parent_id", "model", "stopped_partial", "created_at"}
+    changed = (await gateway.admin.patch(path, json={"title": "Coffee"})).json()
+    assert [changed[key] for key in ("title", "model", "read_only")] == ["Coffee", "cloud/large", False]
+    assert changed["messages"] == [message | {"role": "user", "content": " Grüß dich 👋\n"}]
+    exported = await gateway.admin.get(f"{path}/export")
+    assert exported.json() == changed
+    assert exported.headers["content-disposition"] == f'attachment; filename="conversation-{created["id"]}.json"'
+
+
+async def test_another_users_conversation_is_not_found_even_by_an_admin(gateway):
+    path = f"/conversations/{await gateway.conversation((await gateway.user())['token'])}"
+    for method, suffix, body in [
+        ("GET", "", None),
+        ("GET", "/export", None),
+        ("PATCH", "", {"title": "Mine"}),
+        ("DELETE", "", None),
+        ("POST", "/messages", {"content": "Hi"}),
+    ]:
+        response = await gateway.admin.request(method, path + suffix, json=body)
+        assert (response.status_code, response.json()["code"]) == (404, "conversation_not_found")
+    assert await titles(gateway) == []
+    assert gateway.sql("SELECT title, revision FROM conversations") == [("", 0)]
+    assert (await gateway.admin.get("/conversations/nonsense")).status_code == 404
+
+
+async def test_a_read_only_conversation_and_a_viewer_cannot_write(gateway):
+    conversation = await gateway.conversation()
+    await gateway.admin.patch(f"/conversations/{conversation}", json={"read_only": True})
+    refused = await add(gateway, conversation, "Hi")
+    assert (refused.status_code, refused.json()["code"]) == (409, "conversation_read_only")
+    viewer = gateway.client((await gateway.user("viewer"))["token"])
+    assert [(await viewer.request(verb, "/conversations")).status_code for verb in ("GET", "POST")] == [200, 403]
+
+
+async def test_messages_written_at_once_through_two_gateways_are_all_kept(gateway, start_gateway):
+    other, conversation = await start_gateway(), await gateway.conversation()
+    await asyncio.gather(*(add((gateway, other)[number % 2], conversation, str(number)) for number in range(30)))
+    assert sorted(map(int, await gateway.texts(conversation))) == list(range(30))
+
+
+async def test_the_list_is_paged_with_the_last_written_first(gateway):
+    ids = [(await gateway.create("/conversations", title=title))["id"] for title in "abcde"]
+    await add(gateway, ids[1], "Hi")
+    pages, query = [], {"limit": 2}
+    while query.get("cursor", True):
+        page = (await gateway.admin.get("/conversations", params=query)).json()
+        pages.append("".join(item["title"] for item in page["items"]))
+        query["cursor"] = page["next_cursor"]
+    assert pages == ["be", "dc", "a"]
+    for wrong in ({"limit": 0}, {"limit": 201}, {"cursor": "x"}, {"q": "x" * 201}, {"q": "\0"}):
+        assert (await gateway.admin.get("/conversations", params=wrong)).status_code == 400
+
+
+async def test_search_text_is_text(gateway):
+    said = {"percent": "50% off", "score": "a_b", "quote": 'it\'s "so"', "slash": "c/d\\e", "umlaut": "ÜBER Été"}
+    for title, content in said.items():
+        await add(gateway, (await gateway.create("/conversations", title=title))["id"], content)
+    searches = {"%": "percent", "_": "score", "'s \"": "quote", "/d\\": "slash", "über éTÉ": "umlaut", "SCOR": "score"}
+    for search, title in searches.items():
+        assert await titles(gateway, q=search) == [title]
+    for search in ("5%f", "a__", "' OR 1=1 --"):
+        assert await titles(gateway, q=search) == []
+
+
+async def test_delete_erases_the_text_from_the_files(gateway):
+    def on_disk():
+        return any(b"quokka" in file.read_bytes() for file in gateway.data_dir.glob("myra.db*"))
+
+    conversation = (await gateway.create("/conversations", title="A quokka"))["id"]
+    await add(gateway, conversation, "quokka " * 2000)
+    assert on_disk()
+    assert (await gateway.admin.delete(f"/conversations/{conversation}")).status_code == 204
+    assert not on_disk()
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b'{"content": "%s"}' % ("é" * 8193).encode(), "at most 16384 bytes"),
+        (b'{"content": " "}', "blank"),
+        (b'{"content": "a\\u0000"}', "NUL"),
+        (b'{"content": "a\\ud800"}', "content"),
+        (b'{"content": "a", "\\ud800": 1}', ""),
+        (b'{"content": 7}', "content"),
+        (b'{"content": "a", "role": "assistant"}', "role"),
+        (b"{", "JSON"),
+        (b"\xff", ""),
+        (b"[" * 100_000, ""),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+async def test_a_bad_message_is_refused_with_its_cause(gateway, body, cause):
+    path = f"/conversations/{await gateway.conversation()}/messages"
+    response = await gateway.admin.post(path, content=body, headers={"Content-Type": "application/json"})
+    assert (response.status_code, set(response.json())) == (400, {"code", "message"})
+    assert cause in response.json()["message"]
+
+
+async def test_sizes_up_to_the_limits_are_taken_and_larger_ones_refused(gateway):
+    async def chunks():
+        for _ in range(5):
+            yield b" " * 2**16
+
+    assert (await add(gateway, await gateway.conversation(), "é" * 8192)).status_code == 201
+    for length, status in ((200, 201), (201, 400)):
+        assert (await gateway.admin.post("/conversations", json={"title": "é" * length})).status_code == status
+    for body in (b" " * (2**18 + 1), chunks()):
+        response = await gateway.admin.post("/conversations", content=body)
+        assert (response.status_code, response.json()["code"]) == (413, "body_too_large")

@@ -1,0 +1,223 @@
+"""Whatever the order of transcripts, timers, faults and hang-ups, the dialogue keeps its promises."""
+
+import itertools
+from uuid import UUID
+
+from hypothesis import seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from myra_gateway.pure.codes import AnswerCode
+from myra_gateway.pure.dialogue import Dialogue, Policy, inputs
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.limits import LANGUAGES, Limits
+
+ENDINGS = st.sampled_from(["?", "?", ".", " and"])
+SPOKEN_IN = st.sampled_from(["en", "en", "en", "en", "de", "it"])
+
+
+@seed(20261225)
+@settings(max_examples=400, stateful_step_count=60, deadline=None, database=None)
+class World(RuleBasedStateMachine):
+    """Plays the recogniser, the store and the answers, each as late as it likes, and checks every effect."""
+
+    @initialize(limits=st.sampled_from([Limits(), Limits(), Limits(turn_s=6), Limits(turn_bytes=24)]))
+    def start(self, limits):
+        ids = itertools.count(1)
+        self.new_id = lambda: UUID(int=next(ids))
+        self.limits = limits
+        self.dialogue = Dialogue(Policy(limits=limits), self.new_id)
+        self.now = 0.0
+        self.received = self.judged = self.utterances = 0
+        self.open = []
+        self.words = itertools.count()
+        self.said, self.rows, self.to_store = [], {}, []
+        self.running, self.ready, self.released, self.voided = {}, set(), set(), set()
+        self.started = None
+        self.ending = self.drained = False
+
+    def give(self, event):
+        for effect in self.dialogue.handle(event, self.now):
+            self.check(effect)
+        deadline = self.dialogue.deadline
+        assert deadline is None or deadline > self.now, "the timer would spin"
+        assert len(self.running) <= (0 if self.ending else 1)
+
+    def check(self, effect):
+        match effect:
+            case fx.StoreTurn(turn):
+                assert 0 < len(turn.text.encode()) <= self.limits.turn_bytes
+                assert turn.reply_language in LANGUAGES
+                assert turn.resumed == (turn.id in self.rows)
+                self.to_store.append(turn)
+            case fx.TurnAnnounced(turn, message_id):
+                assert self.rows[message_id] == turn.text
+            case fx.PrepareAnswer(answer_id, question):
+                self.running[answer_id] = question
+            case fx.AnswerStarted(answer_id, turn_message_id):
+                assert self.started is None
+                question = self.running[answer_id]
+                assert (question.message_id, question.text) == (turn_message_id, self.rows[turn_message_id])
+                self.started = answer_id
+            case fx.ReleaseAnswer(answer_id):
+                assert answer_id == self.started
+                assert answer_id in self.ready - self.voided - self.released
+                assert not any(utterance["worded"] for utterance in self.open), "it talked over words"
+                self.released.add(answer_id)
+            case fx.VoidAnswer(answer_id):
+                assert answer_id not in self.released
+                del self.running[answer_id]
+                self.voided.add(answer_id)
+            case fx.StopAnswer(answer_id):
+                assert self.ending
+                assert answer_id == self.started
+                del self.running[answer_id]
+                self.started = None
+            case fx.AnswerEnded(answer_id, message_id, code):
+                assert answer_id == self.started
+                assert answer_id not in self.running
+                assert (answer_id in self.voided) == (code == "interrupted" and message_id is None)
+                self.started = None
+
+    def transcript(self, kind, text, language):
+        utterance = self.open[0]
+        utterance["worded"] |= bool(text) and language in LANGUAGES
+        return kind(utterance["id"], text, language, utterance["start"], utterance["end"] or self.judged)
+
+    def is_sounding(self):
+        return bool(self.open) and self.open[-1]["end"] is None
+
+    @precondition(lambda self: not self.ending)
+    @rule(ms=st.sampled_from([20, 300, 700, 1500, 2600]), consumed=st.sampled_from([True, True, True, False]))
+    def audio_arrives(self, ms, consumed=True):
+        self.time_passes(ms)
+        self.received += 16 * ms
+        self.give(inputs.AudioArrived(16 * ms))
+        if consumed:
+            self.judged = self.received
+            self.give(inputs.AudioConsumed(self.received, self.judged))
+
+    @rule(ms=st.sampled_from([1, 800, 3000]))
+    def time_passes(self, ms):
+        until = self.now + ms / 1000
+        while (deadline := self.dialogue.deadline) is not None and deadline <= until:
+            self.now = deadline
+            self.give(inputs.Tick())
+        self.now = until
+        self.give(inputs.Tick())
+
+    @precondition(lambda self: not self.drained)
+    @rule(goes_on=st.booleans())
+    def speech_starts_or_pauses(self, goes_on):
+        if self.is_sounding():
+            self.open[-1]["end"] = self.judged or 1
+            self.give(inputs.SpeechPaused(self.open[-1]["id"], self.open[-1]["end"]))
+            return
+        if not (goes_on and self.open):
+            self.utterances += 1
+            self.open.append({"id": self.utterances, "start": self.judged, "worded": False})
+        self.open[-1] |= {"end": None, "draft": None}
+        self.give(inputs.SpeechStarted(self.open[-1]["id"], self.judged))
+
+    @precondition(lambda self: self.open)
+    @rule(ending=ENDINGS, language=SPOKEN_IN, probability=st.sampled_from([0.0, 0.7, 1.0]))
+    def a_guess_comes(self, ending, language, probability):
+        utterance = self.open[0]
+        if utterance["end"] is None:
+            self.give(self.transcript(inputs.Partial, "guess", language))
+            return
+        utterance["draft"] = (f"w{next(self.words)}{ending}", language)
+        self.give(self.transcript(inputs.Draft, *utterance["draft"]))
+        self.give(inputs.EndOfTurn(utterance["id"], utterance["end"], probability))
+
+    @precondition(lambda self: self.open and self.open[0]["end"] is not None)
+    @rule(count=st.sampled_from([0, 1, 1, 2, 9]), ending=ENDINGS, language=SPOKEN_IN, as_drafted=st.booleans())
+    def a_final_comes(self, count=1, ending="?", language="en", as_drafted=True):
+        text = " ".join(f"w{next(self.words)}" for _ in range(count)) + (ending if count else "")
+        text, language = (as_drafted and self.open[0]["draft"]) or (text, language)
+        final = self.transcript(inputs.Final, text, language)
+        self.open.pop(0)
+        self.said += text.split() if language in LANGUAGES else []
+        self.give(final)
+
+    @precondition(lambda self: not self.open and not self.ending)
+    @rule(pause_ms=st.sampled_from([300, 700, 1500]))
+    def a_whole_question_is_asked(self, pause_ms):
+        self.speech_starts_or_pauses(False)
+        self.audio_arrives(700)
+        self.speech_starts_or_pauses(False)
+        self.a_final_comes()
+        self.audio_arrives(pause_ms)
+
+    @precondition(lambda self: self.to_store)
+    @rule(row_is_gone=st.booleans())
+    def a_turn_is_stored(self, row_is_gone=False):
+        turn = self.to_store.pop(0)
+        message_id = turn.id
+        if turn.resumed and row_is_gone:
+            del self.rows[turn.id]
+            message_id = self.new_id()
+        self.rows[message_id] = turn.text
+        self.give(inputs.TurnStored(turn, message_id))
+
+    @precondition(lambda self: self.running)
+    @rule(failed=st.sampled_from([False, False, True]))
+    def the_answer_moves_on(self, failed=False):
+        [answer_id] = self.running
+        if answer_id in self.released:
+            del self.running[answer_id]
+            self.give(inputs.AnswerFinished(answer_id, self.new_id(), AnswerCode.ANSWER_FAILED if failed else None))
+        elif answer_id not in self.ready:
+            self.ready.add(answer_id)
+            self.give(inputs.AnswerReady(answer_id, failed))
+
+    @precondition(lambda self: self.voided)
+    @rule()
+    def a_voided_answer_reports_late(self):
+        self.give(inputs.AnswerReady(max(self.voided)))
+        self.give(inputs.AnswerFinished(max(self.voided), self.new_id(), None))
+
+    @precondition(lambda self: not self.drained and self.utterances > 2)
+    @rule(recogniser_died=st.booleans())
+    def the_session_ends(self, recogniser_died):
+        self.ending = True
+        self.give(inputs.Ending())
+        if recogniser_died:
+            self.drain()
+
+    def drain(self):
+        self.guessed = [each for each in self.open if each["worded"]]
+        self.open, self.drained = [], True
+        self.give(inputs.Drained())
+
+    def settle(self):
+        """Left in peace, every turn ends and every answer is heard to its end."""
+        if self.is_sounding():
+            self.speech_starts_or_pauses(False)
+        while self.open:
+            self.a_final_comes()
+        for _ in range(8):
+            self.audio_arrives(2600)
+            while self.to_store:
+                self.a_turn_is_stored()
+            if self.running:
+                self.the_answer_moves_on()
+        assert (self.running, self.started, self.dialogue.deadline) == ({}, None, None)
+
+    def teardown(self):
+        if not hasattr(self, "dialogue"):
+            return
+        if not self.ending:
+            self.settle()
+            self.the_session_ends(recogniser_died=False)
+        if not self.drained:
+            self.drain()
+        while self.to_store:
+            self.a_turn_is_stored()
+        stored = " ".join(self.rows.values()).split()
+        assert stored[: len(self.said)] == self.said
+        assert bool(stored[len(self.said) :]) == bool(self.guessed), "only a guess may follow the last final"
+        assert (self.running, self.started, self.dialogue.deadline) == ({}, None, None)
+
+
+TestWorld = World.TestCase

@@ -1,0 +1,38 @@
+from uuid import UUID
+
+import pytest
+
+from myra_gateway.chat import HistoryWindow
+from myra_gateway.ports.store.records import Author, Message
+from myra_gateway.pure.dialogue.effects import Question
+
+
+def shown(stored, max_messages=20, max_bytes=1000):
+    """`u1` is a user message, and `a1` its answer. The question is `u9`."""
+    messages = [
+        Message(UUID(int=int(name[1])), None, Author.USER, name, None, None, False)
+        if name[0] == "u"
+        else Message(UUID(int=100 + index), None, Author.ASSISTANT, name, UUID(int=int(name[1])), "myra", False)
+        for index, name in enumerate(stored.split())
+    ]
+    lines = HistoryWindow(max_messages, max_bytes).lines(messages, Question(UUID(int=9), "u9", "en"))
+    assert [line.author for line in lines] == [Author.USER, Author.ASSISTANT] * (len(lines) // 2) + [Author.USER]
+    return " ".join(line.text.replace("\n", "+") for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("stored", "bounds", "expected"),
+    [
+        ("", {}, "u9"),
+        ("u1 a1 u9", {}, "u1 a1 u9"),
+        ("u1 u2 a2 u3", {}, "u1+u2 a2 u3+u9"),
+        ("u1 u2 u9 a1", {}, "u1 a1 u2+u9"),
+        ("u2 a1 u3 a3", {}, "u2+u3 a3 u9"),
+        ("u1 a1 u2 a2", {"max_messages": 4}, "u2 a2 u9"),
+        ("u1 a1 u2 a2", {"max_bytes": 6}, "u2 a2 u9"),
+        ("u1 a1 u2 a2", {"max_bytes": 5}, "u9"),
+        ("u1 a1", {"max_bytes": 1}, "u9"),
+    ],
+)
+def test_the_window_drops_the_oldest_and_roles_alternate(stored, bounds, expected):
+    assert shown(stored, **bounds) == expected

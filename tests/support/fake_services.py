@@ -1,0 +1,138 @@
+"""Stand-ins for the three services that speak the real contracts, for faults and for exact timing."""
+
+import asyncio
+
+import grpc
+
+from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
+from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
+from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
+from myra_service.grpc_server import Service
+
+
+class FakeAsrStream:
+    """Acknowledges audio by itself; the test says what was heard in it."""
+
+    def __init__(self, configure):
+        self.configure = configure
+        self.outgoing = asyncio.Queue()
+        self.audio = bytearray()
+        self.utterances = 0
+        self.frozen = False
+        # The final that a Flush brings out.
+        self.at_flush = None
+        self.closed = False
+
+    @property
+    def position(self):
+        return len(self.audio) // 2
+
+    def emit(self, **event):
+        self.outgoing.put_nowait(asr_pb2.StreamResponse(**event))
+
+    def fail(self, status=grpc.StatusCode.UNAVAILABLE):
+        self.outgoing.put_nowait(status)
+
+    def begin(self):
+        self.utterances += 1
+        self.start_sample = self.position
+        self.emit(speech_started={"utterance_id": self.utterances, "start_sample": self.position})
+
+    def partial(self, text, language="en"):
+        self.emit(partial=self._transcript(text, language))
+
+    def final(self, text, language="en"):
+        self.emit(speech_paused={"utterance_id": self.utterances, "end_sample": self.position})
+        self.emit(final=self._transcript(text, language))
+
+    def take(self, request):
+        if self.frozen:
+            return
+        if request.HasField("audio"):
+            self.audio += request.audio.pcm
+            self.emit(audio_consumed={"consumed_sample": self.position, "judged_sample": self.position})
+        elif request.HasField("flush"):
+            if self.at_flush:
+                self.final(self.at_flush)
+                self.at_flush = None
+            self.emit(flushed={})
+
+    def _transcript(self, text, language):
+        return asr_pb2.Transcript(
+            utterance_id=self.utterances,
+            text=text,
+            language=language,
+            start_sample=self.start_sample,
+            end_sample=self.position,
+        )
+
+
+class FakeAsr(asr_pb2_grpc.AsrServicer):
+    def __init__(self):
+        self.streams = []
+        self.refusal = None
+        self.service = Service("myra.asr.v1.Asr", lambda server: asr_pb2_grpc.add_AsrServicer_to_server(self, server))
+
+    async def Stream(self, requests, context):
+        if self.refusal:
+            await context.abort(self.refusal)
+        stream = FakeAsrStream((await anext(requests)).configure)
+        stream.metadata = dict(context.invocation_metadata())
+        self.streams.append(stream)
+        stream.emit(ready={})
+
+        async def read():
+            async for request in requests:
+                stream.take(request)
+
+        reading = asyncio.create_task(read())
+        try:
+            while not isinstance(response := await stream.outgoing.get(), grpc.StatusCode):
+                yield response
+            await context.abort(response)
+        finally:
+            stream.closed = True
+            reading.cancel()
+
+
+class FakeLlm(llm_pb2_grpc.LlmServicer):
+    """Plays `script`: text is sent, an event is waited for, a status ends the call, and None ends it with no Finish."""
+
+    def __init__(self):
+        self.script = ["Sure. ", "It is noon."]
+        self.requests = []
+        self.running = 0
+        self.service = Service("myra.llm.v1.Llm", lambda server: llm_pb2_grpc.add_LlmServicer_to_server(self, server))
+
+    async def Generate(self, request, context):
+        self.requests.append(request)
+        self.running += 1
+        try:
+            for step in self.script:
+                if step is None:
+                    return
+                if isinstance(step, asyncio.Event):
+                    await step.wait()
+                elif isinstance(step, grpc.StatusCode):
+                    await context.abort(step)
+                else:
+                    yield llm_pb2.GenerateResponse(text=step)
+            yield llm_pb2.GenerateResponse(finish={"reason": llm_pb2.FINISH_REASON_STOP})
+        finally:
+            self.running -= 1
+
+
+class FakeTts(tts_pb2_grpc.TtsServicer):
+    """A clip is its text, unless `clip` makes something else of it, or gives a status to fail with."""
+
+    def __init__(self):
+        self.clip = str.encode
+        self.requests = []
+        self.service = Service("myra.tts.v1.Tts", lambda server: tts_pb2_grpc.add_TtsServicer_to_server(self, server))
+
+    async def Synthesize(self, request, context):
+        self.requests.append(request)
+        audio = self.clip(request.text)
+        if isinstance(audio, grpc.StatusCode):
+            await context.abort(audio)
+        return tts_pb2.SynthesizeResponse(audio=audio, duration_ms=500, sample_rate=22050)

@@ -1,0 +1,195 @@
+"""The real gateway on a real socket, in the test's own loop, with fake services behind it."""
+
+import asyncio
+import contextlib
+import json
+import socket
+import sqlite3
+from pathlib import Path
+
+import httpx
+import jsonschema
+from prometheus_client import REGISTRY
+from websockets.asyncio.client import connect
+from websockets.exceptions import ConnectionClosed
+
+from myra_gateway.app import open_resources
+from myra_gateway.main import Server
+from myra_gateway.pure.limits import Limits
+from myra_gateway.settings import GatewaySettings
+from myra_service.grpc_server import serving
+from tests.support.fake_services import FakeAsr, FakeLlm, FakeTts
+
+VOICE = "/admin/v1/chat/voice"
+DICTATION = "/admin/v1/chat/transcribe/stream"
+START = {"type": "start", "encoding": "pcm_s16le", "sample_rate": 16000, "channels": 1}
+PATIENCE_S = 20
+
+_SCHEMA = json.loads((Path(__file__).parents[2] / "docs/frames.schema.json").read_text())
+_FRAMES = jsonschema.Draft202012Validator({"$ref": "#/$defs/GatewayFrame", "$defs": _SCHEMA["$defs"]})
+
+
+async def until(condition):
+    async with asyncio.timeout(PATIENCE_S):
+        while not condition():
+            await asyncio.sleep(0.002)
+
+
+def metric(name, **labels):
+    return REGISTRY.get_sample_value(name, labels)
+
+
+class Line:
+    """A client's socket. Every frame that it receives is checked against the published schema."""
+
+    def __init__(self, connection):
+        self.connection = connection
+        self.frames = []
+        self.asr = None
+
+    async def send(self, frame):
+        await self.connection.send(json.dumps(frame) if isinstance(frame, dict) else frame)
+
+    async def receive(self):
+        async with asyncio.timeout(PATIENCE_S):
+            frame = json.loads(await self.connection.recv())
+            _FRAMES.validate(frame)
+            if frame["type"] == "audio":
+                frame["data"] = await self.connection.recv()
+                assert len(frame["data"]) == frame["bytes"]
+        self.frames.append(frame)
+        return frame
+
+    async def until(self, kind):
+        while (frame := await self.receive())["type"] != kind:
+            pass
+        return frame
+
+    async def closed(self):
+        """Reads to the end, and gives the error code and the close code."""
+        with contextlib.suppress(ConnectionClosed):
+            while True:
+                await self.receive()
+        error = self.frames[-1] if self.frames and self.frames[-1]["type"] == "error" else {}
+        return error.get("code"), self.connection.close_code
+
+    async def stop(self):
+        await self.send({"type": "stop"})
+        return await self.closed()
+
+    async def audio(self, ms):
+        """Returns once the recogniser has it."""
+        goal = self.asr.position + 16 * ms
+        for start in range(0, ms, 1000):
+            await self.send(bytes(32 * min(1000, ms - start)))
+        await until(lambda: self.asr.position >= goal)
+
+    async def say(self, text, language="en", *, then_ms=2500):
+        self.asr.begin()
+        await self.audio(500)
+        self.asr.final(text, language)
+        await self.audio(then_ms)
+
+    async def ask(self, text="What time is it?", language="en"):
+        await self.say(text, language)
+        return await self.until("answer_end")
+
+    def of(self, kind):
+        return [frame for frame in self.frames if frame["type"] == kind]
+
+    @property
+    def kinds(self):
+        return [frame["type"] for frame in self.frames]
+
+
+class Gateway:
+    def __init__(self, stack, data_dir):
+        self._stack = stack
+        self.data_dir = data_dir
+        self.asr, self.llm, self.tts = FakeAsr(), FakeLlm(), FakeTts()
+
+    async def serve(self, fake):
+        return f"127.0.0.1:{await self._stack.enter_async_context(serving(fake.service))}"
+
+    async def start(self, limits, **settings):
+        addresses = {
+            "asr_addresses": [await self.serve(self.asr)],
+            "llm_address": await self.serve(self.llm),
+            "tts_address": await self.serve(self.tts),
+        }
+        settings = GatewaySettings(data_dir=self.data_dir, **addresses | settings)
+        self.resources = await self._stack.enter_async_context(open_resources(settings, limits))
+        listener = socket.create_server(("127.0.0.1", 0))
+        self.port = listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.server = Server(self.resources)
+        self._serving = asyncio.create_task(self.server._serve([listener]))
+        self._stack.push_async_callback(self.shut_down)
+        self.token = settings.admin_token_file.read_text().strip()
+        self.admin = self.client(self.token)
+        self.me = (await self.admin.get("/me")).json()
+
+    async def shut_down(self):
+        self.server.should_exit = True
+        await self._serving
+
+    def client(self, token=None):
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        client = httpx.AsyncClient(base_url=f"{self.url}/admin/v1", headers=headers, verify=False, trust_env=False)
+        self._stack.push_async_callback(client.aclose)
+        return client
+
+    async def create(self, path, **body):
+        response = await self.admin.post(path, json=body)
+        assert response.status_code == 201, response.text
+        return response.json()
+
+    async def user(self, role="member", tenant_id=None, **more):
+        return await self.create(f"/tenants/{tenant_id or self.me['tenant_id']}/users", name="Test", role=role, **more)
+
+    async def conversation(self, token=None):
+        return (await self.client(token or self.token).post("/conversations", json={})).json()["id"]
+
+    async def messages(self, conversation_id):
+        return (await self.admin.get(f"/conversations/{conversation_id}")).json()["messages"]
+
+    async def texts(self, conversation_id):
+        return [message["content"] for message in await self.messages(conversation_id)]
+
+    async def connect(self, path=VOICE, token=None, headers=None, **options):
+        headers = {"Authorization": f"Bearer {token or self.token}"} if headers is None else headers
+        url = f"ws://127.0.0.1:{self.port}{path}"
+        connection = await connect(url, additional_headers=headers, proxy=None, max_size=None, **options)
+        self._stack.callback(connection.transport.abort)
+        return Line(connection)
+
+    async def dial(self, conversation_id=None, token=None, path=VOICE, **options):
+        """Up to and including `start`."""
+        if path == VOICE:
+            conversation_id = conversation_id or await self.conversation(token)
+        line = await self.connect(path, token, **options)
+        line.conversation = conversation_id
+        await line.send(START | ({"conversation_id": conversation_id} if conversation_id else {}))
+        return line
+
+    async def call(self, *args, **options):
+        """Up to and including `ready`."""
+        line = await self.dial(*args, **options)
+        assert (await line.receive())["type"] == "ready", line.frames
+        line.asr = self.asr.streams[-1]
+        return line
+
+    async def idle(self):
+        await until(lambda: not self.server.server_state.tasks)
+
+    def sql(self, statement, *parameters):
+        with contextlib.closing(sqlite3.connect(self.data_dir / "myra.db")) as database, database:
+            return database.execute(statement, parameters).fetchall()
+
+
+@contextlib.asynccontextmanager
+async def running_gateway(data_dir, limits=None, **settings):
+    async with contextlib.AsyncExitStack() as stack:
+        gateway = Gateway(stack, data_dir)
+        await gateway.start(limits or Limits(), **settings)
+        yield gateway
