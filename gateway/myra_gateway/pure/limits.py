@@ -18,6 +18,7 @@ def _limit(value: float, meaning: str) -> Any:
 @dataclass(frozen=True)
 class Limits:
     hold_ms: int = _limit(700, "Silence that ends a turn whose text is complete")
+    eager_hold_ms: int = _limit(200, "The same at the `eager` pace, when words and voice are clearly finished")
     long_hold_ms: int = _limit(2500, "Silence that ends a turn whose text looks unfinished")
     floor_ms: int = _limit(2000, "Longest silence before a prepared answer is released")
     wordless_ms: int = _limit(2000, "How long a sound with no words in it can hold back a turn or an answer")

@@ -10,6 +10,7 @@ import structlog
 from myra_gateway.chat import Thread
 from myra_gateway.ports import metrics
 from myra_gateway.ports.metrics import Stage
+from myra_gateway.ports.store.records import Pace
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.dialogue.effects import PrepareAnswer
 from myra_gateway.pure.dialogue.inputs import AnswerFinished, AnswerReady
@@ -105,7 +106,7 @@ class Answer:
             raise AnswerError(AnswerCode.SPEECH_UNSUPPORTED_LANGUAGE)
         lines = await chat.history(self._thread, self._question)
         self._stopwatch.lap(Stage.HISTORY)
-        splitter = Splitter(language)
+        splitter = Splitter(language, clause_first=self._thread.principal.pace is Pace.EAGER)
         async with contextlib.aclosing(chat.reply(self._thread, lines, language)) as pieces:
             async for piece in pieces:
                 self._stopwatch.lap(Stage.FIRST_TOKEN)

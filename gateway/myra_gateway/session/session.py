@@ -81,6 +81,7 @@ class Session:
             self._conversation = Conversation(thread, resources, self._outbox, self._spawn, self._apply)
         await resources.streams.admit(self._stream)
         self._asr = await resources.asr.open(self._policy)
+        self._apply(inputs.RecogniserReady(self._asr.has_turn_model))
         self._heard_at = self._loop.time()
         self._outbox.put(Ready(self._policy.language))
         self._opened.set()

@@ -21,12 +21,14 @@ SPOKEN_IN = st.sampled_from(["en", "en", "en", "en", "de", "it"])
 class World(RuleBasedStateMachine):
     """Plays the recogniser, the store and the answers, each as late as it likes, and checks every effect."""
 
-    @initialize(limits=st.sampled_from([Limits(), Limits(), Limits(turn_s=6), Limits(turn_bytes=24)]))
-    def start(self, limits):
+    @initialize(
+        limits=st.sampled_from([Limits(), Limits(), Limits(turn_s=6), Limits(turn_bytes=24)]), eager=st.booleans()
+    )
+    def start(self, limits, eager):
         ids = itertools.count(1)
         self.new_id = lambda: UUID(int=next(ids))
         self.limits = limits
-        self.dialogue = Dialogue(Policy(limits=limits), self.new_id)
+        self.dialogue = Dialogue(Policy(limits=limits, eager=eager), self.new_id)
         self.now = 0.0
         self.received = self.judged = self.utterances = 0
         self.open = []

@@ -215,3 +215,15 @@ async def test_logs_follow_the_request_and_hold_no_words(gateway, capfd):
     for private in ("uokka", "wombat", "koala", "platypus", "echidna", gateway.token):
         assert private not in logs
     assert line.asr.metadata["x-request-id"] == line.connection.response.headers["x-request-id"] == "call-7"
+
+
+@pytest.mark.parametrize(("pace", "first_clip"), [("standard", None), ("eager", "As far as I know,")])
+async def test_the_eager_pace_ends_a_turn_early_and_opens_with_a_clause(gateway, pace, first_clip):
+    await gateway.admin.patch(f"/tenants/{gateway.me['tenant_id']}", json={"pace": pace})
+    gateway.llm.script = ["As far as I know, it is noon."]
+    line = await gateway.call()
+    await line.say(QUESTION, then_ms=200 if pace == "eager" else 700)
+    line.asr.frozen = True
+    await line.send(bytes(2))
+    assert (await line.until("audio"))["text"] == (first_clip or gateway.llm.script[0])
+    line.asr.fail()

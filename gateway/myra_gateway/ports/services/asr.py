@@ -8,7 +8,7 @@ import grpc
 import structlog
 
 from myra_gateway.ports import metrics
-from myra_gateway.ports.services.asr_stream import AsrCall, AsrStream
+from myra_gateway.ports.services.asr_stream import AsrStream
 from myra_gateway.ports.services.channel import is_serving, request_metadata
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.dialogue import Policy
@@ -38,7 +38,7 @@ class Asr:
         refusal = Close.UNAVAILABLE
         for attempt in range(max(len(channels), _LEAST_ATTEMPTS)):
             try:
-                call = await _dial(channels[attempt % len(channels)], configure)
+                stream = await _dial(channels[attempt % len(channels)], configure)
             except (grpc.aio.AioRpcError, TimeoutError, ConnectionError) as error:
                 status = error.code() if isinstance(error, grpc.aio.AioRpcError) else grpc.StatusCode.UNAVAILABLE
                 log.warning("recogniser refused a stream", status=status.name)
@@ -47,12 +47,12 @@ class Asr:
                 continue
             if attempt:
                 metrics.failovers.labels("ok").inc()
-            return AsrStream(call)
+            return stream
         metrics.failovers.labels("failed").inc()
         raise SessionError(refusal)
 
 
-async def _dial(channel: grpc.aio.Channel, configure: asr_pb2.Configure) -> AsrCall:
+async def _dial(channel: grpc.aio.Channel, configure: asr_pb2.Configure) -> AsrStream:
     call = asr_pb2_grpc.AsrStub(channel).Stream(metadata=request_metadata())
     try:
         async with asyncio.timeout(_DIAL_S):
@@ -63,4 +63,4 @@ async def _dial(channel: grpc.aio.Channel, configure: asr_pb2.Configure) -> AsrC
     except BaseException:
         call.cancel()
         raise
-    return call
+    return AsrStream(call, has_turn_model=response.ready.has_turn_model)

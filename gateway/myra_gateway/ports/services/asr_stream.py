@@ -32,7 +32,8 @@ _MERGED_BYTES = SAMPLE_RATE * SAMPLE_BYTES
 class AsrStream:
     """Sending never waits: the session bounds what is queued here, by the recogniser's acknowledgements."""
 
-    def __init__(self, call: AsrCall) -> None:
+    def __init__(self, call: AsrCall, *, has_turn_model: bool) -> None:
+        self.has_turn_model = has_turn_model
         self._call = call
         self._queued: deque[bytearray | asr_pb2.StreamRequest] = deque()
         self._wake = asyncio.Event()
@@ -80,7 +81,7 @@ class AsrStream:
     async def events(self) -> AsyncIterator[inputs.Heard]:
         try:
             while isinstance(response := await self._call.read(), asr_pb2.StreamResponse):
-                if event := translate(response):
+                if event := _translate(response):
                     yield event
                 elif response.HasField("flushed"):
                     self._flushes_owed -= 1
@@ -97,7 +98,7 @@ class AsrStream:
         self._wake.set()
 
 
-def translate(response: asr_pb2.StreamResponse) -> inputs.Heard | None:
+def _translate(response: asr_pb2.StreamResponse) -> inputs.Heard | None:
     match kind := response.WhichOneof("event"):
         case "audio_consumed":
             return inputs.AudioConsumed(response.audio_consumed.consumed_sample, response.audio_consumed.judged_sample)

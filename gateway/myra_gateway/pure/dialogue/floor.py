@@ -27,6 +27,11 @@ class LastWords:
     finished_probability: float | None
 
 
+def is_clearly_finished(completeness: Completeness, probability: float | None, *, has_turn_model: bool) -> bool:
+    voice_agrees = not has_turn_model if probability is None else probability >= _VOICE_FINISHED
+    return completeness is Completeness.FINISHED and voice_agrees
+
+
 def floor_ms(words: LastWords, limits: Limits) -> float:
     """The silence after these words that frees the floor."""
     least, unheard, most = _DOUBT[words.completeness]

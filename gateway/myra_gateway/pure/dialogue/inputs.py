@@ -7,6 +7,11 @@ from myra_gateway.pure.codes import AnswerCode
 from myra_gateway.pure.dialogue.effects import Turn
 
 
+@dataclass(frozen=True)
+class RecogniserReady:
+    has_turn_model: bool
+
+
 @dataclass(frozen=True, slots=True)
 class AudioArrived:
     samples: int
@@ -99,4 +104,4 @@ class Drained:
 
 
 Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | EndOfTurn
-Input = Heard | AudioArrived | TurnStored | AnswerReady | AnswerFinished | Tick | Ending | Drained
+Input = Heard | RecogniserReady | AudioArrived | TurnStored | AnswerReady | AnswerFinished | Tick | Ending | Drained

@@ -5,13 +5,14 @@ from dataclasses import replace
 from uuid import UUID
 
 from myra_gateway.pure.codes import TurnReason
+from myra_gateway.pure.completeness import Completeness
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue import inputs
 from myra_gateway.pure.dialogue.answers import Answers, Held
 from myra_gateway.pure.dialogue.clock import AudioClock
-from myra_gateway.pure.dialogue.floor import LastWords, floor_ms
+from myra_gateway.pure.dialogue.floor import LastWords, floor_ms, is_clearly_finished
 from myra_gateway.pure.dialogue.policy import Policy
-from myra_gateway.pure.dialogue.turns import Turns
+from myra_gateway.pure.dialogue.turns import Prospect, Turns
 from myra_gateway.pure.dialogue.utterances import Utterances
 from myra_gateway.pure.limits import LANGUAGES, samples
 
@@ -24,8 +25,9 @@ class Dialogue:
         self._turns = Turns(policy, new_id)
         self._answers = Answers(new_id)
         self._last_words: LastWords | None = None
+        self._prospect: Prospect | None = None
+        self._has_turn_model = False
         self._unstored_turns = 0
-        self._flushed_sample = 0
         self._ending = False
 
     @property
@@ -37,7 +39,7 @@ class Dialogue:
         """When to send `Tick` if nothing else happens."""
         if self._ending:
             return None
-        turn_due = self._turns.due(self._utterances.speech)
+        turn_due = self._turn_due()
         positions = (turn_due and turn_due[0], self._flush_sample(), self._release_sample())
         times = [self._clock.time_of(sample) for sample in positions if sample is not None]
         return min((time for time in (*times, self._utterances.deadline) if time is not None), default=None)
@@ -47,15 +49,16 @@ class Dialogue:
         self._utterances.give_up_on_noise(now)
         # Once the session is ending no more audio is due, so its absence is not silence.
         position = self._clock.judged_sample if self._ending else self._clock.position(now)
-        if (due := self._turns.due(self._utterances.speech)) and position >= due[0]:
+        if (due := self._turn_due()) and position >= due[0]:
             effects += self._store(self._turns.end(due[1]))
         if self._ending:
             return effects
-        if (sample := self._flush_sample()) is not None and position >= sample:
-            self._flushed_sample = self._clock.received_sample
-            effects.append(fx.FlushRecogniser())
-        if not isinstance(event, inputs.AudioArrived | inputs.AudioConsumed):
+        if effects or not isinstance(event, inputs.AudioArrived | inputs.AudioConsumed):
+            self._prospect = self._turns.prospect(self._utterances.speech)
             effects += self._speculate()
+        if (sample := self._flush_sample()) is not None and position >= sample:
+            self._utterances.flushed()
+            effects.append(fx.FlushRecogniser())
         held = self._answers.state
         if isinstance(held, Held) and (sample := self._release_sample()) is not None and position >= sample:
             effects += self._answers.release(held)
@@ -63,6 +66,8 @@ class Dialogue:
 
     def _take(self, event: inputs.Input, now: float) -> list[fx.Effect]:
         match event:
+            case inputs.RecogniserReady():
+                self._has_turn_model = event.has_turn_model
             case inputs.AudioArrived():
                 self._clock.arrived(event.samples, now)
             case inputs.AudioConsumed():
@@ -148,22 +153,41 @@ class Dialogue:
         # While a turn is being stored, the speculation is waiting to be confirmed by it.
         if not self._policy.converses or self._unstored_turns:
             return []
-        speech = self._utterances.speech
-        return self._answers.speculate(self._turns.question(speech), may_start=all(u.draft for u in speech))
+        prospect, turn = self._prospect, self._turns.open
+        worth_it = prospect and prospect.completeness is not Completeness.UNFINISHED and not (turn and turn.resumes)
+        may_start = all(utterance.draft for utterance in self._utterances.speech)
+        return self._answers.speculate(prospect.question if prospect and worth_it else None, may_start=may_start)
+
+    def _may_end_early(self, completeness: Completeness, probability: float | None) -> bool:
+        finished = is_clearly_finished(completeness, probability, has_turn_model=self._has_turn_model)
+        return self._policy.eager and finished
+
+    def _turn_due(self) -> tuple[int, TurnReason] | None:
+        if (turn := self._turns.open) is None:
+            return None
+        probability = self._last_words.finished_probability if self._last_words else None
+        return self._turns.due(self._utterances.speech, early=self._may_end_early(turn.completeness, probability))
 
     def _flush_sample(self) -> int | None:
-        """Where an utterance would have closed, had the client gone on sending silence."""
-        if not self._utterances.open or self._flushed_sample == self._clock.received_sample:
+        """Where to have the last utterance settled: for an early end, or because the client has stopped sending."""
+        last = next(reversed(self._utterances.open.values()), None)
+        if last is None or last.flushed:
             return None
-        end_sample = next(reversed(self._utterances.open.values())).end_sample
-        closes_at = (end_sample or self._clock.judged_sample) + samples(self._policy.close_after_ms)
+        if (
+            last.draft
+            and self._prospect
+            and self._may_end_early(self._prospect.completeness, last.finished_probability)
+        ):
+            return last.draft.end_sample + samples(self._policy.limits.eager_hold_ms)
+        closes_at = (last.end_sample or self._clock.judged_sample) + samples(self._policy.close_after_ms)
         return closes_at if closes_at > self._clock.judged_sample else None
 
     def _release_sample(self) -> int | None:
-        held, last = self._answers.state, self._last_words
+        held, last, limits = self._answers.state, self._last_words, self._policy.limits
         if not isinstance(held, Held) or not held.ready or last is None or self._utterances.speech:
             return None
-        return last.end_sample + samples(floor_ms(last, self._policy.limits))
+        early = self._may_end_early(last.completeness, last.finished_probability)
+        return last.end_sample + samples(limits.eager_hold_ms if early else floor_ms(last, limits))
 
 
 def _has_words(transcript: inputs.Transcript) -> bool:

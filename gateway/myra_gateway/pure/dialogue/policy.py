@@ -15,6 +15,8 @@ class Policy:
     # The language fixed on the account.
     language: str | None = None
     limits: Limits = field(default_factory=Limits)
+    # A turn that is clearly finished may end before the hold, and an answer's first clip may be a clause.
+    eager: bool = False
 
     @property
     def close_after_ms(self) -> int:

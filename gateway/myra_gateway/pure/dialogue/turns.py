@@ -28,6 +28,12 @@ class OpenTurn:
     sealed: bool = False
 
 
+@dataclass(frozen=True)
+class Prospect:
+    question: Question
+    completeness: Completeness
+
+
 class Turns:
     def __init__(self, policy: Policy, new_id: Callable[[], UUID]) -> None:
         self._limits = policy.limits
@@ -65,11 +71,13 @@ class Turns:
         if self.open is not None:
             self.open = replace(self.open, sealed=True)
 
-    def due(self, speech: list[Utterance]) -> tuple[int, TurnReason] | None:
+    def due(self, speech: list[Utterance], *, early: bool) -> tuple[int, TurnReason] | None:
         """The position at which the open turn ends if no more words come, or None if it waits for a final."""
         if self.open is None:
             return None
         hold_sample, reason = self._hold(self.open)
+        if early:
+            hold_sample = self.open.end_sample + samples(self._limits.eager_hold_ms)
         last_sample = self.open.start_sample + self._limits.turn_s * SAMPLE_RATE
         follower = speech[0] if speech and not self.open.sealed else None
         if follower is None or follower.start_sample >= max(hold_sample, self.open.resumed_sample):
@@ -82,19 +90,13 @@ class Turns:
     def end(self, reason: TurnReason) -> list[Turn]:
         return [self._end(self.open, reason)] if self.open else []
 
-    def question(self, speech: list[Utterance]) -> Question | None:
-        """What the open turn will ask if the speaker has finished, when that is worth answering ahead."""
+    def prospect(self, speech: list[Utterance]) -> Prospect | None:
+        """What the open turn will be if the speaker has finished, going by the draft if its final is still to come."""
         turn, draft = self.open, speech[0].draft if speech else None
-        if turn and turn.resumes:
-            return None
         if draft and not (turn and self._no_room(turn, draft)):
-            text, language = _joined(turn.text if turn else "", draft.text), draft.language
-            completeness = judge(text, language)
-        elif turn:
-            text, language, completeness = turn.text, turn.language, turn.completeness
-        else:
-            return None
-        return None if completeness is Completeness.UNFINISHED else Question(self._next_id, text, language)
+            text = _joined(turn.text if turn else "", draft.text)
+            return Prospect(Question(self._next_id, text, draft.language), judge(text, draft.language))
+        return Prospect(Question(self._next_id, turn.text, turn.language), turn.completeness) if turn else None
 
     def may_resume(self, turn: Turn) -> bool:
         return turn is self._resumable

@@ -14,6 +14,8 @@ class Utterance:
     end_sample: int | None = None
     guess: Transcript | None = None
     finished_probability: float | None = None
+    # The recogniser has been asked to settle it.
+    flushed: bool = False
 
     @property
     def is_noise(self) -> bool:
@@ -53,6 +55,10 @@ class Utterances:
         utterance = self.open.get(event.utterance_id)
         if utterance and utterance.end_sample == event.end_sample:
             utterance.finished_probability = event.probability
+
+    def flushed(self) -> None:
+        for utterance in self.open.values():
+            utterance.flushed = True
 
     def give_up_on_noise(self, now: float) -> None:
         for utterance, due_at in self._sounding_without_words():

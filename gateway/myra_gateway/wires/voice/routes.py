@@ -3,6 +3,7 @@
 from fastapi import APIRouter, WebSocket
 
 from myra_gateway.ports.access import Principal
+from myra_gateway.ports.store.records import Pace
 from myra_gateway.pure.dialogue import Policy
 from myra_gateway.session import Resources, Session
 from myra_gateway.wires.http.callers import Shared, Writer, check_origin
@@ -37,5 +38,5 @@ async def _serve(socket: WebSocket, caller: Principal, resources: Resources, *, 
     check_origin(socket, resources)
     await socket.accept()
     language = None if caller.dictation_language == "auto" else caller.dictation_language
-    policy = Policy(converses, language, resources.limits)
+    policy = Policy(converses, language, resources.limits, eager=caller.pace is Pace.EAGER)
     await Session(resources, caller, policy).run(VoiceWire(socket, policy))
