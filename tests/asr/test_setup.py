@@ -7,6 +7,7 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from structlog.testing import capture_logs
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from myra_asr import whisper as whisper_module
 from myra_asr.main import load_engine
@@ -104,6 +105,12 @@ def test_only_a_scored_shape_gets_the_fitted_window(settings, model_copy, monkey
     if not scored:
         monkeypatch.setattr(whisper_module, "_SCORED_SHAPES", {(80, 384)})
     assert Whisper(model_copy, settings.model_copy(update={"asr_window": setting})).window is window
+
+
+def test_numpy_leaves_the_cores_to_whisper(settings):
+    with threadpool_limits(2, "blas"):
+        load_engine(settings)
+        assert all(pool["num_threads"] == 1 for pool in threadpool_info() if pool["user_api"] == "blas")
 
 
 def test_the_process_serves_without_torch_and_stops_on_sigterm(settings, turn_model_path):

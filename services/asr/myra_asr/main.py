@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import structlog
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from myra_asr.audio import RATE
 from myra_asr.engine import Engine
@@ -36,6 +37,8 @@ def service(engine: Engine, max_streams: int) -> Service:
 
 
 def load_engine(settings: AsrSettings) -> Engine:
+    # After the small product that makes the log-mels, numpy's threads would spin on the cores that the encoder needs.
+    threadpool_limits(1, "blas")
     cache = ModelCache(settings.model_dir)
     whisper = _warm_whisper(cache, settings)
     vad = Vad(cache.require(Kind.VAD, VAD_MODEL))
