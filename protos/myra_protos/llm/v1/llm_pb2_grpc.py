@@ -40,6 +40,11 @@ class LlmStub:
                 request_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.GenerateResponse.FromString,
                 _registered_method=True)
+        self.Prepare = channel.unary_unary(
+                '/myra.llm.v1.Llm/Prepare',
+                request_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareRequest.SerializeToString,
+                response_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareResponse.FromString,
+                _registered_method=True)
 
 
 class LlmServicer:
@@ -59,6 +64,16 @@ class LlmServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Prepare(self, request, context):
+        """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
+        that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
+
+        NOT_FOUND and INVALID_ARGUMENT: as for Generate.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LlmServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -66,6 +81,11 @@ def add_LlmServicer_to_server(servicer, server):
                     servicer.Generate,
                     request_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.GenerateRequest.FromString,
                     response_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.GenerateResponse.SerializeToString,
+            ),
+            'Prepare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Prepare,
+                    request_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareRequest.FromString,
+                    response_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -96,6 +116,33 @@ class Llm:
             '/myra.llm.v1.Llm/Generate',
             myra__protos_dot_llm_dot_v1_dot_llm__pb2.GenerateRequest.SerializeToString,
             myra__protos_dot_llm_dot_v1_dot_llm__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Prepare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/myra.llm.v1.Llm/Prepare',
+            myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareRequest.SerializeToString,
+            myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareResponse.FromString,
             options,
             channel_credentials,
             insecure,

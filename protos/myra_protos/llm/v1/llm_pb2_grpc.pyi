@@ -42,6 +42,12 @@ class LlmStub:
     the context. RESOURCE_EXHAUSTED: at capacity. UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine
     failed, broke off or exceeded a bound.
     """
+    Prepare: _grpc.UnaryUnaryMultiCallable[_llm_pb2.PrepareRequest, _llm_pb2.PrepareResponse]
+    """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
+    that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
+
+    NOT_FOUND and INVALID_ARGUMENT: as for Generate.
+    """
 
 @_typing.type_check_only
 class LlmAsyncStub(LlmStub):
@@ -56,6 +62,12 @@ class LlmAsyncStub(LlmStub):
     NOT_FOUND: no such model. INVALID_ARGUMENT: the request cannot be served, such as a last message that alone exceeds
     the context. RESOURCE_EXHAUSTED: at capacity. UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine
     failed, broke off or exceeded a bound.
+    """
+    Prepare: _aio.UnaryUnaryMultiCallable[_llm_pb2.PrepareRequest, _llm_pb2.PrepareResponse]  # type: ignore[assignment]
+    """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
+    that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
+
+    NOT_FOUND and INVALID_ARGUMENT: as for Generate.
     """
 
 class LlmServicer(metaclass=_abc_1.ABCMeta):
@@ -74,6 +86,18 @@ class LlmServicer(metaclass=_abc_1.ABCMeta):
         NOT_FOUND: no such model. INVALID_ARGUMENT: the request cannot be served, such as a last message that alone exceeds
         the context. RESOURCE_EXHAUSTED: at capacity. UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine
         failed, broke off or exceeded a bound.
+        """
+
+    @_abc_1.abstractmethod
+    def Prepare(
+        self,
+        request: _llm_pb2.PrepareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_llm_pb2.PrepareResponse, _abc.Awaitable[_llm_pb2.PrepareResponse]]:
+        """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
+        that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
+
+        NOT_FOUND and INVALID_ARGUMENT: as for Generate.
         """
 
 def add_LlmServicer_to_server(servicer: LlmServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
