@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
 from pydantic import BaseModel, ValidationError
 
-from myra_service.errors import SetupError, first_line
+from myra_client import read_audio
+from myra_service.errors import SetupError
 
 RATE = 16000
 _MANIFEST = "manifest.jsonl"
@@ -18,6 +18,8 @@ class _Row(BaseModel):
     lang: str | None = None
     text: str | None = None
     text_origin: str | None = None
+    licence: str | None = None
+    credit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Recording:
     text: str | None
     # `prompt` means that the speaker read the text. Any other origin may be wrong about what was said.
     text_origin: str | None
+    licence: str | None = None
+    credit: str | None = None
 
     @property
     def reference(self) -> str | None:
@@ -36,15 +40,7 @@ class Recording:
 
     def pcm(self) -> bytes:
         """16 kHz mono, signed 16-bit."""
-        resampler = av.AudioResampler("s16", "mono", RATE)
-        try:
-            with av.open(str(self.path)) as container:
-                frames = [out for frame in (*container.decode(audio=0), None) for out in resampler.resample(frame)]
-        except (av.FFmpegError, IndexError) as error:
-            raise SetupError(
-                f"{self.path} cannot be read as audio: {first_line(error)}. Replace it, or take it out of {_MANIFEST}."
-            ) from None
-        return b"".join(frame.to_ndarray().tobytes() for frame in frames)
+        return read_audio(self.path)
 
 
 def load_recordings(folder: Path, *kinds: str) -> list[Recording]:
@@ -69,5 +65,7 @@ def load_recordings(folder: Path, *kinds: str) -> list[Recording]:
             raise SetupError(
                 f"Line {number} of {manifest} names {row.file}, which is missing. Add it, or drop the line."
             )
-        recordings.append(Recording(folder / row.file, row.kind, row.lang, row.text, row.text_origin))
+        recordings.append(
+            Recording(folder / row.file, row.kind, row.lang, row.text, row.text_origin, row.licence, row.credit)
+        )
     return recordings

@@ -12,19 +12,19 @@ from typing import Annotated, Literal
 import typer
 
 import myra_client
-from myra_cli import accounts, extras, profiles
+from myra_cli import accounts, bench, extras, profiles
 from myra_cli.lifeline import exit_with_parent
 from myra_cli.output import ERROR_PREFIX, err, one_line, out
-from myra_cli.profiles import Profile
+from myra_cli.profiles import Profile, ProfileOption
 from myra_cli.remote import DEFAULT_URL, DataDir, Token, Url, connect
 from myra_service.errors import SetupError
 
-ProfileOption = Annotated[Profile, typer.Option("--profile", envvar="MYRA_PROFILE", help="Which models to use.")]
 PortOption = Annotated[int | None, typer.Option("--port", min=1, max=65535, help="Default: MYRA_PORT, or 8080.")]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 models = typer.Typer(help="Fill the model cache.", no_args_is_help=True)
 app.add_typer(models, name="models")
+app.add_typer(bench.app, name="bench")
 app.add_typer(accounts.tenants, name="tenants")
 app.add_typer(accounts.users, name="users")
 app.add_typer(accounts.tokens, name="tokens")

@@ -3,6 +3,9 @@
 import json
 import os
 from enum import StrEnum
+from typing import Annotated
+
+import typer
 
 VOICES = {"en": "en_US-ljspeech-medium", "de": "de_DE-thorsten-medium", "fr": "fr_FR-siwis-medium"}
 
@@ -12,6 +15,8 @@ class Profile(StrEnum):
     CPU = "cpu"
     GPU = "gpu"
 
+
+ProfileOption = Annotated[Profile, typer.Option("--profile", envvar="MYRA_PROFILE", help="Which models to use.")]
 
 _EVERY_PROFILE = {"MYRA_TTS_VOICES": json.dumps(VOICES), "MYRA_TURN_MODEL": "pipecat-ai/smart-turn-v3"}
 

@@ -3,6 +3,7 @@ import pytest
 import soundfile
 
 from myra_bench.recordings import Recording, load_recordings
+from myra_client import AudioFileError
 from myra_service.errors import SetupError
 
 SAMPLES = np.arange(-8000, 8000, dtype=np.int16)
@@ -21,7 +22,7 @@ def folder(tmp_path):
 
 
 def test_rows_are_read_and_only_prompts_are_references(folder):
-    assert load_recordings(folder, "short") == [Recording(folder / "a.flac", "short", "fr", "zéro", "prompt")]
+    assert load_recordings(folder, "short") == [Recording(folder / "a.flac", "short", "fr", "zéro", "prompt", None, "x")]
     assert [recording.reference for recording in load_recordings(folder)] == ["zéro", None]
 
 
@@ -37,12 +38,12 @@ def test_any_audio_becomes_16_khz_mono(folder):
         ("{", "Line 1 .* is wrong"),
         ('{"file": "a.flac"}', "Line 1 .* is wrong"),
         ('{"file": "c.flac", "kind": "noise"}', "c.flac, which is missing"),
-        ('{"file": "manifest.jsonl", "kind": "noise"}', "cannot be read as audio"),
+        ('{"file": "manifest.jsonl", "kind": "noise"}', "holds no audio"),
     ],
 )
 def test_a_bad_row_is_named(folder, line, message):
     (folder / "manifest.jsonl").write_text(line)
-    with pytest.raises(SetupError, match=message):
+    with pytest.raises((SetupError, AudioFileError), match=message):
         load_recordings(folder)[0].pcm()
 
 

@@ -161,7 +161,7 @@ def test_the_next_turn_is_answered_after_an_error():
         (QUESTION, None, 700),
         (QUESTION, 0.7, 1100),
         (QUESTION, 0.01, 1480),
-        (STORY, 0.99, 1100),
+        (STORY, 0.99, 1360),
         (STORY, None, 1480),
         (STORY, 0.01, 2000),
         ("I would like a coffee and", 0.01, 2500),

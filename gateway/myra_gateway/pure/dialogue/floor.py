@@ -14,7 +14,7 @@ _VOICE_UNFINISHED = 0.5
 # cannot claim the whole floor against text that is clearly finished.
 _DOUBT = {
     Completeness.FINISHED: (0.0, 0.0, 0.6),
-    Completeness.PLAUSIBLE: (0.3, 0.6, 1.0),
+    Completeness.PLAUSIBLE: (0.5, 0.6, 1.0),
     Completeness.UNFINISHED: (1.0, 1.0, 1.0),
 }
 

@@ -1,0 +1,1 @@
+"""How often people are talked over, and how long they wait."""

@@ -1,0 +1,35 @@
+"""The recogniser's events for one recording, each at the position where an instant recogniser would give it."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+FRAME_SAMPLES = 320
+# The VAD judges whole frames of this length, except while it confirms an onset.
+VAD_FRAME_SAMPLES = 512
+
+Kind = Literal["speech_started", "speech_paused", "partial", "draft", "final", "end_of_turn", "audio_consumed"]
+
+
+class Trace(BaseModel):
+    file: str
+    # The words in it come from the recording, whose terms they carry.
+    licence: str | None
+    credit: str | None
+    has_turn_model: bool
+    samples: int
+    # Position, kind, and the fields of that message of the ASR contract. `audio_consumed` is listed only where the VAD
+    # lagged by more than its unfinished frame.
+    events: list[tuple[int, Kind, dict[str, Any]]]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    def write(self, path: Path) -> None:
+        """One event a line, so that a diff shows which one moved."""
+        head = json.dumps(self.model_dump(exclude={"events"}), ensure_ascii=False)
+        events = ",\n".join(json.dumps(event, ensure_ascii=False) for event in self.events)
+        path.write_text(f'{head[:-1]}, "events": [\n{events}\n]}}\n', encoding="utf-8")
