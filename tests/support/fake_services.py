@@ -101,8 +101,13 @@ class FakeLlm(llm_pb2_grpc.LlmServicer):
     def __init__(self):
         self.script = ["Sure. ", "It is noon."]
         self.requests = []
+        self.prepared = []
         self.running = 0
         self.service = Service("myra.llm.v1.Llm", lambda server: llm_pb2_grpc.add_LlmServicer_to_server(self, server))
+
+    async def Prepare(self, request, context):
+        self.prepared.append(request)
+        return llm_pb2.PrepareResponse()
 
     async def Generate(self, request, context):
         self.requests.append(request)

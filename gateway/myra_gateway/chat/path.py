@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import structlog
 
@@ -12,7 +12,7 @@ from myra_gateway.chat.persona import persona
 from myra_gateway.ports.access import Access, Principal
 from myra_gateway.ports.services.llm import MODEL_NAME, Line, Llm
 from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault, Store
-from myra_gateway.ports.store.records import Author
+from myra_gateway.ports.store.records import Author, Message
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.dialogue.effects import Question
 from myra_gateway.pure.redaction import Redactor
@@ -26,6 +26,10 @@ class Thread:
 
     principal: Principal
     conversation_id: UUID
+
+    @property
+    def cache_salt(self) -> str:
+        return str(self.principal.tenant_id)
 
 
 class Chat:
@@ -44,16 +48,25 @@ class Chat:
                 if principal is None or not principal.may_write:
                     raise AnswerError(AnswerCode.ANSWER_UNAVAILABLE)
                 await self._store.conversations.check_writable(user_id, thread.conversation_id)
-                stored = await self._store.messages.of(user_id, thread.conversation_id, self._window.max_messages)
+                stored = await self._recent(thread)
         except StorageFault:
             log.exception("history could not be read")
             raise AnswerError(AnswerCode.ANSWER_UNAVAILABLE) from None
         return self._window.lines(stored, question)
 
+    async def prepare(self, thread: Thread, language: str) -> None:
+        """Has the model read the conversation while nobody waits, so a long one is answered as soon as a new one."""
+        try:
+            stored = await self._recent(thread)
+        except StorageFault:
+            return
+        if lines := self._window.lines(stored, Question(uuid4(), "", language))[:-1]:
+            await self._llm.prepare(persona(language), lines, thread.cache_salt)
+
     async def reply(self, thread: Thread, lines: list[Line], language: str) -> AsyncGenerator[str]:
         """The answer's text as it is written, with credentials taken out. Closing the generator stops the model."""
         guard = Redactor()
-        deltas = self._llm.generate(persona(language), lines, cache_salt=str(thread.principal.tenant_id))
+        deltas = self._llm.generate(persona(language), lines, thread.cache_salt)
         async with contextlib.aclosing(deltas):
             async for delta in deltas:
                 if text := guard.feed(delta):
@@ -78,6 +91,11 @@ class Chat:
             log.exception("answer could not be stored", bytes=len(text.encode()))
             return None
         return message.id
+
+    async def _recent(self, thread: Thread) -> list[Message]:
+        return await self._store.messages.of(
+            thread.principal.user_id, thread.conversation_id, self._window.max_messages
+        )
 
 
 @contextlib.contextmanager

@@ -30,7 +30,9 @@ class Conversation:
         outbox: Outbox,
         spawn: Callable[[Coroutine[Any, Any, None]], object],
         report: Callable[[Input], None],
+        language: str,
     ) -> None:
+        self._language = language
         self._thread = thread
         self._resources = resources
         self._outbox = outbox
@@ -39,6 +41,9 @@ class Conversation:
         self._in_order = asyncio.Lock()
         self._answers: dict[UUID, Answer] = {}
         self._interrupted_at: dict[UUID, float] = {}
+
+    def prepare(self) -> None:
+        self._spawn(self._resources.chat.prepare(self._thread, self._language))
 
     def carry_out(self, effect: fx.Effect) -> None:
         match effect:
@@ -49,6 +54,7 @@ class Conversation:
                 self._answers[effect.answer_id] = answer
                 self._spawn(self._run(effect.answer_id, answer))
             case fx.AnswerStarted():
+                self._language = effect.language
                 self._answers[effect.answer_id].announce()
             case fx.ReleaseAnswer():
                 self._answers[effect.answer_id].release()
@@ -58,6 +64,8 @@ class Conversation:
                 self._answers[effect.answer_id].halt("stop")
             case fx.AnswerEnded(code=AnswerCode.INTERRUPTED):
                 self._interrupted_at[effect.answer_id] = time.monotonic()
+            case fx.AnswerEnded(code=None):
+                self.prepare()
             case _:
                 pass
 

@@ -78,13 +78,16 @@ class Session:
         if conversation_id is not None:
             await resources.store.conversations.check_writable(principal.user_id, conversation_id)
             thread = Thread(principal, conversation_id)
-            self._conversation = Conversation(thread, resources, self._outbox, self._spawn, self._apply)
+            language = self._policy.language or LANGUAGES[0]
+            self._conversation = Conversation(thread, resources, self._outbox, self._spawn, self._apply, language)
         await resources.streams.admit(self._stream)
         self._asr = await resources.asr.open(self._policy)
         self._apply(inputs.RecogniserReady(self._asr.has_turn_model))
         self._heard_at = self._loop.time()
         self._outbox.put(Ready(self._policy.language))
         self._opened.set()
+        if self._conversation:
+            self._conversation.prepare()
 
     def hear(self, pcm: bytes) -> None:
         if self._asr is None or self._ending.has_begun:

@@ -227,3 +227,18 @@ async def test_the_eager_pace_ends_a_turn_early_and_opens_with_a_clause(gateway,
     await line.send(bytes(2))
     assert (await line.until("audio"))["text"] == (first_clip or gateway.llm.script[0])
     line.asr.fail()
+
+
+async def test_the_model_is_told_ahead_what_the_next_request_will_begin_with(start_gateway):
+    gateway = await start_gateway(history_messages=5)
+    line = await gateway.call()
+    await line.ask()
+    await line.stop()
+    line = await gateway.call(line.conversation)
+    for number in range(2, 6):
+        await until(lambda number=number: len(gateway.llm.prepared) == number)
+        hint = gateway.llm.prepared[-1]
+        await line.ask(f"Is it {number} now?")
+        request = gateway.llm.requests[-1]
+        assert (list(hint.messages), hint.cache_salt) == (request.messages[:-1], gateway.me["tenant_id"])
+        assert request.cache_salt == hint.cache_salt

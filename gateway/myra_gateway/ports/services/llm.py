@@ -1,6 +1,7 @@
 """The language model."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ MODEL_NAME = "myra"
 
 # Guarding and splitting text takes microseconds a character, so a huge delta would hold up every other session.
 _PIECE_CHARACTERS = 256
+_PREPARE_S = 1
 _ROLES = {Author.USER: llm_pb2.ROLE_USER, Author.ASSISTANT: llm_pb2.ROLE_ASSISTANT}
 
 
@@ -38,12 +40,16 @@ class Llm:
     async def is_serving(self) -> bool:
         return await is_serving(self._channel)
 
+    async def prepare(self, persona: str, lines: Sequence[Line], cache_salt: str) -> None:
+        """Only a hint, so its failure is left for `generate` to find."""
+        request = llm_pb2.PrepareRequest(model=MODEL_NAME, messages=_messages(persona, lines), cache_salt=cache_salt)
+        with contextlib.suppress(grpc.aio.AioRpcError):
+            await self._stub.Prepare(request, timeout=_PREPARE_S, metadata=request_metadata())
+
     async def generate(self, persona: str, lines: Sequence[Line], cache_salt: str) -> AsyncGenerator[str]:
         """Closing the generator stops the model."""
-        messages = [llm_pb2.Message(role=llm_pb2.ROLE_SYSTEM, content=persona)]
-        messages += [llm_pb2.Message(role=_ROLES[line.author], content=line.text) for line in lines]
         request = llm_pb2.GenerateRequest(
-            model=MODEL_NAME, messages=messages, cache_salt=cache_salt, priority=PRIORITY_URGENT
+            model=MODEL_NAME, messages=_messages(persona, lines), cache_salt=cache_salt, priority=PRIORITY_URGENT
         )
         call = self._stub.Generate(request, metadata=request_metadata())
         received_bytes, cause = 0, "no finish"
@@ -71,3 +77,8 @@ class Llm:
             call.cancel()
         log.warning("generation failed", cause=cause)
         raise AnswerError(AnswerCode.ANSWER_FAILED)
+
+
+def _messages(persona: str, lines: Sequence[Line]) -> list[llm_pb2.Message]:
+    system = llm_pb2.Message(role=llm_pb2.ROLE_SYSTEM, content=persona)
+    return [system, *(llm_pb2.Message(role=_ROLES[line.author], content=line.text) for line in lines)]
