@@ -9,7 +9,7 @@ up: install
 	@exec $(BIN)/myra-voice up $(ARGS)
 
 test: install
-	GRPC_VERBOSITY=ERROR $(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(ARGS)
 
 install: .venv/installed
 

@@ -161,3 +161,12 @@ def test_a_port_in_use(tmp_path, command):
         line = failure(run(*command, "--port", port, "--data-dir", tmp_path))
     assert f"Port {port} is already in use" in line
     assert "--port" in line
+
+
+def test_onnxruntime_sends_no_telemetry(tmp_path, model_cache, monkeypatch):
+    """Its uploader starts together with a device id, which it keeps in the user's cache folder."""
+    for variable in ("ORT_DISABLE_TELEMETRY", "CI"):
+        monkeypatch.delenv(variable, raising=False)
+    (tmp_path / "cache").mkdir()
+    with running_stack(tmp_path / "data", XDG_CACHE_HOME=tmp_path / "cache", MYRA_MODEL_DIR=model_cache.root):
+        assert list((tmp_path / "cache").iterdir()) == []
