@@ -57,6 +57,10 @@ class Llm:
         tool_calls = [piece.tool_call for piece in pieces if piece.HasField("tool_call")]
         return Reply([piece.text for piece in pieces if piece.text], tool_calls, last.finish)
 
+    async def prepare(self, *messages, **fields):
+        request = llm_pb2.PrepareRequest(messages=messages, **fields)
+        await llm_pb2_grpc.LlmStub(self.channel).Prepare(request, timeout=DEADLINE_S)
+
     async def failure(self, *messages, **fields):
         with pytest.raises(grpc.aio.AioRpcError) as error:
             await self.ask(*messages, **fields)

@@ -6,7 +6,7 @@ import pytest_asyncio
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from prometheus_client import REGISTRY
 
-from myra_llm.embedded import engine
+from myra_llm.embedded import prefixes
 from myra_llm.embedded.reply import Reply
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_URGENT
 from myra_protos.llm.v1 import llm_pb2
@@ -18,6 +18,7 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 BRIEF = system("Answer in one short sentence.")
 FRANCE = user("What is the capital of France?")
 STORY = user("Tell me a long story.")
+COUNT = " ".join(f"This is sentence number {word}." for word in ("one", "two", "three", "four", "five", "six", "seven"))
 CONTEXT_TOKENS = 256
 
 
@@ -81,7 +82,7 @@ async def test_temperature_varies_a_reply_and_top_p_narrows_it(llm):
 async def test_a_system_message_that_the_cache_has_no_room_for_still_counts(llm, monkeypatch):
     chat = system("The user's name is Quentin."), user("What is my name?")
     with monkeypatch.context() as full:
-        full.setattr(engine.SystemCache, "admit", lambda *_: False)
+        full.setattr(prefixes.Prefixes, "admit_system", lambda *_: False)
         assert "Quentin" in (await llm.ask(*chat)).text
     assert "Quentin" in (await llm.ask(*chat)).text
     assert "Quentin" in (await llm.ask(*chat)).text
@@ -90,7 +91,7 @@ async def test_a_system_message_that_the_cache_has_no_room_for_still_counts(llm,
 async def test_a_history_beyond_the_context_is_trimmed_and_answered(llm):
     reply = await llm.ask(BRIEF, *[user("What is two and two?"), assistant("Four.")] * 200, FRANCE)
     assert "Paris" in reply.text
-    assert CONTEXT_TOKENS - 16 - 20 < reply.finish.prompt_tokens <= CONTEXT_TOKENS - 16
+    assert CONTEXT_TOKENS // 2 - 20 < reply.finish.prompt_tokens - 27 <= CONTEXT_TOKENS // 2
 
 
 async def test_a_loop_is_cut_short(llm):
@@ -150,6 +151,20 @@ async def test_an_urgent_call_takes_the_next_free_worker(llm, brake):
     brake.released.release(3)
     await until_metric("myra_llm_active_replies", 0)
     assert [len(reply.ids) for reply in brake.replies[2:]] == [4, 3]
+
+
+async def test_a_reply_gives_up_its_worker_to_a_first_sentence_and_goes_on_where_it_was(llm_path):
+    async with llm_service(llm_model=models.LLM, llm_workers=1) as llm:
+        long = {"sampling": {"max_tokens": 120}, "priority": PRIORITY_URGENT}
+        counting = user("Repeat: " + COUNT), assistant(COUNT), user("Repeat: " + COUNT)
+        call, text = llm.call(*counting, **long), ""
+        while "two" not in text:
+            text += (await call.read()).text
+        assert (await llm.ask(BRIEF, FRANCE, priority=PRIORITY_URGENT)).text == "The capital of France is Paris."
+        assert REGISTRY.get_sample_value("myra_llm_active_replies") >= 1
+        while not (response := await call.read()).HasField("finish"):
+            text += response.text
+        assert text == COUNT
 
 
 async def test_a_failure_in_the_engine_is_internal_and_quotes_nothing(llm, monkeypatch):

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from myra_llm.embedded.engine import SystemCache
 from myra_llm.embedded.folder import ChatFormat
 from myra_llm.embedded.prompt import Prompter
 from myra_llm.embedded.reply import Reply, ends_in_a_loop, silent_ids
@@ -29,8 +28,8 @@ def folder(llm_path, tmp_path):
     return tmp_path
 
 
-def prompt_for(chat_format, *messages, max_tokens=16):
-    return Prompter(chat_format).prompt(
+def prompt_for(chat_format, *messages, max_tokens=16, history_tokens=768):
+    return Prompter(chat_format, history_tokens).prompt(
         checked(GenerateRequest(messages=messages), LlmSettings(llm_max_tokens=max_tokens))
     )
 
@@ -59,10 +58,20 @@ def test_no_control_token_in_content_takes_effect(chat_format):
         assert f"user\n<{token}{token}" in text_of(chat_format, prompt.tokens).replace("\u200b", "")
 
 
-@pytest.mark.parametrize(("max_tokens", "first_kept"), [(1, 24), (16, 25), (100_000, 26)])
-def test_the_oldest_turns_give_way(chat_format, max_tokens, first_kept):
+@pytest.mark.parametrize(
+    ("max_tokens", "history_tokens", "words", "first_kept"),
+    [(1, 768, 1, 27), (100_000, 768, 1, 27), (16, 40, 1, 28), (1, 768, 60, 27), (16, 768, 60, 28)],
+)
+def test_the_oldest_turns_give_way(chat_format, max_tokens, history_tokens, words, first_kept):
     turns = [message for number in range(30) for message in (user(f"Q{number}"), assistant(f"A{number}"))]
-    prompt = prompt_for(chat_format, system("S"), *turns, user("Last"), max_tokens=max_tokens)
+    prompt = prompt_for(
+        chat_format,
+        system("S"),
+        *turns,
+        user("Last" + " word" * (words - 1)),
+        max_tokens=max_tokens,
+        history_tokens=history_tokens,
+    )
     assert text_of(chat_format, prompt.tokens).startswith(
         f"<|im_start|>system\nS<|im_end|>\n<|im_start|>user\nQ{first_kept}<"
     )
@@ -115,12 +124,6 @@ def test_deltas_hold_whole_characters_and_no_control_token(chat_format):
 )
 def test_loops(ids, is_loop):
     assert ends_in_a_loop(ids) == is_loop
-
-
-def test_the_system_cache_is_bounded():
-    cache = SystemCache(5)
-    offered = ["abc", "xyz", "abc", "", "de", "f", "de"]
-    assert [cache.admit(list(each)) for each in offered] == [True, False, True, False, True, False, True]
 
 
 async def test_a_ready_made_folder_answers(folder):

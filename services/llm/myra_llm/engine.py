@@ -24,6 +24,17 @@ class Chat:
     priority: int
 
 
+@dataclass(frozen=True)
+class Hint:
+    """All but the last message of a chat that is likely to come."""
+
+    messages: list[Message]
+    cache_salt: str
+
+    def foretold(self, chat: Chat) -> bool:
+        return chat.cache_salt == self.cache_salt and chat.messages[: len(self.messages)] == self.messages
+
+
 class ReplyError(Exception):
     """Ends a call. The reason is logged, so it quotes neither a message nor a server, which may echo one."""
 
@@ -44,3 +55,6 @@ def broken(reason: str) -> ReplyError:
 class Engine(Protocol):
     def reply(self, chat: Chat) -> AsyncGenerator[Event, None]:
         """Ends with one Finish, or raises `ReplyError`. Closing it returns once the work has stopped."""
+
+    def prepare(self, hint: Hint) -> None:
+        """Returns at once."""

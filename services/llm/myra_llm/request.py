@@ -4,7 +4,7 @@ import json
 
 import grpc
 
-from myra_llm.engine import Chat, ReplyError, invalid
+from myra_llm.engine import Chat, Hint, ReplyError, invalid
 from myra_llm.settings import SERVED_NAME, LlmSettings
 from myra_protos.common.v1.priority_pb2 import Priority
 from myra_protos.llm.v1 import llm_pb2
@@ -16,20 +16,29 @@ MAX_MESSAGES = 4096
 _SPEAKERS = (llm_pb2.ROLE_USER, llm_pb2.ROLE_ASSISTANT, llm_pb2.ROLE_TOOL)
 
 
-def checked(request: llm_pb2.GenerateRequest, settings: LlmSettings) -> Chat:
+def _check_conversation(request: llm_pb2.GenerateRequest | llm_pb2.PrepareRequest) -> None:
     if request.model not in ("", SERVED_NAME):
         raise ReplyError(grpc.StatusCode.NOT_FOUND, f"The only model is {SERVED_NAME}.")
     if len(request.messages) > MAX_MESSAGES or request.ByteSize() > MAX_REQUEST_BYTES:
         raise invalid(f"A request holds at most {MAX_MESSAGES} messages and {MAX_REQUEST_BYTES} bytes.")
     roles = [message.role for message in request.messages]
-    if llm_pb2.ROLE_USER not in roles:
-        raise invalid("There is no user message.")
-    if any(role not in _SPEAKERS for role in (roles[1:] if roles[0] == llm_pb2.ROLE_SYSTEM else roles)):
+    if any(role not in _SPEAKERS for role in (roles[1:] if roles[:1] == [llm_pb2.ROLE_SYSTEM] else roles)):
         raise invalid("Every message needs a role, and only the first may be a system message.")
-    if not all(tool.name and _is_object(tool.parameters_json) for tool in request.tools):
-        raise invalid("A tool needs a name, and its parameters must be a JSON object.")
     if not all(_is_object(call.arguments_json) for message in request.messages for call in message.tool_calls):
         raise invalid("A tool call's arguments must be a JSON object.")
+
+
+def checked_hint(request: llm_pb2.PrepareRequest) -> Hint:
+    _check_conversation(request)
+    return Hint(list(request.messages), request.cache_salt)
+
+
+def checked(request: llm_pb2.GenerateRequest, settings: LlmSettings) -> Chat:
+    _check_conversation(request)
+    if all(message.role != llm_pb2.ROLE_USER for message in request.messages):
+        raise invalid("There is no user message.")
+    if not all(tool.name and _is_object(tool.parameters_json) for tool in request.tools):
+        raise invalid("A tool needs a name, and its parameters must be a JSON object.")
     if request.priority not in Priority.values():
         raise invalid("The priority is unknown.")
 

@@ -11,10 +11,17 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from myra_llm.engine import Chat, Engine, Event, ReplyError
 from myra_llm.reasoning import ReasoningFilter
-from myra_llm.request import checked
+from myra_llm.request import checked, checked_hint
 from myra_llm.settings import LlmSettings
 from myra_protos.llm.v1 import llm_pb2_grpc
-from myra_protos.llm.v1.llm_pb2 import Finish, GenerateRequest, GenerateResponse, ToolCallDelta
+from myra_protos.llm.v1.llm_pb2 import (
+    Finish,
+    GenerateRequest,
+    GenerateResponse,
+    PrepareRequest,
+    PrepareResponse,
+    ToolCallDelta,
+)
 from myra_service.grpc_server import follow_request
 from myra_service.metrics import LATENCY_BUCKETS_S
 
@@ -71,6 +78,15 @@ class LlmServicer(llm_pb2_grpc.LlmServicer):
             await context.abort(outcome, "The engine failed.")
         finally:
             _CALLS.labels(outcome.name.lower()).inc()
+
+    async def Prepare(
+        self, request: PrepareRequest, context: "grpc.aio.ServicerContext[PrepareRequest, PrepareResponse]"
+    ) -> PrepareResponse:
+        try:
+            self._engine.prepare(checked_hint(request))
+        except ReplyError as error:
+            await context.abort(error.code, error.reason)
+        return PrepareResponse()
 
     @contextmanager
     def _slot(self) -> Iterator[None]:

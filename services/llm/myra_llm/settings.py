@@ -55,7 +55,15 @@ class LlmSettings(ServiceSettings):
     llm_device: Literal["cpu", "cuda"] = "cpu"
     llm_compute_type: str = "int8"
     llm_threads: int = Field(default_factory=_default_threads, ge=1, description="Threads that work on one reply.")
-    llm_workers: int = Field(4, ge=1, description="Replies that the embedded engine writes at once.")
+    llm_workers: int = Field(3, ge=1, description="Replies that the embedded engine writes at once. Each costs memory.")
     llm_context_tokens: int = Field(
         4096, ge=64, description="Caps the embedded model's context: a prompt's cost grows with its square."
+    )
+    llm_history_tokens: int = Field(
+        768, ge=0, description="Caps the earlier messages that the embedded model sees: each slows every token."
+    )
+    llm_prepared_histories: int = Field(
+        1,
+        ge=0,
+        description="Room for histories that are read ahead, counted in full ones. Several short ones share it.",
     )

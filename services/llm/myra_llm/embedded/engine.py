@@ -1,57 +1,51 @@
 """Generation on worker threads, streamed to the event loop."""
 
 import asyncio
-import threading
 from collections.abc import AsyncGenerator, Callable
+from functools import partial
 
 import ctranslate2
 
 from myra_llm.embedded.folder import ChatFormat
-from myra_llm.embedded.prompt import Prompter
-from myra_llm.embedded.reply import Reply, ends_in_a_loop, silent_ids
-from myra_llm.engine import Chat, Event, invalid
+from myra_llm.embedded.precedence import Place, Precedence
+from myra_llm.embedded.prefixes import Prefixes
+from myra_llm.embedded.prompt import Prompt, Prompter
+from myra_llm.embedded.read_ahead import ReadAhead
+from myra_llm.embedded.reply import Reply, silent_ids
+from myra_llm.engine import Chat, Event, Hint, invalid
+from myra_llm.settings import LlmSettings
+from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL
 from myra_protos.llm.v1.llm_pb2 import Finish
 from myra_service.scheduler import Scheduler
 
-# Room for a persona in each language several times over. A token costs 45 KiB at 135M parameters, and 224 KiB at 1.7B.
-SYSTEM_CACHE_TOKENS = 2048
+# What a prepared conversation may hold beside its history: the system message.
+_BESIDE_HISTORY_TOKENS = 256
 # Sampling from the whole vocabulary sorts it for every token, and its tail is where a small model's nonsense lies.
 _TOP_K = 40
 # Below this, sampling picks the best token anyway, and dividing by the temperature can overflow.
 _LOWEST_SAMPLING_TEMPERATURE = 0.01
 
 
-class SystemCache:
-    """Admits system messages to CTranslate2's cache of prompt states until it is full, because that never evicts."""
-
-    def __init__(self, capacity_tokens: int) -> None:
-        self._free_tokens = capacity_tokens
-        self._admitted: set[tuple[str, ...]] = set()
-        self._lock = threading.Lock()
-
-    def admit(self, tokens: list[str]) -> bool:
-        key = tuple(tokens)
-        with self._lock:
-            if key not in self._admitted and 0 < len(key) <= self._free_tokens:
-                self._admitted.add(key)
-                self._free_tokens -= len(key)
-            return key in self._admitted
-
-
 class EmbeddedEngine:
-    def __init__(self, generator: ctranslate2.Generator, chat_format: ChatFormat) -> None:
+    def __init__(self, generator: ctranslate2.Generator, chat_format: ChatFormat, settings: LlmSettings) -> None:
         self._generator = generator
         self._format = chat_format
-        self._prompter = Prompter(chat_format)
+        self._prompter = Prompter(chat_format, settings.llm_history_tokens)
         self._silent_ids = silent_ids(chat_format)
-        self._system_cache = SystemCache(SYSTEM_CACHE_TOKENS)
         self._scheduler = Scheduler(generator.num_generators)
+        self._precedence = Precedence(generator.num_generators)
+        prefixes = Prefixes(settings.llm_prepared_histories * (settings.llm_history_tokens + _BESIDE_HISTORY_TOKENS))
+        self.read_ahead = ReadAhead(generator, self._prompter, self._scheduler, prefixes)
         self._generations: set[asyncio.Task[Finish]] = set()
 
     async def aclose(self) -> None:
         """Ends CTranslate2's threads. One that still wants the GIL while Python exits aborts the process."""
         await asyncio.gather(*self._generations, return_exceptions=True)
+        await self.read_ahead.aclose()
         del self._generator
+
+    def prepare(self, hint: Hint) -> None:
+        self.read_ahead.note(hint)
 
     async def reply(self, chat: Chat) -> AsyncGenerator[Event, None]:
         if chat.tools or any(message.tool_calls or message.tool_call_id for message in chat.messages):
@@ -59,13 +53,10 @@ class EmbeddedEngine:
         loop = asyncio.get_running_loop()
         # A place for each token and one for the end, so that a slow reader never holds a worker.
         deltas: asyncio.Queue[str | None] = asyncio.Queue(chat.max_tokens + 1)
-        begun, abandoned = threading.Event(), threading.Event()
-
-        def work() -> Finish:
-            begun.set()
-            return self._generate(chat, lambda text: loop.call_soon_threadsafe(deltas.put_nowait, text), abandoned)
-
-        generation = asyncio.create_task(self._scheduler.run(chat.priority, work))
+        place = Place(chat.priority or PRIORITY_NORMAL)
+        generation = asyncio.create_task(
+            self._generate(chat, place, lambda text: loop.call_soon_threadsafe(deltas.put_nowait, text))
+        )
         self._generations.add(generation)
         generation.add_done_callback(self._generations.discard)
         generation.add_done_callback(lambda _: deltas.put_nowait(None))
@@ -74,34 +65,54 @@ class EmbeddedEngine:
                 yield delta
             yield generation.result()
         finally:
-            abandoned.set()
-            if not begun.is_set():
-                generation.cancel()
-            # Work that has begun ends at its next token, and is load until then.
+            generation.cancel()
             await asyncio.gather(generation, return_exceptions=True)
 
-    def _generate(self, chat: Chat, send: Callable[[str], object], abandoned: threading.Event) -> Finish:
-        prompt = self._prompter.prompt(chat)
-        reply = Reply(self._format, self._silent_ids)
+    async def _generate(self, chat: Chat, place: Place, send: Callable[[str], object]) -> Finish:
+        async with self.read_ahead.standing_back(chat):
+            prompt = await asyncio.to_thread(self._prompter.prompt, chat)
+            reply = Reply(self._format, self._silent_ids)
+            write = partial(self._write, chat, prompt, reply, place, send)
+            self._precedence.queue(place)
+            try:
+                while self._precedence.is_waiting(place):
+                    await self._stint(place, write)
+            finally:
+                self._precedence.leave(place)
+        return Finish(reason=reply.finish_reason, prompt_tokens=len(prompt.tokens), completion_tokens=len(reply.ids))
+
+    async def _stint(self, place: Place, write: Callable[[], None]) -> None:
+        stint = asyncio.create_task(self._scheduler.run(place.urgency, write))
+        try:
+            await asyncio.shield(stint)
+        except asyncio.CancelledError:
+            # Work that has begun ends at its next token, and is load until then.
+            if not self._precedence.leave(place):
+                stint.cancel()
+            await asyncio.gather(stint, return_exceptions=True)
+            raise
+
+    def _write(self, chat: Chat, prompt: Prompt, reply: Reply, place: Place, send: Callable[[str], object]) -> None:
+        """Takes the reply on from where it is, until it is over or loses its worker."""
+        if not self._precedence.begin(place):
+            return
 
         def should_stop_after(step: ctranslate2.GenerationStepResult) -> bool:
-            if abandoned.is_set():
-                return True
             if text := reply.add(step.token_id):
                 send(text)
-            return ends_in_a_loop(reply.ids)
+            return reply.is_over(prompt.max_reply_tokens) or not self._precedence.go_on(place, text)
 
-        cached = prompt.system_length if self._system_cache.admit(prompt.tokens[: prompt.system_length]) else 0
+        cached = self.read_ahead.cached_length(chat.cache_salt, prompt)
+        written = [self._format.tokenizer.id_to_token(number) for number in reply.ids]
         is_greedy = chat.temperature < _LOWEST_SAMPLING_TEMPERATURE
         self._generator.generate_batch(
-            [prompt.tokens[cached:]],
+            [prompt.tokens[cached:] + written],
             static_prompt=prompt.tokens[:cached] or None,
             include_prompt_in_result=False,
-            max_length=prompt.max_reply_tokens,
+            max_length=prompt.max_reply_tokens - len(written),
             end_token=sorted(self._format.end_ids),
             sampling_topk=1 if is_greedy else _TOP_K,
             sampling_topp=1 if is_greedy else chat.top_p,
             sampling_temperature=1 if is_greedy else chat.temperature,
             callback=should_stop_after,
         )
-        return Finish(reason=reply.finish_reason, prompt_tokens=len(prompt.tokens), completion_tokens=len(reply.ids))

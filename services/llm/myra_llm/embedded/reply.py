@@ -46,6 +46,9 @@ class Reply:
         self.ids.append(token_id)
         return "" if token_id in self._silent else self._decoder.step(self._format.tokenizer, token_id) or ""
 
+    def is_over(self, max_tokens: int) -> bool:
+        return len(self.ids) >= max_tokens or self.finish_reason == FINISH_REASON_STOP or ends_in_a_loop(self.ids)
+
     @property
     def finish_reason(self) -> FinishReason.ValueType:
         return FINISH_REASON_STOP if self._format.end_ids.intersection(self.ids[-1:]) else FINISH_REASON_LENGTH

@@ -9,6 +9,7 @@ from myra_llm.embedded.engine import EmbeddedEngine
 from myra_llm.embedded.folder import ChatFormat
 from myra_llm.settings import LlmSettings
 from myra_llm.warm_up import warm_up
+from myra_service import cuda
 from myra_service.errors import SetupError, first_line
 
 
@@ -16,6 +17,8 @@ async def embed(folder: Path, settings: LlmSettings) -> EmbeddedEngine:
     device, compute_type = settings.llm_device, settings.llm_compute_type
     if device == "cuda" and not ctranslate2.get_cuda_device_count():
         raise SetupError("MYRA_LLM_DEVICE is cuda, but no GPU is visible. Check the driver, or set it to cpu.")
+    if device == "cuda":
+        cuda.preload()
     supported = sorted(ctranslate2.get_supported_compute_types(device))
     if compute_type not in ("auto", *supported):
         raise SetupError(
@@ -31,8 +34,13 @@ async def embed(folder: Path, settings: LlmSettings) -> EmbeddedEngine:
             inter_threads=settings.llm_workers,
             intra_threads=settings.llm_threads,
         )
-        engine = EmbeddedEngine(generator, chat_format)
-        await warm_up(engine)
+        engine = EmbeddedEngine(generator, chat_format, settings)
+        try:
+            await engine.read_ahead.warm_workers()
+            await warm_up(engine)
+        except BaseException:
+            await engine.aclose()
+            raise
     except Exception as error:  # The tokenizer raises bare exceptions, and a template may raise anything.
         raise SetupError(
             f"The LLM model in {folder} cannot be run: {first_line(error.__cause__ or error)}. "

@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel
 
 from myra_llm.control_tokens import OF_ANY_MODEL
-from myra_llm.engine import Chat, Event, ReplyError, broken, invalid
+from myra_llm.engine import Chat, Event, Hint, ReplyError, broken, invalid
 from myra_llm.history import LAST_MESSAGE_TOO_LONG, window, window_starts
 from myra_llm.remote.refusal import RefusalError
 from myra_llm.remote.stream import reply_events
@@ -41,6 +41,9 @@ class RemoteEngine:
     client: httpx.AsyncClient
     model: ListedModel
     takes_thinking_switch: bool
+
+    def prepare(self, hint: Hint) -> None:
+        """A server has a prefix cache of its own, and a request from us would compete with its replies."""
 
     async def reply(self, chat: Chat) -> AsyncGenerator[Event, None]:
         try:
