@@ -83,6 +83,15 @@ def pull(profile: ProfileOption = Profile.SMALL) -> None:
 
 
 @app.command()
+def doctor(profile: ProfileOption = Profile.SMALL, port: PortOption = None, data_dir: DataDir = None) -> None:
+    """Check the set-up, and say how to mend what is wrong. Downloads nothing."""
+    _configure(profile, port=port, data_dir=data_dir)
+    from myra_cli.doctor.report import report
+
+    report(profile)
+
+
+@app.command()
 def talk(
     file: Annotated[Path | None, typer.Argument(help="WAV, MP3, FLAC, Ogg, M4A or WebM.", readable=False)] = None,
     say: Annotated[str | None, typer.Option(help="Speak this English text instead, with the local voice.")] = None,
@@ -115,9 +124,6 @@ def talk(
 def main() -> None:
     # Unwinds like Ctrl-C, so that a download or a child process is cleaned up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Its notes would land between the JSON log lines.
     try:
         app(prog_name="myra-voice")
     except (SetupError, myra_client.MyraError) as error:
