@@ -7,8 +7,9 @@ import pytest
 
 from myra_asr.audio import RATE
 from myra_asr.language import Detected, Languages
-from myra_asr.recogniser import Heard, Job, Recognition, Withdrawn
+from myra_asr.recogniser import Heard, Job, Recognition
 from myra_asr.segmenter import Clip
+from myra_asr.stages import Detect, Encode, Read
 from myra_asr.whisper import Reading, Window
 
 FITTED, FULL = Window.FITTED, Window.FULL
@@ -26,19 +27,32 @@ class ScriptedWhisper:
         self.detected = {"en": 0.0, "de": 0.0} | (detected or {"en": 1.0})
         self.encodings = []
         self.hints = []
+        self.detections = 0
 
-    def encode(self, audio, window):
-        self.encodings.append((len(audio) / RATE, window))
+    def final(self, **changes):
+        return self._play(Recognition(self, replace(JOB, **changes)).final())
 
-    def detect(self, _):
-        return self.detected
+    def partial(self):
+        return self._play(Recognition(self, JOB).partial())
 
-    def read(self, _, language, hint, max_tokens):
-        self.hints.append(" ".join(hint))
-        return self.readings.pop(0)
+    def _play(self, steps):
+        result = None
+        try:
+            while True:
+                result = self._answer(steps.send(result))
+        except StopIteration as stop:
+            return stop.value
 
-    def recognition(self, **changes):
-        return Recognition(self, replace(JOB, **changes), lambda: False)
+    def _answer(self, stage):
+        match stage:
+            case Encode(audio, window_samples):
+                return self.encodings.append((len(audio) / RATE, FULL if window_samples == 30 * RATE else FITTED))
+            case Detect():
+                self.detections += 1
+                return self.detected
+            case Read(hint=hint):
+                self.hints.append(" ".join(hint))
+                return self.readings.pop(0)
 
 
 def reading(text, logprob=-0.3, no_speech=0.0, endless=False, end_s=6):
@@ -47,7 +61,7 @@ def reading(text, logprob=-0.3, no_speech=0.0, endless=False, end_s=6):
 
 def test_language_and_text_take_one_encoder_pass():
     whisper = ScriptedWhisper(reading("some bread"))
-    assert whisper.recognition(prompt="Myra", context="I want").final() == Heard("some bread", "en")
+    assert whisper.final(prompt="Myra", context="I want") == Heard("some bread", "en")
     assert (whisper.encodings, whisper.hints) == ([(6, FITTED)], ["Myra I want"])
 
 
@@ -61,20 +75,20 @@ def test_language_and_text_take_one_encoder_pass():
 )
 def test_a_repeat_is_read_again_on_the_full_window(retry, text):
     whisper = ScriptedWhisper(reading("go home go home"), retry)
-    assert whisper.recognition().final().text == text
+    assert whisper.final().text == text
     assert whisper.encodings == [(6, FITTED), (6, FULL)]
 
 
 @pytest.mark.parametrize("first", ["I want some bread", ""])
 def test_context_neither_repeats_nor_swallows_words(first):
     whisper = ScriptedWhisper(reading(first), reading("some bread"))
-    assert whisper.recognition(context="I want").final().text == "some bread"
+    assert whisper.final(context="I want").text == "some bread"
     assert whisper.hints == ["I want", ""]
 
 
 def test_a_doubtful_sound_gets_no_context():
     whisper = ScriptedWhisper(reading("Oh", logprob=-1.4, no_speech=0.55))
-    assert whisper.recognition(context="I want", clip=replace(CLIP, voice_confidence=0.8)).final() == Heard("", "en")
+    assert whisper.final(context="I want", clip=replace(CLIP, voice_confidence=0.8)) == Heard("", "en")
     assert whisper.hints == [""]
 
 
@@ -83,7 +97,7 @@ def test_a_doubtful_sound_gets_no_context():
 )
 def test_speech_after_an_early_stop_is_read_too(rest, text):
     whisper = ScriptedWhisper(reading("First this.", end_s=2), rest)
-    assert whisper.recognition().final().text == text
+    assert whisper.final().text == text
     assert whisper.encodings == [(6, FITTED), (4, FITTED)]
 
 
@@ -96,17 +110,17 @@ def test_speech_after_an_early_stop_is_read_too(rest, text):
     ],
 )
 def test_the_better_reading_tells_an_accent_from_a_foreign_language(readings, heard):
-    assert ScriptedWhisper(*readings, cy=0.9, en=0.1).recognition().final() == heard
+    assert ScriptedWhisper(*readings, cy=0.9, en=0.1).final() == heard
 
 
 @pytest.mark.parametrize(("voice_confidence", "text"), [(0.99, "Vielen Dank."), (0.7, "")])
 def test_a_sign_off_survives_only_if_it_was_spoken(voice_confidence, text):
     whisper = ScriptedWhisper(reading("Vielen Dank."), de=1.0)
-    assert whisper.recognition(clip=replace(CLIP, voice_confidence=voice_confidence)).final().text == text
+    assert whisper.final(clip=replace(CLIP, voice_confidence=voice_confidence)).text == text
 
 
 def test_noise_is_not_foreign_speech():
-    assert ScriptedWhisper(reading("", no_speech=0.8), nn=1.0).recognition().final() == Heard("", "en")
+    assert ScriptedWhisper(reading("", no_speech=0.8), nn=1.0).final() == Heard("", "en")
 
 
 @pytest.mark.parametrize(
@@ -114,11 +128,11 @@ def test_noise_is_not_foreign_speech():
     [ScriptedWhisper(it=0.7, en=0.3), ScriptedWhisper(reading("go go")), ScriptedWhisper(reading("oh", no_speech=0.6))],
 )
 def test_a_doubtful_partial_has_no_words(whisper):
-    assert whisper.recognition().partial().text == ""
+    assert whisper.partial().text == ""
 
 
-def test_withdrawn_work_ends_after_its_stage():
+@pytest.mark.parametrize(("voiced_s", "detections"), [(1, 0), (2, 1)])
+def test_speech_too_short_to_change_the_language_is_not_detected(voiced_s, detections):
     whisper = ScriptedWhisper(reading("hello"))
-    with pytest.raises(Withdrawn):
-        Recognition(whisper, JOB, is_withdrawn=lambda: bool(whisper.encodings)).final()
-    assert whisper.hints == []
+    assert whisper.final(clip=replace(CLIP, voiced_samples=voiced_s * RATE)) == Heard("hello", "en")
+    assert whisper.detections == detections

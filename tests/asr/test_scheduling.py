@@ -2,90 +2,102 @@
 
 import asyncio
 import logging
-import threading
-from contextlib import asynccontextmanager
 
 import grpc
 import pytest
 from prometheus_client import REGISTRY
 
 from myra_asr.engine import Engine
+from myra_asr.stages import Encode, Read
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
 from tests.asr.calls import served
+from tests.asr.gate import Gate, eventually, gated
 from tests.support.speech import RATE, silence
 
 SENTENCE = "What is the weather like in London today?"
 
 
-class Gate:
-    """Stands in for a model. Calls of one method wait until the gate opens, and all are recorded."""
-
-    def __init__(self, model, held):
-        self._model, self._held = model, held
-        self._open = threading.Event()
-        self.open = self._open.set
-        self.calls = []
-
-    def __getattr__(self, name):
-        def call(*args):
-            self.calls.append((name, args))
-            if name == self._held:
-                assert self._open.wait(30)
-            return member(*args)
-
-        member = getattr(self._model, name)
-        return call if callable(member) else member
-
-    def arguments(self, method):
-        return [args for name, args in self.calls if name == method]
-
-    async def reached(self):
-        await eventually(lambda: self.arguments(self._held))
-
-
-async def eventually(condition):
-    async with asyncio.timeout(30):
-        while not condition():
-            await asyncio.sleep(0.005)
-
-
 @pytest.fixture
-def gated(vad, whisper):
-    @asynccontextmanager
-    async def start():
-        gate = Gate(whisper, "encode")
-        async with served(Engine(vad, gate, None)) as asr:
-            try:
-                yield asr, gate
-            finally:
-                gate.open()
-
-    return start
+def recorded(whisper):
+    gate = Gate(whisper, "run")
+    gate.open()
+    return gate
 
 
-async def test_urgent_finals_go_first_and_partials_do_not_queue(gated, say):
-    async with gated() as (asr, gate):
-        running, file, talker = (
+async def test_live_finals_go_first_then_a_first_partial_then_files(vad, whisper, say):
+    async with gated(vad, whisper) as (asr, gate):
+        running, file, talker, waiter = (
             await asr.open(),
-            await asr.open(priority=PRIORITY_BACKGROUND),
-            await asr.open(disable_partials=False),
+            await asr.open(priority=PRIORITY_BACKGROUND, prompt="file"),
+            await asr.open(disable_partials=False, prompt="talk"),
+            await asr.open(prompt="wait"),
         )
         await running.speak(say("Stop.") + silence(1))
         await gate.reached()
         await file.speak(say("Open the window.") + silence(1))
         await talker.speak(say(SENTENCE), chunk_samples=1600)
-        await talker.speak(silence(1))
+        await waiter.speak(say("Close the door.") + silence(1))
         gate.open()
-        for call in (running, file, talker):
-            await call.finish()
-
-    short, long, middle = (len(audio) for audio, _ in gate.arguments("encode"))
-    assert short < middle < long
-    assert not talker.all("partial")
+        assert "the weather" in (await talker.until("partial")).text
+        await file.finish()
+    assert [whisper.text(row.hint) for row in gate.rows(Read)] == ["", "wait", "talk", "file"]
 
 
-async def test_a_waiting_draft_is_withdrawn_by_more_speech(gated, say):
-    async with gated() as (asr, gate):
+async def test_later_partials_do_not_queue(vad, recorded, say):
+    async with served(Engine(vad, recorded, None)) as asr:
+        talker, other = await asr.open(disable_partials=False), await asr.open()
+        await talker.speak(say(SENTENCE)[: 3 * RATE], chunk_samples=1600)
+        await talker.first("partial")
+        recorded.close()
+        await other.speak(say("Stop.") + silence(1))
+        await talker.speak(say(SENTENCE)[3 * RATE :] + say(SENTENCE), chunk_samples=1600)
+        recorded.open()
+        await other.finish()
+        await asyncio.sleep(0.5)
+        assert len(recorded.rows(Encode)) == 2
+
+
+async def test_a_waiting_first_partial_outlives_a_pause(vad, whisper, say):
+    async with gated(vad, whisper) as (asr, gate):
+        running, talker = await asr.open(), await asr.open(disable_partials=False)
+        await running.speak(say("Stop.") + silence(1))
+        await gate.reached()
+        await talker.speak(say(SENTENCE) + silence(0.4) + say("And tomorrow?"), chunk_samples=1600)
+        gate.open()
+        assert (await talker.until("partial")).end_sample < 1.5 * RATE
+        assert talker.kinds == ["speech_started", "speech_paused", "speech_started", "partial"]
+        await talker.finish()
+
+
+async def test_a_first_partial_waits_for_the_final_before_it(vad, whisper, say):
+    async with gated(vad, whisper) as (asr, gate):
+        call = await asr.open(disable_partials=False)
+        await call.speak(say("Stop.") + silence(1))
+        await call.speak(say(SENTENCE), chunk_samples=1600)
+        gate.open()
+        assert (await call.until("partial")).utterance_id == 2
+        assert call.kinds[-2:] == ["final", "partial"]
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+async def test_a_decode_begins_before_its_pause_is_confirmed(asr, vad, recorded, say, goes_on):
+    end_sample = (await asr.hear(say(SENTENCE))).all("final")[0].end_sample
+    lull = (say(SENTENCE) + silence(1))[: 2 * (end_sample + 1024)]
+    rest = say("And tomorrow?") if goes_on else b""
+    async with served(Engine(vad, recorded, None)) as watched:
+        call = await watched.open()
+        await call.speak(lull)
+        await eventually(lambda: recorded.rows(Read))
+        assert call.kinds == ["speech_started"]
+        await call.speak(rest + silence(0.4))
+        await call.first("draft")
+        await call.finish()
+    assert call.all("final") == (await asr.hear(lull + rest)).all("final")
+    assert len(recorded.rows(Encode)) == 1 + goes_on
+
+
+async def test_a_waiting_draft_is_withdrawn_by_more_speech(vad, whisper, say):
+    async with gated(vad, whisper) as (asr, gate):
         running, call = await asr.open(), await asr.open()
         await running.speak(say("Stop.") + silence(1))
         await gate.reached()
@@ -94,11 +106,11 @@ async def test_a_waiting_draft_is_withdrawn_by_more_speech(gated, say):
         gate.open()
         await call.finish()
     assert call.kinds == ["speech_started", "speech_paused"] * 2 + ["final", "flushed"]
-    assert len(gate.arguments("encode")) == 2
+    assert len(gate.rows(Encode)) == 2
 
 
 async def test_a_pause_ends_a_running_partial_early_and_partials_then_rest(vad, whisper, say):
-    gate = Gate(whisper, "encode")
+    gate = Gate(whisper, "run")
     engine = Engine(vad, gate, None)
     async with served(engine) as asr:
         call = await asr.open(disable_partials=False)
@@ -109,23 +121,22 @@ async def test_a_pause_ends_a_running_partial_early_and_partials_then_rest(vad, 
         gate.open()
         await call.finish()
         assert not engine.has_time_to_spare
-    assert (len(gate.arguments("encode")), len(gate.arguments("read"))) == (2, 1)
+    assert (len(gate.rows(Encode)), len(gate.rows(Read))) == (2, 1)
     assert not call.all("partial")
 
 
-async def test_no_partial_starts_once_silence_has_begun(vad, whisper, say):
-    gate = Gate(whisper, None)
-    async with served(Engine(vad, gate, None)) as asr:
+async def test_no_partial_starts_once_silence_has_begun(vad, recorded, say):
+    async with served(Engine(vad, recorded, None)) as asr:
         end_sample = (await asr.hear(say(SENTENCE))).all("final")[0].end_sample
         call = await asr.open(disable_partials=False)
         await call.speak((say(SENTENCE) + silence(1))[: 2 * (end_sample + 1024)])
         assert call.kinds == ["speech_started"]
         await call.finish()
-    assert len(gate.arguments("encode")) == 2
+    assert len(recorded.rows(Encode)) == 2
 
 
-async def test_clear_drops_unfinished_utterances_and_still_answers_a_flush(gated, say):
-    async with gated() as (asr, gate):
+async def test_clear_drops_unfinished_utterances_and_still_answers_a_flush(vad, whisper, say):
+    async with gated(vad, whisper) as (asr, gate):
         call = await asr.open()
         await call.speak(say("Open the window.") + silence(1))
         await gate.reached()
@@ -140,9 +151,9 @@ async def test_clear_drops_unfinished_utterances_and_still_answers_a_flush(gated
     assert (call.text, call.all("final")[0].utterance_id) == ("good morning", 3)
 
 
-async def test_acknowledgements_stop_while_too_much_speech_waits(gated, say):
+async def test_acknowledgements_stop_while_too_much_speech_waits(vad, whisper, say):
     unit = say("Good morning.") + silence(0.8)
-    async with gated() as (asr, gate):
+    async with gated(vad, whisper) as (asr, gate):
         call = await asr.open()
         for _ in range(25):
             await call.send(audio={"pcm": unit})
@@ -158,9 +169,8 @@ async def test_acknowledgements_stop_while_too_much_speech_waits(gated, say):
 
 
 @pytest.mark.parametrize(("request_between", "hint"), [(None, "I would like"), ("turn_ended", ""), ("clear", "")])
-async def test_a_fragment_has_the_turns_earlier_text_as_context(vad, whisper, say, request_between, hint):
-    gate = Gate(whisper, None)
-    async with served(Engine(vad, gate, None)) as asr:
+async def test_a_fragment_has_the_turns_earlier_text_as_context(vad, recorded, say, request_between, hint):
+    async with served(Engine(vad, recorded, None)) as asr:
         call = await asr.open()
         await call.speak(say("I would like") + silence(1.2))
         await call.first("final")
@@ -168,7 +178,7 @@ async def test_a_fragment_has_the_turns_earlier_text_as_context(vad, whisper, sa
             await call.send(**{request_between: {}})
         await call.speak(say("some coffee."))
         await call.finish()
-    assert whisper.text(gate.arguments("read")[1][2]).rstrip(".") == hint
+    assert recorded.text(recorded.rows(Read)[1].hint).rstrip(".") == hint
     assert call.text == "i would like some coffee"
 
 
@@ -189,13 +199,13 @@ async def test_the_turn_model_hears_the_turn_and_delays_nothing(vad, whisper, tu
         await call.speak(second)
         await call.until("end_of_turn")
     assert [verdict.utterance_id for verdict in call.all("end_of_turn")] == [2, 3]
-    _, whole_turn, next_turn = (2 * len(audio) for (audio,) in gate.arguments("probability"))
+    _, whole_turn, next_turn = (2 * len(audio) for audio in gate.calls)
     assert next_turn < len(second) and len(first) < whole_turn
 
 
 @pytest.mark.parametrize("cancel", [True, False])
-async def test_a_hang_up_frees_its_place_and_drops_its_work(gated, say, caplog, cancel):
-    async with gated() as (asr, gate):
+async def test_a_hang_up_frees_its_place_and_drops_its_work(vad, whisper, say, caplog, cancel):
+    async with gated(vad, whisper) as (asr, gate):
         call = await asr.open()
         await call.speak((say("Open the window.") + silence(1)) * 3)
         await gate.reached()
@@ -209,7 +219,7 @@ async def test_a_hang_up_frees_its_place_and_drops_its_work(gated, say, caplog, 
         await eventually(lambda: REGISTRY.get_sample_value("myra_asr_open_streams") == 0)
         gate.open()
         assert (await asr.hear(say("Good morning."))).text == "good morning"
-    assert len(gate.arguments("read")) == 1
+    assert len(gate.rows(Read)) == 1
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
 

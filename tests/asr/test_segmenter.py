@@ -75,10 +75,23 @@ def test_closes_after_the_callers_silence(close_after_ms, frames):
 
 
 @pytest.mark.parametrize(("lead", "audio_start_sample"), [(0, 0), (4, 0), (20, 20 * FRAME_SAMPLES - in_samples(300))])
-def test_a_clip_has_pre_roll_and_the_pause_that_ended_it(lead, audio_start_sample):
+def test_a_clip_has_pre_roll_and_the_start_of_its_pause(lead, audio_start_sample):
     (clip,) = clips(play("." * lead + "######" + "." * 30))
-    assert (clip.audio_start_sample, clip.audio_end_sample) == (audio_start_sample, (lead + 11) * FRAME_SAMPLES)
+    assert (clip.audio_start_sample, clip.audio_end_sample) == (audio_start_sample, (lead + 8) * FRAME_SAMPLES)
     assert (clip.voiced_samples, clip.voice_confidence) == (6 * FRAME_SAMPLES, 1)
+
+
+@pytest.mark.parametrize(
+    ("script", "audio_end_frame", "foretold"), [("####..", 6, True), ("####..#..", 9, True), ("####..~", 9, False)]
+)
+def test_a_lull_foretells_the_clip_unless_a_faint_sound_follows(script, audio_end_frame, foretold):
+    segmenter = Segmenter(in_samples(600))
+    list(steps(segmenter, script))
+    lull = segmenter.lull
+    (paused,) = [event for events in steps(segmenter, "...") for event in events]
+    assert lull == (paused.clip if foretold else None)
+    assert paused.clip.audio_end_sample == audio_end_frame * FRAME_SAMPLES
+    assert paused.audio_end_sample == paused.end_sample + in_samples(160)
 
 
 def test_judged_sample_waits_for_an_onset():

@@ -13,6 +13,7 @@ from myra_asr import whisper as whisper_module
 from myra_asr.main import load_engine
 from myra_asr.settings import AsrSettings
 from myra_asr.whisper import Whisper, Window
+from myra_service import cuda
 from myra_service.errors import SetupError
 from myra_service.grpc_options import CHANNEL_OPTIONS
 from myra_service.ports import free_ports
@@ -63,6 +64,23 @@ def test_a_cuda_library_that_is_missed_at_the_first_decode(settings, monkeypatch
 
     monkeypatch.setattr(Whisper, "read", read)
     assert "libcublas.so.12" in (message := fault(settings)) and "myra-voice[cuda]" in message
+
+
+def test_cublas_is_loaded_before_a_cuda_model(settings, monkeypatch):
+    def preload():
+        raise SetupError("cuBLAS 12 cannot be loaded.")
+
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(cuda, "preload", preload)
+    assert "cuBLAS 12" in fault(settings, asr_device="cuda")
+
+
+@pytest.mark.parametrize(("setting", "sizes"), [(None, [1, 4]), (2, [1, 2])])
+def test_warms_up_on_one_row_and_on_a_full_batch(settings, monkeypatch, setting, sizes):
+    read = []
+    monkeypatch.setattr(Whisper, "read", lambda _, rows: read.append(len(rows)))
+    load_engine(settings.model_copy(update={"asr_max_batch": setting}))
+    assert read == sizes
 
 
 def test_a_model_without_its_tokenizer(settings, model_copy):

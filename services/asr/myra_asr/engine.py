@@ -1,20 +1,23 @@
 """The models that all streams share, and the one place that decides when each piece of inference runs."""
 
-import threading
 import time
 
 from myra_asr.audio import Samples
+from myra_asr.batcher import Batcher
 from myra_asr.metrics import DECODE_SECONDS
 from myra_asr.recogniser import Heard, Job, Recognition
 from myra_asr.turn_model import TurnModel
 from myra_asr.vad import Vad
 from myra_asr.whisper import Whisper
-from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_URGENT
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_service.scheduler import Scheduler
 
 # A running partial holds up a final, and takes cores from the other services. So after each, partials rest for this
 # many times as long as it took, which leaves them a quarter of the time.
 _PARTIAL_REST_RATIO = 3
+# A final's rank is its stream's priority, and a partial's lies between those.
+_JUST_BEHIND = 0.5
+_SPARE_TIME_RANK = PRIORITY_BACKGROUND + _JUST_BEHIND
 
 
 class Engine:
@@ -26,46 +29,30 @@ class Engine:
         self.has_turn_model = turn_model is not None
         self._whisper = whisper
         self._turn_model = turn_model
-        self._decodes = Scheduler()
+        self._decodes = Batcher(whisper.run, whisper.max_batch)
         # A thread of its own, so that no transcript ever queues behind it.
         self._judgements = Scheduler()
         self._partials_rest_until_s = 0.0
 
     @property
     def has_time_to_spare(self) -> bool:
-        return self._decodes.load == 0 and time.monotonic() >= self._partials_rest_until_s
+        return not self._decodes.ranks and time.monotonic() >= self._partials_rest_until_s
+
+    @property
+    def keeps_nobody_waiting(self) -> bool:
+        return self._decodes.ranks <= {_SPARE_TIME_RANK}
 
     async def final(self, job: Job, priority: int) -> Heard:
-        withdrawn = threading.Event()
+        steps = Recognition(self._whisper, job).final()
+        return await self._decodes.run(priority, steps, DECODE_SECONDS.labels("final").observe)
 
-        def decode() -> Heard:
-            with DECODE_SECONDS.labels("final").time():
-                return Recognition(self._whisper, job, withdrawn.is_set).final()
+    async def first_partial(self, job: Job, priority: int) -> Heard:
+        """Waits behind every live final. Not behind files, which may go on for minutes."""
+        return await self._partial(job, max(priority, PRIORITY_NORMAL) + _JUST_BEHIND)
 
-        try:
-            return await self._decodes.run(priority, decode)
-        finally:
-            withdrawn.set()
-
-    async def partial(self, job: Job) -> Heard | None:
-        """None when there is no time to spare. A partial never waits, so nothing ever queues behind a waiting one."""
-        if not self.has_time_to_spare:
-            return None
-        withdrawn = threading.Event()
-
-        def decode() -> Heard:
-            start_s = time.monotonic()
-            try:
-                return Recognition(self._whisper, job, withdrawn.is_set).partial()
-            finally:
-                took_s = time.monotonic() - start_s
-                DECODE_SECONDS.labels("partial").observe(took_s)
-                self._partials_rest_until_s = time.monotonic() + _PARTIAL_REST_RATIO * took_s
-
-        try:
-            return await self._decodes.run(PRIORITY_BACKGROUND, decode)
-        finally:
-            withdrawn.set()
+    async def later_partial(self, job: Job) -> Heard | None:
+        """None when there is no time to spare."""
+        return await self._partial(job, _SPARE_TIME_RANK) if self.has_time_to_spare else None
 
     async def end_of_turn(self, audio: Samples) -> float:
         def judge() -> float:
@@ -74,3 +61,10 @@ class Engine:
                 return self._turn_model.probability(audio)
 
         return await self._judgements.run(PRIORITY_URGENT, judge)
+
+    async def _partial(self, job: Job, rank: float) -> Heard:
+        return await self._decodes.run(rank, Recognition(self._whisper, job).partial(), self._rest_after_partial)
+
+    def _rest_after_partial(self, took_s: float) -> None:
+        DECODE_SECONDS.labels("partial").observe(took_s)
+        self._partials_rest_until_s = time.monotonic() + _PARTIAL_REST_RATIO * took_s

@@ -67,6 +67,15 @@ class Languages:
     def sounds_expected(self, detected: Mapping[str, float]) -> bool:
         return self._expected_probability(detected) >= _LIKELY
 
+    def foregone(self, clip: Clip) -> Choice | None:
+        """The choice, where no detection could change it."""
+        if self.fixed and not self.expected:
+            return Choice(self.fixed)
+        is_known = self.fixed or isinstance(self.last, Detected)
+        if is_known and self.expected and clip.voiced_samples < _NEARLY_TELLING_SAMPLES and not self.foreign:
+            return Choice(self.current)
+        return None
+
     def choose(self, detected: Mapping[str, float], clip: Clip) -> Choice:
         top = max(detected, key=detected.__getitem__)
         language = self.fixed or self._among_expected(detected, clip)

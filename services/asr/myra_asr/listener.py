@@ -4,9 +4,8 @@ import asyncio
 
 from myra_asr.audio import Samples, Tape, from_pcm, in_samples
 from myra_asr.engine import Engine
-from myra_asr.guards import SURE_VOICE
 from myra_asr.options import ContractError, Options
-from myra_asr.segmenter import Closed, Event, Paused, Segmenter, Started
+from myra_asr.segmenter import Clip, Closed, Event, Paused, Segmenter, Started
 from myra_asr.transcripts import Send, Transcripts
 from myra_asr.turn_model import TURN_WINDOW_SAMPLES
 from myra_asr.vad import Frame, VadStream
@@ -14,9 +13,6 @@ from myra_protos.asr.v1.asr_pb2 import AudioConsumed, Cleared, EndOfTurn, Speech
 
 # The VAD runs on the event loop, so a long message is taken in slices of a few milliseconds' work.
 _SLICE_BYTES = 2 * in_samples(500)
-# A guess at less is mostly wrong, in its words and its language.
-_FIRST_PARTIAL_SAMPLES = in_samples(1000)
-_PARTIAL_EVERY_SAMPLES = in_samples(500)
 
 
 class Listener:
@@ -29,7 +25,6 @@ class Listener:
         self._vad = VadStream(engine.vad)
         self._segmenter = Segmenter(options.close_after_samples, all_is_speech=not options.use_vad)
         self._transcripts = Transcripts(engine, options, tasks, send)
-        self._next_partial_sample = 0
         self._turn_start_sample: int | None = None
         self._unjudged_pause: tuple[Paused, Samples] | None = None
         self._judgement: asyncio.Task[None] | None = None
@@ -71,6 +66,7 @@ class Listener:
 
     def work_ahead(self) -> None:
         """Starts what only a live caller wants. Called between requests, when no audio in hand can make it stale."""
+        self._transcripts.anticipate(self._segmenter.lull, self._audio_of)
         self._transcripts.start_draft()
         if self._unjudged_pause is not None:
             self._judgement = self._tasks.create_task(self._judge(*self._unjudged_pause))
@@ -93,30 +89,29 @@ class Listener:
     def _handle(self, event: Event) -> None:
         match event:
             case Started(utterance_id, start_sample):
-                self._transcripts.withdraw_guesses()
+                self._transcripts.speak(start_sample)
                 self._withdraw_judgement()
-                self._next_partial_sample = start_sample + _PARTIAL_EVERY_SAMPLES
                 started = SpeechStarted(utterance_id=utterance_id, start_sample=start_sample)
                 self._send(StreamResponse(speech_started=started))
-            case Paused(clip, end_sample):
-                self._transcripts.pause(clip, self._tape.read(clip.audio_start_sample, clip.audio_end_sample))
+            case Paused(clip, end_sample, audio_end_sample):
+                self._transcripts.pause(clip, self._audio_of(clip))
                 if self._turn_start_sample is None:
                     self._turn_start_sample = clip.audio_start_sample
                 if self._engine.has_turn_model:
-                    start_sample = max(self._turn_start_sample, clip.audio_end_sample - TURN_WINDOW_SAMPLES)
-                    self._unjudged_pause = event, self._tape.read(start_sample, clip.audio_end_sample)
+                    start_sample = max(self._turn_start_sample, audio_end_sample - TURN_WINDOW_SAMPLES)
+                    self._unjudged_pause = event, self._tape.read(start_sample, audio_end_sample)
                 paused = SpeechPaused(utterance_id=clip.utterance_id, end_sample=end_sample)
                 self._send(StreamResponse(speech_paused=paused))
             case Closed():
                 self._transcripts.close()
 
     def _offer_partial(self) -> None:
-        if self._tape.end_sample < self._next_partial_sample or not self._transcripts.can_start_partial:
-            return
-        clip = self._segmenter.clip_so_far()
-        self._next_partial_sample = clip.end_sample + _PARTIAL_EVERY_SAMPLES
-        if clip.end_sample - clip.start_sample >= _FIRST_PARTIAL_SAMPLES and clip.voice_confidence >= SURE_VOICE:
-            self._transcripts.start_partial(clip, self._tape.read(clip.audio_start_sample, clip.audio_end_sample))
+        if self._transcripts.wants_partial(self._segmenter.judged_sample):
+            clip = self._segmenter.clip_so_far()
+            self._transcripts.start_partial(clip, self._audio_of(clip))
+
+    def _audio_of(self, clip: Clip) -> Samples:
+        return self._tape.read(clip.audio_start_sample, clip.audio_end_sample)
 
     async def _judge(self, pause: Paused, audio: Samples) -> None:
         # Side by side on a small machine, it would take a core from the transcript.

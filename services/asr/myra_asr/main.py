@@ -1,6 +1,8 @@
 """Loads the ASR service's models and serves them."""
 
 import asyncio
+import ctypes
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -13,6 +15,7 @@ from myra_asr.audio import RATE
 from myra_asr.engine import Engine
 from myra_asr.servicer import AsrServicer
 from myra_asr.settings import AsrSettings
+from myra_asr.stages import Detect, Read
 from myra_asr.turn_model import TurnModel
 from myra_asr.vad import Vad, VadStream
 from myra_asr.whisper import Whisper, load_fault
@@ -43,22 +46,33 @@ def load_engine(settings: AsrSettings) -> Engine:
     whisper = _warm_whisper(cache, settings)
     vad = Vad(cache.require(Kind.VAD, VAD_MODEL))
     VadStream(vad).feed(_WARM_UP_AUDIO)
-    return Engine(vad, whisper, _warm_turn_model(cache, settings.turn_model))
+    engine = Engine(vad, whisper, _warm_turn_model(cache, settings.turn_model))
+    if sys.platform == "linux":
+        # Converting the weights and warming up leave holes in the heap, which glibc would keep.
+        ctypes.CDLL(None).malloc_trim(0)
+    return engine
 
 
 def _warm_whisper(cache: ModelCache, settings: AsrSettings) -> Whisper:
     folder = cache.require(Kind.WHISPER, settings.asr_model)
     try:
         whisper = Whisper(folder, settings)
-        # A missing CUDA library shows only at the first inference, which also compiles kernels.
-        encoding = whisper.encode(_WARM_UP_AUDIO, whisper.window)
-        whisper.detect(encoding)
-        whisper.read(encoding, "en", hint=[], max_tokens=4)
+        # A missing CUDA library shows only at the first inference. That call also compiles kernels, which differ
+        # between one row and many, and a batch that does not fit in memory should fail now.
+        for rows in sorted({1, whisper.max_batch}):
+            encodings = whisper.encode([whisper.window.around(_WARM_UP_AUDIO)] * rows)
+            whisper.detect([Detect(encoding) for encoding in encodings])
+            whisper.read([Read(encoding, "en", hint=[], max_tokens=4) for encoding in encodings])
     except SetupError:
         raise
     except Exception as error:  # The tokenizer raises a plain Exception.
         raise load_fault(folder, error) from None
-    log.info("asr model loaded", window=whisper.window.name.lower(), threads=settings.asr_threads)
+    log.info(
+        "asr model loaded",
+        window=whisper.window.name.lower(),
+        threads=settings.asr_threads,
+        max_batch=whisper.max_batch,
+    )
     return whisper
 
 

@@ -12,6 +12,8 @@ def open_session(kind: Kind, path: Path, inputs: set[str]) -> onnxruntime.Infere
     options = onnxruntime.SessionOptions()
     # The default pool is sized by the host and spins, on the cores that Whisper needs.
     options.intra_op_num_threads = 1
+    # An arena would keep its peak to itself, where the heap lends it to Whisper in between.
+    options.enable_cpu_mem_arena = False
     mend = f"Delete it and run `myra-voice models pull`, or check {kind.setting}."
     try:
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

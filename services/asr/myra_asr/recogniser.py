@@ -1,15 +1,13 @@
-"""One clip in, its words out. Blocking, and a function of the job alone, so that every run hears the same."""
+"""One clip in, its words out. A function of the job alone, so that every run hears the same."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-
-import ctranslate2
 
 from myra_asr import guards
 from myra_asr.audio import RATE, Samples, in_samples
 from myra_asr.language import Languages
 from myra_asr.metrics import FULL_WINDOW_RETRIES
 from myra_asr.segmenter import Clip
+from myra_asr.stages import Detect, Encoding, Read, Steps
 from myra_asr.whisper import MAX_TOKENS, Reading, Whisper, Window
 
 # Fast French takes about 8 tokens a second. A second attempt allows for scripts that take several for each letter.
@@ -26,10 +24,6 @@ _FLUENT_LOGPROB = -0.6
 _TRIAL_TOKENS = 24
 # Timestamps are good to about a second. Text that ends further from the end of the speech has left some out.
 _UNREAD_SAMPLES = in_samples(1500)
-
-
-class Withdrawn(Exception):
-    """Nobody waits for this job any more."""
 
 
 @dataclass(frozen=True)
@@ -51,76 +45,76 @@ class Heard:
 
 
 class Recognition:
-    """The work on one job. Inference cannot be interrupted, so `is_withdrawn` is asked between its stages."""
+    """The work on one job. It runs no inference itself: it yields each stage, and is sent the result."""
 
-    def __init__(self, whisper: Whisper, job: Job, is_withdrawn: Callable[[], bool]) -> None:
+    def __init__(self, whisper: Whisper, job: Job) -> None:
         self._whisper = whisper
         self._job = job
-        self._is_withdrawn = is_withdrawn
         self._window = whisper.window if job.is_trimmed else Window.FULL
         self._nothing = Heard("", job.languages.current)
 
-    def partial(self) -> Heard:
+    def partial(self) -> Steps[Heard]:
         """One cheap attempt, which gives nothing when in any doubt: words in a partial take a turn back."""
         job = self._job
-        encoding = self._encode(job.audio, self._window)
-        detected = self._whisper.detect(encoding)
+        encoding = yield self._window.around(job.audio)
+        detected = yield Detect(encoding)
         if not job.languages.sounds_expected(detected):
             return self._nothing
         language = job.languages.choose(detected, job.clip).language
-        reading = self._read(encoding, language, self._context(language), _token_bound(job.audio, _TOKENS_PER_S))
+        reading = yield self._read(encoding, language, self._context(language), _token_bound(job.audio, _TOKENS_PER_S))
         if self._loops(reading) or guards.doubts_speech(reading.no_speech_probability, job.clip.voice_confidence):
             return self._nothing
         return self._heard(reading, language)
 
-    def final(self) -> Heard:
+    def final(self) -> Steps[Heard]:
         job = self._job
         if job.is_trimmed and job.clip.voice_confidence < guards.MIN_VOICE:
             return self._nothing
-        encoding = self._encode(job.audio, self._window)
-        choice = job.languages.choose(self._whisper.detect(encoding), job.clip)
+        encoding = yield self._window.around(job.audio)
+        choice = job.languages.foregone(job.clip) or job.languages.choose((yield Detect(encoding)), job.clip)
         if not job.languages.accepts(choice.language):
-            return self._foreign(self._read(encoding, choice.language, "", max_tokens=1), choice.language)
+            return self._foreign((yield self._read(encoding, choice.language, "", max_tokens=1)), choice.language)
 
         language = choice.language
         # Context would favour one of two rivals.
-        reading = self._read_fresh(encoding, language, "" if choice.rival else self._context(language))
-        if choice.rival and self._rival_reads_better(encoding, language, reading, choice.rival):
+        reading = yield from self._read_fresh(encoding, language, "" if choice.rival else self._context(language))
+        if choice.rival and (yield from self._rival_reads_better(encoding, language, reading, choice.rival)):
             language = choice.rival
             if not job.languages.accepts(language):
                 return self._foreign(reading, language)
-            reading = self._read_fresh(encoding, language, "")
+            reading = yield from self._read_fresh(encoding, language, "")
         # Noise often loops too, and is not worth the full window.
         if self._is_invented(reading):
             return self._nothing
-        return self._heard(self._to_the_end(self._unlooped(reading, job.audio, language), language), language)
+        reading = yield from self._unlooped(reading, job.audio, language)
+        return self._heard((yield from self._to_the_end(reading, language)), language)
 
-    def _read_fresh(self, encoding: ctranslate2.StorageView, language: str, context: str) -> Reading:
+    def _read_fresh(self, encoding: Encoding, language: str, context: str) -> Steps[Reading]:
         """Words that echo the context count only if Whisper also hears them without it."""
         max_tokens = _token_bound(self._job.audio, _TOKENS_PER_S)
-        reading = self._read(encoding, language, context, max_tokens)
+        reading: Reading = yield self._read(encoding, language, context, max_tokens)
         if context and guards.echoes(self._whisper.text(reading.tokens), context):
-            return self._read(encoding, language, "", max_tokens)
+            reading = yield self._read(encoding, language, "", max_tokens)
         return reading
 
-    def _rival_reads_better(
-        self, encoding: ctranslate2.StorageView, language: str, reading: Reading, rival: str
-    ) -> bool:
+    def _rival_reads_better(self, encoding: Encoding, language: str, reading: Reading, rival: str) -> Steps[bool]:
         if self._loops(reading):  # A loop is sure of itself, so only its beginning is scored.
-            reading = self._read(encoding, language, "", _TRIAL_TOKENS)
+            reading = yield self._read(encoding, language, "", _TRIAL_TOKENS)
         elif reading.mean_logprob > _FLUENT_LOGPROB:
             return False
-        return self._read(encoding, rival, "", _TRIAL_TOKENS).mean_logprob > reading.mean_logprob
+        trial: Reading = yield self._read(encoding, rival, "", _TRIAL_TOKENS)
+        return trial.mean_logprob > reading.mean_logprob
 
-    def _unlooped(self, reading: Reading, audio: Samples, language: str) -> Reading:
+    def _unlooped(self, reading: Reading, audio: Samples, language: str) -> Steps[Reading]:
         """What the full window repeats and then ends by itself was really said twice."""
         if not (reading.ran_out_of_tokens or (self._loops(reading) and self._window is Window.FITTED)):
             return reading
         FULL_WINDOW_RETRIES.inc()
-        reading = self._read(self._encode(audio, Window.FULL), language, "", _token_bound(audio, _RETRY_TOKENS_PER_S))
-        return replace(reading, tokens=guards.without_loop(reading.tokens)) if reading.ran_out_of_tokens else reading
+        encoding = yield Window.FULL.around(audio)
+        retry: Reading = yield self._read(encoding, language, "", _token_bound(audio, _RETRY_TOKENS_PER_S))
+        return replace(retry, tokens=guards.without_loop(retry.tokens)) if retry.ran_out_of_tokens else retry
 
-    def _to_the_end(self, reading: Reading, language: str) -> Reading:
+    def _to_the_end(self, reading: Reading, language: str) -> Steps[Reading]:
         """Whisper may stop before a sentence that the clip cuts off, expecting to be called again from there."""
         clip = self._job.clip
         tokens, part, offset = reading.tokens, reading, 0
@@ -129,11 +123,12 @@ class Recognition:
             if clip.end_sample - clip.audio_start_sample - offset < _UNREAD_SAMPLES:
                 break
             rest = self._job.audio[offset:]
-            part = self._read(self._encode(rest, self._window), language, "", _token_bound(rest, _TOKENS_PER_S))
+            encoding = yield self._window.around(rest)
+            part = yield self._read(encoding, language, "", _token_bound(rest, _TOKENS_PER_S))
             # The VAD's confidence is in the whole clip, and says nothing of its rest.
             if self._is_invented(part, voice_confidence=0):
                 break
-            part = self._unlooped(part, rest, language)
+            part = yield from self._unlooped(part, rest, language)
             tokens += part.tokens
         return replace(reading, tokens=tokens)
 
@@ -162,17 +157,10 @@ class Recognition:
     def _loops(self, reading: Reading) -> bool:
         return reading.ran_out_of_tokens or guards.repeats_itself(self._whisper.text(reading.tokens))
 
-    def _encode(self, audio: Samples, window: Window) -> ctranslate2.StorageView:
-        if self._is_withdrawn():
-            raise Withdrawn
-        return self._whisper.encode(audio, window)
-
-    def _read(self, encoding: ctranslate2.StorageView, language: str, context: str, max_tokens: int) -> Reading:
-        if self._is_withdrawn():
-            raise Withdrawn
+    def _read(self, encoding: Encoding, language: str, context: str, max_tokens: int) -> Read:
         tokens = self._whisper.tokens
         hint = tokens(self._job.prompt)[-_PROMPT_TOKENS:] + tokens(context)[-_CONTEXT_TOKENS:]
-        return self._whisper.read(encoding, language, hint, max_tokens)
+        return Read(encoding, language, hint, max_tokens)
 
 
 def _token_bound(audio: Samples, tokens_per_s: int) -> int:

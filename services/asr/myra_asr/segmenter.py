@@ -20,6 +20,9 @@ _VOICE_LASTS = 0.35
 _ONSET_FRAMES = 3
 # Longer than the silence inside a word, such as the one before a "t".
 _PAUSE_SAMPLES = in_samples(160)
+# The VAD outlasts speech, so this much more holds the last word's end. A clip that stops here can be decoded while
+# the pause is still being confirmed.
+_LULL_SAMPLES = 2 * FRAME_SAMPLES
 # The VAD misses soft first sounds. More than this, and Whisper's short window begins to repeat itself.
 PRE_ROLL_SAMPLES = in_samples(300)
 _SYLLABLE_FRAMES = 6
@@ -58,6 +61,8 @@ class Paused:
     clip: Clip
     # Later than the clip's end after a cut, which is made in audio that has already been judged.
     end_sample: int
+    # With all the silence that made it a pause, of which the clip may hold less.
+    audio_end_sample: int
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,7 @@ class _Speaking:
     start_sample: int
     end_sample: int
     frames: list[Frame]
+    lull: Clip | None = None
 
     def clip(self, audio_end_sample: int) -> Clip:
         probabilities = [frame.speech_probability for frame in self.frames]
@@ -130,6 +136,11 @@ class Segmenter:
         """Whether the newest frame is speech. False from the first frame of what may become a pause."""
         return isinstance(self._state, _Speaking) and self._state.end_sample == self._position
 
+    @property
+    def lull(self) -> Clip | None:
+        """The clip that the next `Paused` will have, if the silence that has begun lasts."""
+        return self._state.lull if isinstance(self._state, _Speaking) else None
+
     def clip_so_far(self) -> Clip:
         assert isinstance(self._state, _Speaking)
         return self._state.clip(self._position)
@@ -160,6 +171,10 @@ class Segmenter:
 
     def _while_speaking(self, speech: _Speaking, frame: Frame, voiced: bool) -> list[Event]:
         speech.frames.append(frame)
+        if voiced or frame.speech_probability >= _VOICE_LASTS:
+            speech.lull = None
+        elif self._position - speech.end_sample == _LULL_SAMPLES:
+            speech.lull = speech.clip(self._position)
         if voiced:
             speech.end_sample = self._position
             return self._cut(speech) if self._position - speech.start_sample >= _MAX_UTTERANCE_SAMPLES else []
@@ -190,8 +205,9 @@ class Segmenter:
         return self._state
 
     def _pause(self, speech: _Speaking) -> list[Event]:
-        self._state = _Pausing(speech, speech.clip(self._position))
-        return [Paused(self._state.clip, speech.end_sample)]
+        self._state = _Pausing(speech, speech.lull or speech.clip(self._position))
+        speech.lull = None
+        return [Paused(self._state.clip, speech.end_sample, self._position)]
 
     def _close_if_due(self) -> list[Event]:
         if not isinstance(self._state, _Pausing):
@@ -210,8 +226,9 @@ class Segmenter:
         speech.frames, rest = speech.frames[:kept], speech.frames[kept:]
         speech.end_sample = cut_sample = speech.start_sample + kept * FRAME_SAMPLES
         clip = speech.clip(cut_sample)
+        paused = Paused(clip, self._position, cut_sample)
         following = self._open(cut_sample, cut_sample, rest)
-        return [Paused(clip, self._position), Closed(clip), Started(following.utterance_id, self._position)]
+        return [paused, Closed(clip), Started(following.utterance_id, self._position)]
 
 
 def _best_pause(frames: list[Frame]) -> int:

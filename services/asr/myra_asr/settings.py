@@ -19,6 +19,9 @@ class AsrSettings(ServiceSettings):
     asr_compute_type: str = Field("int8", description="One of CTranslate2's compute types.")
     asr_threads: int = Field(default_factory=cpu_budget, ge=1)
     asr_max_streams: int = Field(64, ge=1, description="Live streams and files at once; further ones are refused.")
+    asr_max_batch: int | None = Field(
+        None, ge=1, le=64, description="The most jobs in one call to Whisper. Unset: 4 on a CPU and 16 on CUDA."
+    )
     asr_window: Literal["auto", "fitted", "full"] = Field(
         "auto", description="How much audio Whisper encodes. `auto` fits it to the speech for models scored that way."
     )

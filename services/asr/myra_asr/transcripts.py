@@ -8,10 +8,12 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from myra_asr.audio import RATE, Samples
 from myra_asr.engine import Engine
 from myra_asr.options import Options
+from myra_asr.partials import Partials
 from myra_asr.recogniser import Heard, Job
 from myra_asr.segmenter import Clip
 from myra_protos.asr.v1.asr_pb2 import Flushed, StreamResponse, Transcript
@@ -30,6 +32,7 @@ class _Pause:
     audio: Samples
     turn: int
     decode: asyncio.Task[Heard] | None = None
+    draft: asyncio.Task[None] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,9 @@ class Transcripts:
         self._options = options
         self._tasks = tasks
         self._send = send
-        self._partial: asyncio.Task[None] | None = None
+        self._partials: Partials | None = None
+        # A pause that is not confirmed yet, and is already being decoded.
+        self._lull: _Pause | None = None
         self._pause: _Pause | None = None
         self._owed: deque[_Owed] = deque()
         self._languages = options.languages
@@ -58,30 +63,46 @@ class Transcripts:
         self._context = ""
         self._context_turn = 0
 
-    @property
-    def can_start_partial(self) -> bool:
-        idle = not self._owed and (self._partial is None or self._partial.done())
-        return idle and self._engine.has_time_to_spare
+    def speak(self, start_sample: int) -> None:
+        """An utterance begins, or goes on."""
+        self._withdraw_pause()
+        if self._partials is None:
+            self._partials = Partials(start_sample, self._tasks, self._send_partial)
+        else:
+            self._partials.resume(start_sample)
+
+    def wants_partial(self, sample: int) -> bool:
+        if self._partials is None or not self._partials.is_due(sample):
+            return False
+        return self._partials.owes_first or (not self._owed and self._engine.has_time_to_spare)
 
     def start_partial(self, clip: Clip, audio: Samples) -> None:
-        self._partial = self._tasks.create_task(self._send_partial(self._job(clip, audio, self._turn)))
+        assert self._partials is not None
+        guess = partial(self._guess, clip, audio, self._turn, self._partials.owes_first, self._last_owed)
+        self._partials.offer(clip, guess)
+
+    def anticipate(self, lull: Clip | None, read: Callable[[Clip], Samples]) -> None:
+        """Gives the decode of a likely pause a head start, unless the gamble would cost somebody else."""
+        if self._lull is not None and self._lull.clip != lull:
+            self._withdraw_lull()
+        if lull is not None and self._lull is None and not self._owed and self._engine.keeps_nobody_waiting:
+            self._lull = _Pause(lull, read(lull), self._turn)
+            self._decode_of(self._lull)
 
     def pause(self, clip: Clip, audio: Samples) -> None:
-        self.withdraw_guesses()
-        self._pause = _Pause(clip, audio, self._turn)
+        assert self._partials is not None
+        self._partials.pause()
+        if self._lull is not None and (self._lull.clip, self._lull.turn) != (clip, self._turn):
+            self._withdraw_lull()
+        self._pause, self._lull = self._lull or _Pause(clip, audio, self._turn), None
 
     def start_draft(self) -> None:
-        if self._pause is not None:
-            self._decode_of(self._pause)
-
-    def withdraw_guesses(self) -> None:
-        """Drops the work on the open utterance, which its latest audio has made stale."""
-        for task in (self._partial, self._draft):
-            if task is not None:
-                task.cancel()
-        self._partial = self._pause = None
+        pause = self._pause
+        if pause is not None and pause.draft is None:
+            pause.draft = self._tasks.create_task(self._send_draft(pause, self._decode_of(pause)))
 
     def close(self) -> None:
+        self._withdraw_partials()
         pause, self._pause = self._pause, None
         assert pause is not None
         final = self._send_final(pause.clip, pause.turn, self._decode_of(pause))
@@ -101,12 +122,13 @@ class Transcripts:
         self.end_turn()
 
     def abandon(self) -> None:
-        self.withdraw_guesses()
+        self._withdraw_partials()
+        self._withdraw_lull()
+        self._withdraw_pause()
         while self._owed:
             owed = self._owed.popleft()
             owed.task.cancel()
-            if owed.pause is not None and owed.pause.decode is not None:
-                owed.pause.decode.cancel()
+            _withdraw(owed.pause)
 
     async def wait_for_room(self) -> None:
         while sum(owed.samples for owed in self._owed) > _MAX_BACKLOG_SAMPLES:
@@ -114,15 +136,24 @@ class Transcripts:
 
     async def wait_until_decoded(self) -> None:
         """Returns once every final so far, and the draft if one has been started, is out."""
-        await _finished(self._draft or self._last_owed)
-
-    @property
-    def _draft(self) -> asyncio.Task[Heard] | None:
-        return self._pause.decode if self._pause else None
+        await _finished((self._pause and self._pause.draft) or self._last_owed)
 
     @property
     def _last_owed(self) -> asyncio.Task[None] | None:
         return self._owed[-1].task if self._owed else None
+
+    def _withdraw_partials(self) -> None:
+        if self._partials is not None:
+            self._partials.withdraw()
+        self._partials = None
+
+    def _withdraw_lull(self) -> None:
+        _withdraw(self._lull)
+        self._lull = None
+
+    def _withdraw_pause(self) -> None:
+        _withdraw(self._pause)
+        self._pause = None
 
     def _job(self, clip: Clip, audio: Samples, turn: int) -> Job:
         context = self._context if turn == self._context_turn else ""
@@ -135,15 +166,26 @@ class Transcripts:
 
     async def _decode(self, pause: _Pause, earlier: asyncio.Task[None] | None) -> Heard:
         await _finished(earlier)
-        heard = await self._engine.final(self._job(pause.clip, pause.audio, pause.turn), self._options.priority)
-        if heard.text and pause is self._pause:
-            self._send(StreamResponse(draft=_transcript(pause.clip, heard)))
-        return heard
+        return await self._engine.final(self._job(pause.clip, pause.audio, pause.turn), self._options.priority)
 
-    async def _send_partial(self, job: Job) -> None:
-        heard = await self._engine.partial(job)
-        if heard is not None and heard.text:
-            self._send(StreamResponse(partial=_transcript(job.clip, heard)))
+    async def _guess(
+        self, clip: Clip, audio: Samples, turn: int, is_first: bool, earlier: asyncio.Task[None] | None
+    ) -> Heard | None:
+        await _finished(earlier)
+        job = self._job(clip, audio, turn)
+        if is_first:
+            return await self._engine.first_partial(job, self._options.priority)
+        return await self._engine.later_partial(job)
+
+    def _send_partial(self, clip: Clip, heard: Heard) -> None:
+        self._send(StreamResponse(partial=_transcript(clip, heard)))
+
+    async def _send_draft(self, pause: _Pause, decode: asyncio.Task[Heard]) -> None:
+        heard = await decode
+        if heard.text and pause is self._pause:
+            assert self._partials is not None
+            self._partials.outdate()
+            self._send(StreamResponse(draft=_transcript(pause.clip, heard)))
 
     async def _send_final(self, clip: Clip, turn: int, decode: asyncio.Task[Heard]) -> None:
         heard = await decode
@@ -159,6 +201,12 @@ class Transcripts:
         await _finished(earlier)
         self._owed.popleft()
         self._send(StreamResponse(flushed=Flushed()))
+
+
+def _withdraw(pause: _Pause | None) -> None:
+    """Its draft, which awaits the decode, ends with it."""
+    if pause is not None and pause.decode is not None:
+        pause.decode.cancel()
 
 
 async def _finished(task: asyncio.Task[object] | None) -> None:

@@ -1,8 +1,11 @@
 """Whisper's three stages on CTranslate2: encode once, then detect the language and read the text from that encoding."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -10,6 +13,8 @@ from faster_whisper import WhisperModel
 
 from myra_asr.audio import RATE, Samples, in_samples
 from myra_asr.settings import AsrSettings
+from myra_asr.stages import Detect, Encode, Encoding, Read
+from myra_service import cuda
 from myra_service.errors import SetupError, first_line
 
 # The decoder's 448 positions are half for the prompt and half for the text.
@@ -19,18 +24,32 @@ _TIMESTAMP_SAMPLES = in_samples(20)
 _FULL_WINDOW_SAMPLES = 30 * RATE
 # With a shorter window, or less silence after the speech, Whisper misses the end and starts over.
 _MIN_WINDOW_SAMPLES = 8 * RATE
-_WINDOW_SILENCE_SAMPLES = 3 * RATE
+_WINDOW_SILENCE_SAMPLES = in_samples(2500)
+# Only equal windows can share a batch, so they come in whole seconds.
+_WINDOW_STEP_SAMPLES = RATE
 # (mel bands, encoder width) of the multilingual models that lose nothing on a fitted window: tiny, base and small.
 _SCORED_SHAPES = {(80, 384), (80, 512), (80, 768)}
 
 # Whisper's features are not normalised, so quiet speech is raised to an ordinary level, by 30 dB at most.
 _ORDINARY_PEAK = 0.5
 _MAX_GAIN = 30
+# After this much silence the last log-mel frame holds nothing of the audio, and all further ones would equal it.
+_SETTLING_SAMPLES = in_samples(40)
+
+# A batch ends with its longest row. Beyond these, a larger one keeps more people waiting and takes more memory: the
+# attention scores alone are 90 MB a row for a large model.
+_DEFAULT_MAX_BATCH = {"cpu": 4, "cuda": 16}
 
 
 class Window(Enum):
     FITTED = auto()
     FULL = auto()
+
+    def around(self, audio: Samples) -> Encode:
+        if self is Window.FULL:
+            return Encode(audio, _FULL_WINDOW_SAMPLES)
+        steps = math.ceil((len(audio) + _WINDOW_SILENCE_SAMPLES) / _WINDOW_STEP_SAMPLES)
+        return Encode(audio, min(_FULL_WINDOW_SAMPLES, max(_MIN_WINDOW_SAMPLES, steps * _WINDOW_STEP_SAMPLES)))
 
 
 @dataclass(frozen=True)
@@ -52,37 +71,72 @@ class Whisper:
         self._first_timestamp: int = self._tokenizer.token_to_id("<|notimestamps|>") + 1
         self.languages = {code for code in self._model.supported_languages if self._ids(code) != [None]}
 
-        width = self.encode(np.zeros(RATE, np.float32), Window.FITTED).shape[-1]
+        width = self.encode([Window.FITTED.around(np.zeros(RATE, np.float32))])[0].shape[-1]
         scored = self._core.is_multilingual and (self._core.n_mels, width) in _SCORED_SHAPES
         fitted = scored if settings.asr_window == "auto" else settings.asr_window == "fitted"
         self.window = Window.FITTED if fitted else Window.FULL
+        self.max_batch = settings.asr_max_batch or _DEFAULT_MAX_BATCH[settings.asr_device]
 
-    def encode(self, audio: Samples, window: Window) -> ctranslate2.StorageView:
-        length = _FULL_WINDOW_SAMPLES
-        if window is Window.FITTED:
-            length = min(length, max(_MIN_WINDOW_SAMPLES, len(audio) + _WINDOW_SILENCE_SAMPLES))
-        gain = max(1.0, _ORDINARY_PEAK / max(float(np.abs(audio).max()), _ORDINARY_PEAK / _MAX_GAIN))
-        padded = np.pad(audio * gain, (0, length - len(audio)))
-        return self._model.encode(self._model.feature_extractor(padded, padding=0))
+    def run(self, rows: Sequence[Any]) -> Sequence[object]:
+        """`rows` can share a batch. Each result is what its row would have had alone."""
+        if isinstance(rows[0], Encode):
+            return self.encode(rows)
+        return self.detect(rows) if isinstance(rows[0], Detect) else self.read(rows)
 
-    def detect(self, encoding: ctranslate2.StorageView) -> dict[str, float]:
+    def encode(self, rows: Sequence[Encode]) -> list[Encoding]:
+        features = ctranslate2.StorageView.from_array(np.array([self._log_mels(row) for row in rows], order="C"))
+        # Rows are regrouped for each stage, and CTranslate2 cannot pick them out of an array on the GPU.
+        encoded = self._core.encode(features, to_cpu=True)
+        if encoded.dtype == ctranslate2.DataType.bfloat16:  # numpy has no such type.
+            encoded = encoded.to(ctranslate2.DataType.float32)
+        return list(np.asarray(encoded))
+
+    def detect(self, rows: Sequence[Detect]) -> list[dict[str, float]]:
         if not self._core.is_multilingual:
-            return {"en": 1.0}
-        return {token.strip("<|>"): probability for token, probability in self._core.detect_language(encoding)[0]}
+            return [{"en": 1.0} for _ in rows]
+        results = self._core.detect_language(_stacked(rows))
+        return [{token.strip("<|>"): probability for token, probability in result} for result in results]
 
-    def read(self, encoding: ctranslate2.StorageView, language: str, hint: list[int], max_tokens: int) -> Reading:
-        """`hint` is text that Whisper takes to have come before. Timestamps stay on: they tell it when to stop."""
-        prompt = [*self._ids("startofprev"), *hint] if hint else []
-        prompt += self._ids("startoftranscript", *([language, "transcribe"] if self._core.is_multilingual else []))
-        (result,) = self._core.generate(
-            encoding,
-            [prompt],
+    def read(self, rows: Sequence[Read]) -> list[Reading]:
+        """Timestamps stay on: they tell Whisper when to stop."""
+        prompts = [self._prompt(row) for row in rows]
+        max_tokens = max(row.max_tokens for row in rows)
+        results = self._core.generate(
+            _stacked(rows),
+            prompts,
             beam_size=1,
             # CTranslate2 writes the lesser of half of this, and what the prompt leaves of it.
-            max_length=max(2 * max_tokens, len(prompt) - 1 + max_tokens),
+            max_length=max(2 * max_tokens, len(prompts[0]) - 1 + max_tokens),
             return_scores=True,
             return_no_speech_prob=True,
         )
+        readings = [self._reading(result, row.max_tokens) for row, result in zip(rows, results, strict=True)]
+        # A batch has one bound. A row that ran past its own was scored on tokens that it would not have had alone.
+        return [
+            self.read([row])[0] if reading.ran_out_of_tokens and row.max_tokens < max_tokens else reading
+            for row, reading in zip(rows, readings, strict=True)
+        ]
+
+    def tokens(self, text: str) -> list[int]:
+        """Never a control token, whatever the text spells."""
+        ids = self._tokenizer.encode(" " + text.strip(), add_special_tokens=False).ids if text.strip() else []
+        return [token for token in ids if token < self._end_of_text]
+
+    def text(self, tokens: tuple[int, ...]) -> str:
+        return str(self._tokenizer.decode(tokens)).strip()
+
+    def _log_mels(self, row: Encode) -> Samples:
+        extract = self._model.feature_extractor
+        gain = max(1.0, _ORDINARY_PEAK / max(float(np.abs(row.audio).max()), _ORDINARY_PEAK / _MAX_GAIN))
+        heard: Samples = extract(row.audio * gain, padding=_SETTLING_SAMPLES)
+        return np.pad(heard, ((0, 0), (0, row.window_samples // extract.hop_length - heard.shape[1])), "edge")
+
+    def _prompt(self, row: Read) -> list[int]:
+        earlier = [*self._ids("startofprev"), *row.hint] if row.hint else []
+        task = [row.language, "transcribe"] if self._core.is_multilingual else []
+        return earlier + self._ids("startoftranscript", *task)
+
+    def _reading(self, result: ctranslate2.models.WhisperGenerationResult, max_tokens: int) -> Reading:
         ids = result.sequences_ids[0]
         timed = bool(ids) and ids[-1] >= self._first_timestamp
         return Reading(
@@ -93,16 +147,12 @@ class Whisper:
             end_sample=(ids[-1] - self._first_timestamp) * _TIMESTAMP_SAMPLES if timed else None,
         )
 
-    def tokens(self, text: str) -> list[int]:
-        """Never a control token, whatever the text spells."""
-        ids = self._tokenizer.encode(" " + text.strip(), add_special_tokens=False).ids if text.strip() else []
-        return [token for token in ids if token < self._end_of_text]
-
-    def text(self, tokens: tuple[int, ...]) -> str:
-        return str(self._tokenizer.decode(tokens)).strip()
-
     def _ids(self, *names: str) -> list[int]:
         return [self._tokenizer.token_to_id(f"<|{name}|>") for name in names]
+
+
+def _stacked(rows: Sequence[Detect | Read]) -> ctranslate2.StorageView:
+    return ctranslate2.StorageView.from_array(np.stack([row.encoding for row in rows]))
 
 
 def _load(folder: Path, settings: AsrSettings) -> WhisperModel:
@@ -112,6 +162,8 @@ def _load(folder: Path, settings: AsrSettings) -> WhisperModel:
         raise SetupError(f"The ASR model {folder} has no tokenizer.json. Copy it there from the original model.")
     if device == "cuda" and not ctranslate2.get_cuda_device_count():
         raise SetupError("MYRA_ASR_DEVICE is cuda, but no GPU was found. Check the NVIDIA driver, or set it to cpu.")
+    if device == "cuda":
+        cuda.preload()
     offered = ctranslate2.get_supported_compute_types(device)
     if settings.asr_compute_type not in {*offered, "auto", "default"}:
         raise SetupError(
@@ -125,9 +177,9 @@ def load_fault(folder: Path, error: Exception) -> SetupError:
     """What an error from loading the model, or from its first decode, means to an operator."""
     cause = first_line(error)
     if "libcu" in cause:
-        mend = "Install myra-voice[cuda] and put its libraries on LD_LIBRARY_PATH, or set MYRA_ASR_DEVICE=cpu."
+        mend = "Install myra-voice[cuda], or set MYRA_ASR_DEVICE=cpu."
     elif "CUDA" in cause or "cuBLAS" in cause:
-        mend = "Check the NVIDIA driver and the GPU's free memory, or set MYRA_ASR_DEVICE=cpu."
+        mend = "Check the NVIDIA driver and the GPU's free memory. Lower MYRA_ASR_MAX_BATCH to need less."
     else:
         mend = "Delete it and run `myra-voice models pull`, or check MYRA_ASR_MODEL."
     return SetupError(f"The ASR model {folder} cannot be run: {cause}. {mend}")

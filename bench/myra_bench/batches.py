@@ -1,0 +1,148 @@
+"""What batching across streams buys: the time until 1, 2, 4 ... finals that arrive together are all out.
+
+The finals go straight to the service's engine, and each text is compared with the one that its clip gives alone.
+"""
+
+import asyncio
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from prometheus_client import REGISTRY
+from rich.table import Table
+
+from myra_asr.audio import RATE, from_pcm
+from myra_asr.engine import Engine
+from myra_asr.language import Languages
+from myra_asr.main import load_engine
+from myra_asr.recogniser import Heard, Job
+from myra_asr.segmenter import Closed, Segmenter
+from myra_asr.settings import AsrSettings
+from myra_asr.vad import VadStream
+from myra_bench.asr import LANGUAGES
+from myra_bench.recordings import Recording, load_recordings
+from myra_protos.common.v1.priority_pb2 import PRIORITY_URGENT
+from myra_service.errors import SetupError
+
+SIZES = (1, 2, 4, 8, 16, 32, 64)
+_KINDS = ("sentences", "commands")
+
+
+@dataclass(frozen=True)
+class Burst:
+    finals_at_once: int
+    # Medians over the bursts of this size: until the last final was out, and of the same clips one after another.
+    took_s: float
+    alone_s: float
+    # Rows with another window or prompt length go in another call, so this may be less than the burst.
+    mean_rows_read: float
+    differing_texts: int
+    finals: int
+
+
+@dataclass(frozen=True)
+class BatchesResult:
+    model: str
+    device: str
+    compute_type: str
+    max_batch: int
+    bursts: tuple[Burst, ...]
+
+
+@dataclass(frozen=True)
+class _Solo:
+    job: Job
+    heard: Heard
+    took_s: float
+
+
+def run(
+    folder: Path,
+    settings: AsrSettings,
+    sizes: Sequence[int] = SIZES,
+    track: Callable[[Sequence[int]], Iterable[int]] = iter,
+) -> BatchesResult:
+    """Unless the settings limit a batch, it may be as large as the largest size. `track` can show progress."""
+    recordings = load_recordings(folder, *_KINDS)
+    max_batch = settings.asr_max_batch or max(sizes)
+    engine = load_engine(settings.model_copy(update={"turn_model": None, "asr_max_batch": max_batch}))
+    # A manifest lists one language after another, and a batch should hold several.
+    by_language = [[each for each in recordings if each.language == language] for language in LANGUAGES]
+    mixed = (each for row in itertools.zip_longest(*by_language) for each in row if each)
+    jobs = list(itertools.islice((job for each in mixed for job in _jobs(engine, each)), max(SIZES)))
+    if not jobs:
+        raise SetupError(
+            f"{folder} lists no speech to measure. It needs {' or '.join(_KINDS)} in {', '.join(LANGUAGES)}."
+        )
+    bursts = asyncio.run(_measure(engine, jobs, track(sizes)))
+    return BatchesResult(settings.asr_model, settings.asr_device, settings.asr_compute_type, max_batch, bursts)
+
+
+def render(result: BatchesResult) -> Table:
+    title = f"{result.model}, {result.device}, {result.compute_type}, batches of up to {result.max_batch}"
+    table = Table("Finals at once", "All out", "Each", "Speed-up", "Rows in a read", "Unlike alone", title=title)
+    for burst in result.bursts:
+        table.add_row(
+            str(burst.finals_at_once),
+            f"{burst.took_s * 1000:.0f} ms",
+            f"{burst.took_s * 1000 / burst.finals_at_once:.0f} ms",
+            f"× {burst.alone_s / burst.took_s:.2f}",
+            f"{burst.mean_rows_read:.1f}",
+            f"{burst.differing_texts} of {burst.finals}",
+        )
+    return table
+
+
+def _jobs(engine: Engine, recording: Recording) -> list[Job]:
+    audio = from_pcm(recording.pcm() + bytes(2 * RATE))
+    segmenter = Segmenter(close_after_samples=RATE)
+    events = [event for frame in VadStream(engine.vad).feed(audio) for event in segmenter.feed(frame)]
+    clips = [event.clip for event in events + segmenter.flush() if isinstance(event, Closed)]
+    languages = Languages(expected=tuple(code for code in LANGUAGES if code in engine.languages))
+    return [Job(clip, audio[clip.audio_start_sample : clip.audio_end_sample], True, languages) for clip in clips]
+
+
+async def _measure(engine: Engine, jobs: list[Job], sizes: Iterable[int]) -> tuple[Burst, ...]:
+    solos = []
+    for job in jobs:
+        (heard,), took_s = await _at_once(engine, [job])
+        solos.append(_Solo(job, heard, took_s))
+    return tuple([await _burst(engine, solos, size) for size in sizes])
+
+
+async def _burst(engine: Engine, solos: list[_Solo], size: int) -> Burst:
+    """Every clip goes once, and the first ones again to fill the last burst."""
+    groups = [[solos[(start + row) % len(solos)] for row in range(size)] for start in range(0, len(solos), size)]
+    rows_before, reads_before = _reads()
+    times_s, differing = [], 0
+    for group in groups:
+        results, took_s = await _at_once(engine, [solo.job for solo in group])
+        times_s.append(took_s)
+        differing += sum(heard != solo.heard for heard, solo in zip(results, group, strict=True))
+    rows, reads = _reads()
+    return Burst(
+        size,
+        took_s=statistics.median(times_s),
+        alone_s=statistics.median(sum(solo.took_s for solo in group) for group in groups),
+        mean_rows_read=(rows - rows_before) / max(1, reads - reads_before),
+        differing_texts=differing,
+        finals=size * len(groups),
+    )
+
+
+async def _at_once(engine: Engine, jobs: list[Job]) -> tuple[list[Heard], float]:
+    start_s = time.perf_counter()
+    async with asyncio.TaskGroup() as tasks:
+        finals = [tasks.create_task(engine.final(job, PRIORITY_URGENT)) for job in jobs]
+    return [final.result() for final in finals], time.perf_counter() - start_s
+
+
+def _reads() -> tuple[float, float]:
+    """Rows, and the calls that they went in."""
+    rows, calls = (
+        REGISTRY.get_sample_value(f"myra_asr_batch_rows_{part}", {"stage": "read"}) or 0 for part in ("sum", "count")
+    )
+    return rows, calls

@@ -1,0 +1,75 @@
+"""When one stream's partials are decoded.
+
+A caller takes a sound that shows no words for noise. So an utterance's first partial waits its turn however busy the
+service is, and outlives a pause. Later ones are decoded only with time to spare.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from myra_asr.audio import in_samples
+from myra_asr.guards import SURE_VOICE
+from myra_asr.recogniser import Heard
+from myra_asr.segmenter import Clip
+
+# A guess at less is mostly wrong, in its words and its language.
+_FIRST_SAMPLES = in_samples(1000)
+_EVERY_SAMPLES = in_samples(500)
+# A first guess that was in doubt gets one more turn. Music or foreign speech would take turns for ever.
+_FIRST_TRIES = 2
+
+
+class Partials:
+    """Those of one utterance."""
+
+    def __init__(self, start_sample: int, tasks: asyncio.TaskGroup, show: Callable[[Clip, Heard], None]) -> None:
+        self._tasks = tasks
+        self._show = show
+        self._next_sample = start_sample + _FIRST_SAMPLES
+        self._first_tries = _FIRST_TRIES
+        self._guess: asyncio.Task[None] | None = None
+        self._speaking = asyncio.Event()
+        self._speaking.set()
+
+    @property
+    def owes_first(self) -> bool:
+        return self._first_tries > 0
+
+    def is_due(self, sample: int) -> bool:
+        return sample >= self._next_sample and (self._guess is None or self._guess.done())
+
+    def offer(self, clip: Clip, decode: Callable[[], Awaitable[Heard | None]]) -> None:
+        self._next_sample = clip.end_sample + _EVERY_SAMPLES
+        if clip.voice_confidence >= SURE_VOICE:
+            self._guess = self._tasks.create_task(self._send(clip, decode))
+
+    def pause(self) -> None:
+        self._speaking.clear()
+        if not self.owes_first:
+            self.withdraw()
+
+    def resume(self, start_sample: int) -> None:
+        self._speaking.set()
+        if not self.owes_first:
+            self._next_sample = start_sample + _EVERY_SAMPLES
+
+    def outdate(self) -> None:
+        """A draft has shown the words."""
+        self._first_tries = 0
+        self.withdraw()
+
+    def withdraw(self) -> None:
+        if self._guess is not None:
+            self._guess.cancel()
+        self._guess = None
+
+    async def _send(self, clip: Clip, decode: Callable[[], Awaitable[Heard | None]]) -> None:
+        heard = await decode()
+        if heard is None or not heard.text:
+            self._first_tries -= 1
+            return
+        # The contract allows no partial during a pause. The event may be cleared again before its waiter wakes.
+        while not self._speaking.is_set():
+            await self._speaking.wait()
+        self._first_tries = 0
+        self._show(clip, heard)

@@ -1,0 +1,48 @@
+import json
+
+import numpy as np
+import pytest
+import soundfile
+from rich.console import Console
+
+from myra_asr.settings import AsrSettings
+from myra_asr.whisper import Whisper
+from myra_bench import batches
+from myra_service.errors import SetupError
+from tests.support import models
+from tests.support.speech import RATE, spoken
+
+SETTINGS = AsrSettings(asr_model=models.WHISPER, asr_threads=1)
+
+
+@pytest.fixture
+def folder(tmp_path, whisper_path, vad_path, voice_path):
+    with (tmp_path / "manifest.jsonl").open("w") as manifest:
+        for number, text in enumerate(["Please open the window.", "What time is it in London?"]):
+            soundfile.write(tmp_path / f"{number}.wav", np.frombuffer(spoken(voice_path, text), "<i2"), RATE)
+            print(json.dumps({"file": f"{number}.wav", "kind": "commands", "lang": "en"}), file=manifest)
+    return tmp_path
+
+
+def figures(result):
+    return [(each.finals_at_once, each.mean_rows_read, each.differing_texts, each.finals) for each in result.bursts]
+
+
+def test_times_each_size_and_shows_how_large_its_batches_were(folder):
+    result = batches.run(folder, SETTINGS.model_copy(update={"asr_max_batch": 2}), sizes=(1, 2, 4))
+    assert figures(result) == [(1, 1, 0, 2), (2, 2, 0, 2), (4, 2, 0, 4)]
+    console = Console(record=True, width=120)
+    console.print(batches.render(result))
+    assert "0 of 4" in console.export_text()
+
+
+def test_counts_the_texts_that_a_batch_changed(folder, monkeypatch):
+    read = Whisper.read
+    monkeypatch.setattr(Whisper, "read", lambda whisper, rows: read(whisper, rows)[::-1])
+    assert figures(batches.run(folder, SETTINGS, sizes=(2,))) == [(2, 2, 2, 2)]
+
+
+def test_a_folder_with_nothing_to_measure(folder):
+    (folder / "manifest.jsonl").write_text("")
+    with pytest.raises(SetupError, match="no speech to measure"):
+        batches.run(folder, SETTINGS, sizes=(1,))
