@@ -27,6 +27,7 @@ _SETTINGS = {
         "MYRA_ASR_MODEL": "openai/whisper-large-v3-turbo",
         "MYRA_ASR_DEVICE": "cuda",
         "MYRA_ASR_COMPUTE_TYPE": "float16",
+        "MYRA_VLLM": "true",
     },
 }
 

@@ -32,22 +32,30 @@ class Child:
         for line in reversed(self.log_file.read_text(errors="replace").splitlines()):
             if line.startswith(ERROR_PREFIX):
                 raise SetupError(line.removeprefix(ERROR_PREFIX))
-        how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-        hint = ", which often means too little memory" if status == -signal.SIGKILL else ""
-        raise SetupError(f"The {self.name} service {how}{hint}. Look in {self.log_file}, then start again.")
+        raise SetupError(f"The {self.name} service {how_it_ended(status)}. Look in {self.log_file}, then start again.")
+
+
+def how_it_ended(status: int) -> str:
+    how = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    return how + (", which often means too little memory" if status == -signal.SIGKILL else "")
+
+
+def serve(name: str, variables: Mapping[str, str], log_dir: Path) -> contextlib.AbstractContextManager[Child]:
+    """Runs `myra-voice serve NAME` for the length of the block."""
+    arguments = ["myra_cli", "serve", name, "--exit-with-parent"]
+    return run_module(name, arguments, {**_ALLOCATOR, **os.environ, **variables}, log_dir / f"{name}.log")
 
 
 @contextlib.contextmanager
-def serve(name: str, variables: Mapping[str, str], log_dir: Path) -> Iterator[Child]:
-    """Runs `myra-voice serve NAME` for the length of the block. The last run's log is kept beside the new one."""
-    log_dir.mkdir(exist_ok=True)
-    log_file = log_dir / f"{name}.log"
+def run_module(name: str, arguments: list[str], environment: Mapping[str, str], log_file: Path) -> Iterator[Child]:
+    """The module must end when its standard input does. The last run's log is kept beside the new one."""
+    log_file.parent.mkdir(exist_ok=True)
     if log_file.exists():
         log_file.replace(log_file.with_suffix(".previous.log"))
     with log_file.open("wb") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "myra_cli", "serve", name, "--exit-with-parent"],
-            env={**_ALLOCATOR, **os.environ, **variables},
+            [sys.executable, "-P", "-m", *arguments],
+            env=environment,
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -59,7 +67,8 @@ def serve(name: str, variables: Mapping[str, str], log_dir: Path) -> Iterator[Ch
             yield Child(name, process, log_file)
         finally:
             process.terminate()
-            try:
+            with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(_STOP_S)
-            except subprocess.TimeoutExpired:
-                process.kill()
+            # Also whatever it started, and left behind.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -12,9 +12,13 @@ import httpx
 
 from myra_asr.settings import AsrSettings
 from myra_cli import supervisor
+from myra_cli.gpu import GpuNeeds
 from myra_cli.models.profile import pull_all
 from myra_cli.output import err, out
 from myra_cli.remote import DEFAULT_URL
+from myra_cli.vllm import install
+from myra_cli.vllm.server import Server
+from myra_cli.vllm.settings import VllmSettings
 from myra_gateway.settings import GatewaySettings
 from myra_llm.settings import LlmSettings
 from myra_service.errors import SetupError
@@ -31,9 +35,13 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def up() -> None:
-    gateway = _check_settings()
+    check_settings()
+    gateway, vllm = GatewaySettings.load(), VllmSettings.load()
     gateway.make_data_dir()
     listen(gateway.host, gateway.port).close()
+    for check in GpuNeeds.of(AsrSettings.load(), LlmSettings.load(), vllm).checks().values():
+        check()
+    vllm_command = install.command(vllm) if vllm.is_wanted else None
     pull_all(ask_again=False)
     listen(gateway.host, gateway.port).close()  # Again, because a pull can take a long time.
 
@@ -43,14 +51,9 @@ def up() -> None:
         if signal.getsignal(number) is not signal.SIG_IGN or number is not signal.SIGHUP:  # As under nohup.
             signal.signal(number, lambda number, _: signals.append(number))
 
-    host = {"0.0.0.0": _LOOPBACK, "::": "::1"}.get(gateway.host, gateway.host)
-    url = f"http://{address(host, gateway.port)}"
-    with contextlib.ExitStack() as stack:
-        # The gateway starts last, and so ends first: it needs the recogniser for the last words.
-        children = [
-            stack.enter_context(supervisor.serve(name, variables, gateway.data_dir / "logs"))
-            for name, variables in _environments().items()
-        ]
+    url, log_dir = local_url(gateway), gateway.data_dir / "logs"
+    with contextlib.ExitStack() as stack, httpx.Client(trust_env=False) as http:
+        children: list[supervisor.Child] = []
 
         def running() -> bool:
             time.sleep(_POLL_S)
@@ -58,21 +61,40 @@ def up() -> None:
                 child.check()
             return not signals
 
-        err.print("Starting the services")
-        deadline = time.monotonic() + _START_S
-        with httpx.Client(trust_env=False) as http:
-            while running() and not _is_ready(http, url):
+        def wait_for(what: str, probe_url: str) -> None:
+            deadline = time.monotonic() + _START_S
+            while running() and not _answers(http, probe_url):
                 if time.monotonic() > deadline:
-                    raise SetupError(f"The stack was not ready after {_START_S} s. Look in {gateway.data_dir}/logs.")
+                    raise SetupError(f"{what} was not ready after {_START_S} s. Look in {log_dir}.")
+
+        llm_variables = {}
+        if vllm_command:
+            # Alone, because it sizes its cache by how the card's free memory changes while it starts.
+            err.print(f"Starting vLLM, which can take minutes. Its log is in {log_dir}")
+            server = Server(vllm, vllm_command, free_ports(1)[0])
+            children.append(stack.enter_context(server.run(log_dir)))
+            wait_for("vLLM", server.health_url)
+            llm_variables = server.llm_variables
+        if not signals:
+            err.print("Starting the services")
+            # The gateway starts last, and so ends first: it needs the recogniser for the last words.
+            for name, variables in _environments(llm_variables).items():
+                children.append(stack.enter_context(supervisor.serve(name, variables, log_dir)))
+            wait_for("The stack", f"{url}/readyz")
         if not signals:
             _print_banner(gateway, url)
         while running():
             pass
 
 
-def _check_settings() -> GatewaySettings:
+def local_url(gateway: GatewaySettings) -> str:
+    host = {"0.0.0.0": _LOOPBACK, "::": "::1"}.get(gateway.host, gateway.host)
+    return f"http://{address(host, gateway.port)}"
+
+
+def check_settings() -> None:
     """Before anything is downloaded or started."""
-    kinds = (AsrSettings, TtsSettings, LlmSettings, GatewaySettings)
+    kinds = (AsrSettings, TtsSettings, LlmSettings, GatewaySettings, VllmSettings)
     known = {(PREFIX + name).upper() for kind in kinds for name in kind.model_fields}
     known |= {"MYRA_PROFILE", "MYRA_URL", "MYRA_TOKEN"}
     for variable in sorted(set(os.environ) - known):
@@ -80,15 +102,15 @@ def _check_settings() -> GatewaySettings:
             raise SetupError(f"There is no setting {variable}. Did you mean {meant[0]}?")
     for kind in kinds:
         kind.load()
-    return GatewaySettings.load()
 
 
-def _environments() -> dict[str, dict[str, str]]:
+def _environments(llm_variables: dict[str, str]) -> dict[str, dict[str, str]]:
     ports = dict(zip(_SERVICES, free_ports(len(_SERVICES)), strict=True))
     # MYRA_HOST, MYRA_PORT and MYRA_METRICS_PORT are meant for the gateway.
     services = {
         name: {"MYRA_HOST": _LOOPBACK, "MYRA_PORT": str(port), "MYRA_METRICS_PORT": ""} for name, port in ports.items()
     }
+    services["llm"] |= llm_variables
     gateway = {
         "MYRA_ASR_ADDRESSES": address(_LOOPBACK, ports["asr"]),
         "MYRA_TTS_ADDRESS": address(_LOOPBACK, ports["tts"]),
@@ -97,9 +119,9 @@ def _environments() -> dict[str, dict[str, str]]:
     return services | {"gateway": gateway}
 
 
-def _is_ready(http: httpx.Client, url: str) -> bool:
+def _answers(http: httpx.Client, url: str) -> bool:
     try:
-        return http.get(f"{url}/readyz").is_success
+        return http.get(url).is_success
     except httpx.TransportError:
         return False
 

@@ -3,6 +3,8 @@
 from myra_asr.settings import AsrSettings
 from myra_cli.models.pull import pull, pull_optional
 from myra_cli.output import err
+from myra_cli.vllm import weights
+from myra_cli.vllm.settings import VllmSettings
 from myra_llm.settings import LlmSettings
 from myra_service.errors import SetupError
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
@@ -14,7 +16,9 @@ def pull_all(*, ask_again: bool) -> ModelCache:
     cache = ModelCache(asr.model_dir)
     pull(cache, Kind.VAD, VAD_MODEL)
     pull(cache, Kind.WHISPER, asr.asr_model)
-    if llm.llm_model and not llm.llm_url:
+    if (vllm := VllmSettings.load()).is_wanted:
+        weights.pull(cache, vllm.llm_model)
+    elif llm.llm_model and not llm.llm_url:
         pull(cache, Kind.LLM, llm.llm_model)
 
     warnings = []

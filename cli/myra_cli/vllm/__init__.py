@@ -1,0 +1,1 @@
+"""The vLLM server that `up` runs for the `gpu` profile."""
