@@ -33,8 +33,8 @@ async def test_streams_share_batches_and_hear_what_they_hear_alone(asr, vad, whi
         gate.open()
         assert [(await call.finish()).all("final") for call in calls] == alone
     assert [len(rows) for rows in gate.batches(Encode)[:2]] == [1, 4]
-    assert 4 in map(len, gate.batches(Detect))
-    assert ["en", "de", "fr"] in [[row.language for row in rows] for rows in gate.batches(Read)]
+    assert max(map(len, gate.batches(Detect))) >= 2
+    assert {"en", "de", "fr"} in [{row.language for row in rows} for rows in gate.batches(Read)]
 
 
 def test_each_row_keeps_its_own_bound_and_score(whisper, say):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from myra_asr import guards
 from myra_asr.audio import RATE, Samples, in_samples
-from myra_asr.language import Languages
+from myra_asr.language import Choice, Languages
 from myra_asr.metrics import FULL_WINDOW_RETRIES
 from myra_asr.segmenter import Clip
 from myra_asr.stages import Detect, Encoding, Read, Steps
@@ -20,6 +20,9 @@ _CONTEXT_TOKENS = 48
 
 # Whisper translates foreign speech when told the wrong language, but not this confidently.
 _FLUENT_LOGPROB = -0.6
+# To go without detection, a reading must be surer still, and too long to be a phrase made up for the whole clip.
+_NATIVE_LOGPROB = -0.5
+_NATIVE_TOKENS_PER_S = 2
 # Enough to score a language, and too few for a loop to flatter the score.
 _TRIAL_TOKENS = 24
 # Timestamps are good to about a second. Text that ends further from the end of the speech has left some out.
@@ -71,13 +74,14 @@ class Recognition:
         if job.is_trimmed and job.clip.voice_confidence < guards.MIN_VOICE:
             return self._nothing
         encoding = yield self._window.around(job.audio)
-        choice = job.languages.foregone(job.clip) or job.languages.choose((yield Detect(encoding)), job.clip)
+        choice, reading = yield from self._choose(encoding)
         if not job.languages.accepts(choice.language):
             return self._foreign((yield self._read(encoding, choice.language, "", max_tokens=1)), choice.language)
 
         language = choice.language
-        # Context would favour one of two rivals.
-        reading = yield from self._read_fresh(encoding, language, "" if choice.rival else self._context(language))
+        if reading is None:
+            # Context would favour one of two rivals.
+            reading = yield from self._read_fresh(encoding, language, "" if choice.rival else self._context(language))
         if choice.rival and (yield from self._rival_reads_better(encoding, language, reading, choice.rival)):
             language = choice.rival
             if not job.languages.accepts(language):
@@ -88,6 +92,20 @@ class Recognition:
             return self._nothing
         reading = yield from self._unlooped(reading, job.audio, language)
         return self._heard((yield from self._to_the_end(reading, language)), language)
+
+    def _choose(self, encoding: Encoding) -> Steps[tuple[Choice, Reading | None]]:
+        """Detection costs a pass of the decoder, which a good reading in a fixed language saves. That is kept."""
+        job, languages = self._job, self._job.languages
+        if choice := languages.foregone(job.clip):
+            return choice, None
+        reading = None
+        is_unswayed = not (job.prompt or job.context or languages.foreign)
+        if languages.fixed and is_unswayed and self._whisper.halts_on_foreign_speech:
+            reading = yield from self._read_fresh(encoding, languages.fixed, "")
+            is_whole = len(reading.tokens) * RATE >= _NATIVE_TOKENS_PER_S * job.clip.voiced_samples
+            if is_whole and reading.mean_logprob > _NATIVE_LOGPROB and not self._loops(reading):
+                return Choice(languages.fixed), reading
+        return languages.choose((yield Detect(encoding)), job.clip), reading
 
     def _read_fresh(self, encoding: Encoding, language: str, context: str) -> Steps[Reading]:
         """Words that echo the context count only if Whisper also hears them without it."""

@@ -23,12 +23,14 @@ _TIMESTAMP_SAMPLES = in_samples(20)
 
 _FULL_WINDOW_SAMPLES = 30 * RATE
 # With a shorter window, or less silence after the speech, Whisper misses the end and starts over.
-_MIN_WINDOW_SAMPLES = 8 * RATE
+_MIN_WINDOW_SAMPLES = 6 * RATE
 _WINDOW_SILENCE_SAMPLES = in_samples(2500)
 # Only equal windows can share a batch, so they come in whole seconds.
 _WINDOW_STEP_SAMPLES = RATE
 # (mel bands, encoder width) of the multilingual models that lose nothing on a fitted window: tiny, base and small.
 _SCORED_SHAPES = {(80, 384), (80, 512), (80, 768)}
+# Told the wrong language, base reads haltingly. Larger models may translate fluently, and have not been scored.
+_HALTING_SHAPE = (80, 512)
 
 # Whisper's features are not normalised, so quiet speech is raised to an ordinary level, by 30 dB at most.
 _ORDINARY_PEAK = 0.5
@@ -75,6 +77,7 @@ class Whisper:
         scored = self._core.is_multilingual and (self._core.n_mels, width) in _SCORED_SHAPES
         fitted = scored if settings.asr_window == "auto" else settings.asr_window == "fitted"
         self.window = Window.FITTED if fitted else Window.FULL
+        self.halts_on_foreign_speech = self._core.is_multilingual and (self._core.n_mels, width) == _HALTING_SHAPE
         self.max_batch = settings.asr_max_batch or _DEFAULT_MAX_BATCH[settings.asr_device]
 
     def run(self, rows: Sequence[Any]) -> Sequence[object]:
