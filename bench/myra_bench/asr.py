@@ -10,7 +10,6 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import grpc
 import jiwer
@@ -20,10 +19,10 @@ from rich.table import Table
 from myra_asr.audio import from_pcm
 from myra_asr.main import load
 from myra_asr.settings import AsrSettings
-from myra_bench.recordings import RATE, Recording, load_recordings
+from myra_bench.progress import track
+from myra_bench.recordings import RATE, Recording
 from myra_protos.asr.v1.asr_pb2 import Audio, Configure, Flush, StreamRequest, Transcript
 from myra_protos.asr.v1.asr_pb2_grpc import AsrStub
-from myra_service.errors import SetupError
 from myra_service.grpc_options import CHANNEL_OPTIONS
 from myra_service.grpc_server import serving
 from myra_service.model_cache import Kind, ModelCache
@@ -99,17 +98,9 @@ class _Pair:
     plain_s: float
 
 
-def run(
-    folder: Path,
-    settings: AsrSettings,
-    tell_language: bool = False,
-    track: Callable[[Sequence[Recording]], Iterable[Recording]] = iter,
-) -> AsrResult:
-    """With `tell_language`, a recording in no supported language is sent as English. `track` can show progress."""
-    recordings = load_recordings(folder, *_CHECKS)
-    if not recordings:
-        raise SetupError(f"{folder} lists nothing to measure. Give recordings one of the kinds {', '.join(_CHECKS)}.")
-    outcomes, pairs = asyncio.run(_measure(track(recordings), settings, tell_language))
+def run(recordings: Sequence[Recording], settings: AsrSettings, tell_language: bool = False) -> AsrResult:
+    """With `tell_language`, a recording in no supported language is sent as English."""
+    outcomes, pairs = asyncio.run(_measure(track(recordings, "Recognition"), settings, tell_language))
     groups = {code: [pair for pair in pairs if pair.recording.language == code] for code in LANGUAGES} | {"all": pairs}
     return AsrResult(
         settings.asr_model,
@@ -145,12 +136,13 @@ def render(result: AsrResult) -> Table:
 
 
 def word_error_percent(references: Iterable[str], texts: Iterable[str]) -> float:
-    """Over all words together, ignoring case and punctuation."""
+    """Over all words together."""
+    return 100 * jiwer.wer(plain_words(references), plain_words(texts))
 
-    def plain(lines: Iterable[str]) -> list[str]:
-        return [" ".join(re.findall(r"\w+", line.lower())) for line in lines]
 
-    return 100 * jiwer.wer(plain(references), plain(texts))
+def plain_words(lines: Iterable[str]) -> list[str]:
+    """Without case and punctuation."""
+    return [" ".join(re.findall(r"\w+", line.lower())) for line in lines]
 
 
 async def _measure(

@@ -1,21 +1,27 @@
 """A folder of recordings, described by its `manifest.jsonl`."""
 
+import codecs
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from myra_client import read_audio
 from myra_service.errors import SetupError
 
 RATE = 16000
-_MANIFEST = "manifest.jsonl"
+MANIFEST = "manifest.jsonl"
+KINDS = ("commands", "pauses", "sentences", "short", "other_language", "noise")
+# Half of the longest session, which leaves time for the answer.
+_MAX_SECONDS = 300
 
 
-class _Row(BaseModel):
+class _Row(BaseModel, str_strip_whitespace=True):
     file: str
     kind: str
-    lang: str | None = None
+    lang: str | None = Field(None, validation_alias=AliasChoices("lang", "language"))
     text: str | None = None
     text_origin: str | None = None
     licence: str | None = None
@@ -40,32 +46,56 @@ class Recording:
 
     def pcm(self) -> bytes:
         """16 kHz mono, signed 16-bit."""
-        return read_audio(self.path)
+        return read_audio(self.path, _MAX_SECONDS)
 
 
 def load_recordings(folder: Path, *kinds: str) -> list[Recording]:
     """In the manifest's order; of every kind if none is named."""
-    manifest = folder / _MANIFEST
-    if not manifest.is_file():
-        raise SetupError(f"{folder} has no {_MANIFEST}. Name the folder that holds it and the recordings.")
+    manifest = folder / MANIFEST
+    try:
+        lines = manifest.read_bytes().removeprefix(codecs.BOM_UTF8).decode().replace("\r\n", "\n").split("\n")
+    except (FileNotFoundError, NotADirectoryError):
+        raise SetupError(f"{folder} has no {MANIFEST}. Name the folder that holds it and the recordings.") from None
+    except OSError as error:
+        raise SetupError(f"Cannot read {manifest}: {error.strerror}. Make it a file that you may read.") from None
+    except UnicodeDecodeError:
+        raise SetupError(f"{manifest} is not in UTF-8. Save it again with that encoding.") from None
     recordings = []
-    for number, line in enumerate(manifest.read_bytes().splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        try:
-            row = _Row.model_validate_json(line)
-        except ValidationError:
-            raise SetupError(
-                f"Line {number} of {manifest} is wrong. Make it a JSON object with `file` and `kind`, and with "
-                "`lang`, `text` and `text_origin` where they are known."
-            ) from None
-        if kinds and row.kind not in kinds:
+        place = f"Line {number} of {manifest}"
+        recording = _recording(folder, line, place)
+        if kinds and recording.kind not in kinds:
             continue
-        if not (folder / row.file).is_file():
-            raise SetupError(
-                f"Line {number} of {manifest} names {row.file}, which is missing. Add it, or drop the line."
-            )
-        recordings.append(
-            Recording(folder / row.file, row.kind, row.lang, row.text, row.text_origin, row.licence, row.credit)
-        )
+        if not os.path.isfile(recording.path):  # noqa: PTH113  Path.is_file raises for a name that is too long.
+            raise SetupError(f"{place} names {recording.path}, which is missing. Add it, or drop the line.")
+        recordings.append(recording)
     return recordings
+
+
+def _recording(folder: Path, line: str, place: str) -> Recording:
+    try:
+        row = _Row.model_validate_json(line)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = f"`{fault['loc'][0]}`: {fault['msg']}" if fault["loc"] else fault["msg"].replace("line 1 ", "")
+        raise SetupError(
+            f"{place} is wrong ({cause}). Make it one JSON object with `file` and `kind`, and with `lang`, `text` and "
+            "`text_origin` where they are known."
+        ) from None
+    # A slip in either would silently leave the recording out, or have it heard in the wrong language.
+    if row.kind.lower() not in KINDS:
+        raise SetupError(f"{place} has the kind `{row.kind}`. Make it one of {', '.join(KINDS)}.")
+    code = re.fullmatch(r"([a-z]{2,3})([-_]\w+)*", (row.lang or "").lower())
+    if row.lang and not code:
+        raise SetupError(f"{place} has the language `{row.lang}`. Make it a code, such as en, de or fr.")
+    return Recording(
+        folder / row.file.replace("\\", "/"),
+        row.kind.lower(),
+        code[1] if code else None,
+        row.text,
+        row.text_origin and row.text_origin.lower(),
+        row.licence,
+        row.credit,
+    )

@@ -1,0 +1,1 @@
+"""Pipecat on the same models, as the stack to compare with."""

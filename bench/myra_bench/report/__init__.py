@@ -1,0 +1,1 @@
+"""Results as JSON, and as a page that needs nothing else."""

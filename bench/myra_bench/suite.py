@@ -1,0 +1,117 @@
+"""Runs benchmarks on one folder of recordings, and hands their results to one report."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rich.console import Console
+
+from myra_asr.settings import AsrSettings
+from myra_bench import asr, batches, gateway, latency, load, memory
+from myra_bench.arena import Plan
+from myra_bench.local import LocalStack
+from myra_bench.progress import track
+from myra_bench.recordings import KINDS, Recording, load_recordings
+from myra_bench.report.files import Report, Section
+from myra_bench.speech import cut_all
+from myra_bench.synthetic import synthesise
+from myra_bench.turns import instant, library, live, score
+from myra_client import Client
+from myra_service.errors import SetupError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Target:
+    plan: Plan
+    connect: Callable[[], Client]
+
+    def varied(self, **changes: Any) -> "Target":
+        return replace(self, plan=replace(self.plan, **changes))
+
+    def run(self, benchmark: Callable[..., Coroutine[Any, Any, T]], *arguments: object) -> T:
+        async def connected() -> T:
+            async with self.connect() as admin:
+                return await benchmark(admin, self.plan, *arguments)
+
+        return asyncio.run(connected())
+
+
+@dataclass
+class Suite:
+    given_folder: Path | None
+    # Of each kind.
+    limit: int | None
+    report: Report
+    console: Console
+
+    def latency(self, target: Target, kind: str, history: int, metrics_url: str | None) -> None:
+        result = target.run(latency.run, cut_all(self.recordings(kind)), history, metrics_url)
+        self._add(Section("latency", "Latency", result, latency.render(result), latency.figures(result)))
+
+    def load(self, target: Target, target_p95_ms: float, levels: Sequence[int]) -> None:
+        result = target.run(load.run, cut_all(self.recordings("commands")), target_p95_ms, levels)
+        self._add(Section("load", "Load", result, load.render(result), load.figures(result)))
+
+    def memory(self, target: Target, conversations: int) -> None:
+        stack = LocalStack.at(target.plan.url)
+        if stack is None:
+            raise SetupError(
+                f"No `myra-voice up` of this user listens at {target.plan.url}. "
+                "Measure memory on the stack's own machine, with its loopback --url."
+            )
+        result = target.run(memory.run, cut_all(self.recordings("commands")), stack, conversations)
+        self._add(Section("memory", "Memory", result, memory.render(result), memory.figures(result)))
+
+    def turns_live(self, target: Target) -> None:
+        result = target.run(live.run, cut_all(self.recordings(*score.KINDS)))
+        self._add(Section("turns_live", "Turns, live", result, score.render(result), score.figures(result)))
+
+    def turns_replayed(self, paces: Sequence[str], folders: Sequence[Path]) -> None:
+        recordings = self.recordings(*score.KINDS)
+        traces = asyncio.run(library.traces_for(recordings, folders or [Path(self._scratch.name) / "traces"]))
+        result = instant.run(list(map(instant.Case.of, recordings, traces)), paces)
+        self._add(Section("turns_replayed", "Turns, replayed", result, score.render(result), score.figures(result)))
+
+    def asr(self, tell_language: bool) -> None:
+        result = asr.run(self.recordings(*KINDS), AsrSettings.load(), tell_language)
+        self._add(Section("asr", "Recognition", result, asr.render(result)))
+
+    def batches(self, sizes: Sequence[int]) -> None:
+        progress = partial(track, what="Batches")
+        result = batches.run(self.folder, AsrSettings.load(), sizes or batches.SIZES, progress)
+        self._add(Section("batches", "Batches", result, batches.render(result)))
+
+    def gateway(self, seconds: int) -> None:
+        result = gateway.run(seconds=seconds, track=partial(track, what="Gateway"))
+        self._add(Section("gateway", "The gateway alone", result, gateway.render(result)))
+
+    def recordings(self, *kinds: str) -> list[Recording]:
+        listed = load_recordings(self.folder, *kinds)
+        if not listed:
+            raise SetupError(f"{self.folder} lists nothing to measure. Give recordings the kind {' or '.join(kinds)}.")
+        return [each for kind in kinds for each in [each for each in listed if each.kind == kind][: self.limit]]
+
+    @cached_property
+    def folder(self) -> Path:
+        origin = self.given_folder.resolve().name if self.given_folder else "Synthesised with the local voices"
+        self.report.setup["Recordings"] = origin + (f", the first {self.limit} of a kind" if self.limit else "")
+        if self.given_folder:
+            return self.given_folder
+        synthesise(Path(self._scratch.name))
+        return Path(self._scratch.name)
+
+    @cached_property
+    def _scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="myra-bench-")
+
+    def _add(self, section: Section) -> None:
+        if not self.report.sections:
+            self.console.print(str(self.report.host))
+        self.console.print(section.table, soft_wrap=False)
+        self.report.add(section)
