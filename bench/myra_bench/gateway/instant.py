@@ -1,0 +1,111 @@
+"""Services that take no time. A frame is speech if its first sample is not zero, and that sample is what it says."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+import grpc
+
+from myra_bench.recordings import RATE
+from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
+from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
+from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
+from myra_service.grpc_server import Service, serving
+
+# The rhythm and the sizes of the real services.
+_STEP_SAMPLES = RATE // 50
+_PAUSE_SAMPLES = 8 * _STEP_SAMPLES
+_PARTIAL_SAMPLES = RATE // 2
+_DELTAS = ("Sure", ".", " Here", " is", " what", " I", " found", ".", " Ask", " me", " for", " more", ".")
+_CLIP = bytes(16_000)
+CLIPS_IN_AN_ANSWER = _DELTAS.count(".")
+
+
+def question(number: int) -> str:
+    return f"What is on page {number} today?"
+
+
+class _Ear:
+    def __init__(self, close_after_ms: int) -> None:
+        self._close_after_samples = close_after_ms * RATE // 1000
+        self._utterances = self._position = 0
+        self._words: asr_pb2.Transcript | None = None
+
+    def hear(self, pcm: bytes) -> list[asr_pb2.StreamResponse]:
+        events: list[dict[str, Any]] = []
+        for number in memoryview(pcm).cast("h")[::_STEP_SAMPLES]:
+            if number and self._words is None:
+                self._utterances += 1
+                start: dict[str, Any] = {"utterance_id": self._utterances, "start_sample": self._position}
+                self._words = asr_pb2.Transcript(text=question(number), language="en", **start)
+                events.append({"speech_started": start})
+            self._position += _STEP_SAMPLES
+            if words := self._words:
+                events += self._speech(words) if number else self._silence(words)
+        events.append({"audio_consumed": {"consumed_sample": self._position, "judged_sample": self._position}})
+        return [asr_pb2.StreamResponse(**event) for event in events]
+
+    def _speech(self, words: asr_pb2.Transcript) -> list[dict[str, Any]]:
+        words.end_sample = self._position
+        count, rest = divmod(self._position - words.start_sample, _PARTIAL_SAMPLES)
+        if rest:
+            return []
+        partial = asr_pb2.Transcript()
+        partial.CopyFrom(words)
+        partial.text = " ".join(words.text.split()[:count])
+        return [{"partial": partial}]
+
+    def _silence(self, words: asr_pb2.Transcript) -> list[dict[str, Any]]:
+        if self._position - words.end_sample == _PAUSE_SAMPLES:
+            paused = {"utterance_id": words.utterance_id, "end_sample": words.end_sample}
+            return [{"speech_paused": paused}, {"draft": words}]
+        if self._position - words.end_sample >= self._close_after_samples:
+            self._words = None
+            return [{"final": words}]
+        return []
+
+
+class _Asr:
+    async def Stream(
+        self, requests: AsyncIterator[asr_pb2.StreamRequest], _: object
+    ) -> AsyncIterator[asr_pb2.StreamResponse]:
+        ear = _Ear((await anext(requests)).configure.close_after_ms)
+        yield asr_pb2.StreamResponse(ready=asr_pb2.Ready())
+        async for request in requests:
+            if request.HasField("audio"):
+                for event in ear.hear(request.audio.pcm):
+                    yield event
+            elif request.HasField("flush"):
+                yield asr_pb2.StreamResponse(flushed=asr_pb2.Flushed())
+
+    Transcribe = None
+
+
+class _Llm:
+    async def Generate(self, *_: object) -> AsyncIterator[llm_pb2.GenerateResponse]:
+        for delta in _DELTAS:
+            yield llm_pb2.GenerateResponse(text=delta)
+        yield llm_pb2.GenerateResponse(finish=llm_pb2.Finish(reason=llm_pb2.FINISH_REASON_STOP))
+
+    async def Prepare(self, *_: object) -> llm_pb2.PrepareResponse:
+        return llm_pb2.PrepareResponse()
+
+
+class _Tts:
+    async def Synthesize(self, *_: object) -> tts_pb2.SynthesizeResponse:
+        return tts_pb2.SynthesizeResponse(audio=_CLIP, duration_ms=2000)
+
+    ListVoices = None
+
+
+def _add_all(server: grpc.aio.Server) -> None:
+    # Each has only the calls that the gateway makes.
+    servicers: list[Any] = [_Asr(), _Llm(), _Tts()]
+    asr_pb2_grpc.add_AsrServicer_to_server(servicers[0], server)
+    llm_pb2_grpc.add_LlmServicer_to_server(servicers[1], server)
+    tts_pb2_grpc.add_TtsServicer_to_server(servicers[2], server)
+
+
+async def serve(port: int) -> None:
+    async with serving(Service("myra.asr.v1.Asr", _add_all), port=port):
+        await asyncio.Event().wait()
