@@ -5,7 +5,7 @@ ARGS ?=
 
 .PHONY: up test install lint generate lock
 
-up: install
+up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
 
 test: install
@@ -17,6 +17,10 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one with PYTHON=.")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv/cuda: .venv/installed
+	$(BIN)/pip install -c constraints.txt -e '.[cuda]'
 	touch $@
 
 lint: install

@@ -87,3 +87,9 @@ async def test_noise_is_no_turn_one_word_is_and_another_language_is_skipped(stac
     assert await share("noise", (False, False)) == 1
     assert await share("short", (True, False)) >= 0.9
     assert await share("other_language", (False, True)) >= 0.9
+
+
+def test_talk_can_say_a_text_itself(stack, tmp_path):
+    talk = stack.run("talk", "--say", "Please tell me about the weather.", "--out", tmp_path / "answer.mp3")
+    assert re.match("You: .*weather.*\nMyra: .+", talk.stdout), talk
+    assert myra.read_audio(tmp_path / "answer.mp3")

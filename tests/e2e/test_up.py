@@ -27,9 +27,14 @@ def words(text):
     return " ".join(re.findall(r"\w+", text.lower()))
 
 
-async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, voice_path, whisper_path):
-    recording, answer_file = tmp_path / "question.wav", tmp_path / "answer.mp3"
-    soundfile.write(recording, np.frombuffer(spoken(voice_path, QUESTION), np.int16), 16000)
+@pytest.fixture
+def recording(tmp_path, voice_path):
+    soundfile.write(tmp_path / "question.wav", np.frombuffer(spoken(voice_path, QUESTION), np.int16), 16000)
+    return tmp_path / "question.wav"
+
+
+async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, recording, whisper_path):
+    answer_file = tmp_path / "answer.mp3"
     with running_stack(tmp_path / "data") as stack:
         assert f"{stack.url}/#token={stack.token}" in stack.banner
         assert "English only" in stack.banner
@@ -60,9 +65,9 @@ async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, vo
 
 
 @pytest.mark.skipif("MYRA_TEST_VLLM_URL" not in os.environ, reason="MYRA_TEST_VLLM_URL names no vLLM server")
-def test_the_stack_answers_through_vllm(tmp_path):
+def test_the_stack_answers_through_vllm(tmp_path, recording):
     with running_stack(tmp_path, MYRA_LLM_URL=os.environ["MYRA_TEST_VLLM_URL"], MYRA_LLM_MODEL="") as stack:
-        talk = stack.run("talk", "--say", QUESTION, "--out", tmp_path / "answer.mp3")
+        talk = stack.run("talk", recording, "--out", tmp_path / "answer.mp3")
         assert not any("ctranslate2" in mapped.path for mapped in stack.children["llm"].memory_maps())
     assert re.search("Myra: .*Paris", talk.stdout), talk
     assert soundfile.info(tmp_path / "answer.mp3").duration > 1
