@@ -91,7 +91,7 @@ async def _listen(line: Line, manner: Manner, timeline: Timeline) -> str | None:
                 timeline.add(clock(), event)
                 if isinstance(event, Sound):
                     deadline.reschedule(max(speech_end_s, clock()) + manner.patience_s)
-                if (reply := timeline.reply) and (reply.end or 0 < manner.clips <= reply.clips):
+                if (reply := timeline.reply) and (reply.end or (reply.sounds and 0 < manner.clips <= reply.clips)):
                     return None
     except TimeoutError:
         return "timeout"

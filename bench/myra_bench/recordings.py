@@ -1,6 +1,5 @@
 """A folder of recordings, described by its `manifest.jsonl`."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass
@@ -53,7 +52,7 @@ def load_recordings(folder: Path, *kinds: str) -> list[Recording]:
     """In the manifest's order; of every kind if none is named."""
     manifest = folder / MANIFEST
     try:
-        lines = manifest.read_bytes().removeprefix(codecs.BOM_UTF8).decode().replace("\r\n", "\n").split("\n")
+        lines = manifest.read_text(encoding="utf-8-sig").split("\n")
     except (FileNotFoundError, NotADirectoryError):
         raise SetupError(f"{folder} has no {MANIFEST}. Name the folder that holds it and the recordings.") from None
     except OSError as error:

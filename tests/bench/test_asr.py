@@ -7,7 +7,7 @@ from rich.console import Console
 
 from myra_asr.settings import AsrSettings
 from myra_bench import asr
-from myra_service.errors import SetupError
+from myra_bench.recordings import load_recordings
 from tests.support import models
 from tests.support.speech import RATE, silence, spoken
 
@@ -35,7 +35,7 @@ def test_measures_both_sides_and_counts_each_kind(tmp_path, whisper_path, vad_pa
             row = {"file": f"{number}.wav", "kind": kind, "lang": "en", "text": text, "text_origin": origin}
             print(json.dumps(row), file=manifest)
 
-    result = asr.run(tmp_path, SETTINGS)
+    result = asr.run(load_recordings(tmp_path), SETTINGS)
 
     scores = [(score.language, score.sentences, score.wer_percent, score.plain_wer_percent) for score in result.scores]
     assert scores == [("en", 1, 10, 10), ("all", 1, 10, 10)]
@@ -46,9 +46,3 @@ def test_measures_both_sides_and_counts_each_kind(tmp_path, whisper_path, vad_pa
     console = Console(record=True, width=120)
     console.print(asr.render(result))
     assert "10.0%" in (table := console.export_text()) and "1 of 2" in table
-
-
-def test_a_folder_with_nothing_to_measure(tmp_path):
-    (tmp_path / "manifest.jsonl").touch()
-    with pytest.raises(SetupError, match="nothing to measure"):
-        asr.run(tmp_path, SETTINGS)

@@ -22,7 +22,9 @@ def folder(tmp_path):
 
 
 def test_rows_are_read_and_only_prompts_are_references(folder):
-    assert load_recordings(folder, "short") == [Recording(folder / "a.flac", "short", "fr", "zéro", "prompt", None, "x")]
+    assert load_recordings(folder, "short") == [
+        Recording(folder / "a.flac", "short", "fr", "zéro", "prompt", None, "x")
+    ]
     assert [recording.reference for recording in load_recordings(folder)] == ["zéro", None]
 
 
@@ -37,6 +39,8 @@ def test_any_audio_becomes_16_khz_mono(folder):
     [
         ("{", "Line 1 .* is wrong"),
         ('{"file": "a.flac"}', "Line 1 .* is wrong"),
+        ('{"file": "a.flac", "kind": "command"}', "has the kind `command`"),
+        ('{"file": "a.flac", "kind": "short", "lang": "German"}', "has the language `German`"),
         ('{"file": "c.flac", "kind": "noise"}', "c.flac, which is missing"),
         ('{"file": "manifest.jsonl", "kind": "noise"}', "holds no audio"),
     ],
@@ -50,3 +54,12 @@ def test_a_bad_row_is_named(folder, line, message):
 def test_a_folder_without_a_manifest(tmp_path):
     with pytest.raises(SetupError, match="has no manifest"):
         load_recordings(tmp_path)
+
+
+def test_a_manifest_as_windows_and_people_write_it(folder):
+    line = '{"file": ".\\\\a.flac", "kind": "Short ", "language": "fr-CH", "text": "zéro", "text_origin": "Prompt"}\r\n'
+    (folder / "manifest.jsonl").write_bytes(f"{line}\r\n".encode("utf-8-sig"))
+    assert load_recordings(folder) == [Recording(folder / "a.flac", "short", "fr", "zéro", "prompt")]
+    (folder / "manifest.jsonl").write_bytes(line.encode("utf-16"))
+    with pytest.raises(SetupError, match="not in UTF-8"):
+        load_recordings(folder)

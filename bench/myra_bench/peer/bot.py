@@ -4,6 +4,7 @@ It runs in Pipecat's environment, and so imports nothing of ours. Its settings a
 """
 
 import asyncio
+import contextlib
 import json
 import os
 import socket
@@ -19,7 +20,7 @@ from unittest.mock import patch
 
 import numpy as np
 import uvicorn
-from fastapi import FastAPI, WebSocket
+from fastapi import FastAPI, WebSocket, WebSocketDisconnect
 from faster_whisper import WhisperModel
 from loguru import logger
 from pipecat.audio.vad.silero import SileroVADAnalyzer
@@ -84,7 +85,7 @@ class Reporter(BaseObserver):
                 await self.tell(stage)
 
     async def tell(self, stage: str, **fields: object) -> None:
-        if self._websocket.client_state.name == self._websocket.application_state.name == "CONNECTED":
+        with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # The caller has hung up.
             await self._websocket.send_json({"type": stage, **fields})
 
 
@@ -121,14 +122,20 @@ async def converse(websocket: WebSocket, settings: dict[str, Any], start: dict[s
     strategies.stop[0]._turn_analyzer._predict_endpoint(_SILENCE)  # The first inference is the slowest.
     user, assistant = LLMContextAggregatorPair(
         LLMContext(),
-        user_params=LLMUserAggregatorParams(vad_analyzer=SileroVADAnalyzer(), user_turn_strategies=strategies),
+        user_params=LLMUserAggregatorParams(
+            vad_analyzer=SileroVADAnalyzer(),
+            user_turn_strategies=strategies,
+            # When Whisper takes over 5 s, it would ask the caller to repeat. That is no answer, and delays one.
+            empty_user_turn=None,
+        ),
     )
     reporter = Reporter(
         websocket,
         [
             (stt, frames.TranscriptionFrame, "caption"),
             (llm, frames.LLMFullResponseStartFrame, "answer_start"),
-            (transport.output(), frames.TTSTextFrame, "clip_end"),
+            # Once synthesised, as with our clips. Its audio leaves only as fast as it would be played.
+            (tts, frames.TTSTextFrame, "clip_end"),
             (transport.output(), frames.LLMFullResponseEndFrame, "answer_end"),
         ],
     )

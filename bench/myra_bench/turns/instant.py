@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -87,10 +86,9 @@ def smart_turn_ms(limit_ms: int, pause: Pause) -> float:
 
 def ruled(case: Case, rule: Rule) -> Outcome:
     heard_samples = []
-    for pause, following in pairwise([*case.pauses, None]):
-        assert pause
+    for pause in case.pauses:
         due = pause.start_sample + samples(rule(pause))
-        if pause.end_sample is None or (following and due <= pause.end_sample + samples(_NOTICE_MS)):
+        if pause.end_sample is None or due <= pause.end_sample + samples(_NOTICE_MS):
             heard_samples.append(due)
     false_ends = len(heard_samples[:-1])
     return case.outcome(heard_samples, false_ends, false_ends)

@@ -1,0 +1,32 @@
+import json
+
+import pytest
+
+from tests.support.stack import failure, run, running_stack
+
+
+def test_memory_of_the_real_stack_on_synthesised_requests(tmp_path, vad_path, whisper_path, llm_path, voice_path):
+    with running_stack(tmp_path / "data") as stack:
+        result = stack.run("bench", "memory", "--conversations", 2, "--clips", 1, "--json", tmp_path / "r.json")
+        resident_mib = stack.children["gateway"].memory_info().rss / 2**20
+    assert result.returncode == 0, result.stderr
+    report = json.loads((tmp_path / "r.json").read_bytes())
+    assert report["setup"]["MYRA_LLM_MAX_TOKENS"] == "40"
+    memory = report["memory"]
+    assert [memory[when]["conversations"] for when in ("before", "halfway", "after")] == [0, 1, 2]
+    assert memory["failures"] == {}
+    assert memory["after"]["resident_mib"].keys() == {"gateway", "asr", "llm", "tts"}
+    assert memory["after"]["resident_mib"]["gateway"] == pytest.approx(resident_mib, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["latency", "--pace", "quick"], "There is no pace `quick`"),
+        (["load", "--levels", "4,0"], "from 1 to 256"),
+        (["asr"], "lists nothing to measure"),
+    ],
+)
+def test_bad_input_is_one_line(tmp_path, arguments, message):
+    (tmp_path / "manifest.jsonl").touch()
+    assert message in failure(run("bench", *arguments, tmp_path))
