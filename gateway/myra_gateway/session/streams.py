@@ -36,21 +36,22 @@ class Streams:
         self._connected: dict[UUID, Stream] = {}
         self._claiming: set[UUID] = set()
         self._admitted: set[UUID] = set()
-        self._emptied = asyncio.Event()
+        # Those that have freed their slot, and still hold a recogniser for their last words.
+        self._finishing: set[UUID] = set()
+        self._one_left = asyncio.Event()
         self.draining = False
 
     @contextlib.contextmanager
     def connected(self, stream: Stream) -> Iterator[None]:
         self._connected[stream.id] = stream
-        self._emptied.clear()
         if self.draining:
             stream.end(Close.SHUTTING_DOWN)
         try:
             yield
         finally:
             del self._connected[stream.id]
-            if not self._connected:
-                self._emptied.set()
+            self._finishing.discard(stream.id)
+            self._one_left.set()
 
     async def admit(self, stream: Stream) -> None:
         """Takes the user's slot, then a place on this node. Whatever comes of it, `release` must follow."""
@@ -60,6 +61,8 @@ class Streams:
             if (pause_s := next(pauses_s, None)) is None:
                 raise SessionError(Close.TOO_MANY_STREAMS)
             await asyncio.sleep(pause_s)
+        # Each stream that is finishing does so within its bound. A user may leave one behind, and no more.
+        await self._until(lambda: not self._must_wait(stream))
         if len(self._admitted) >= self._capacity:
             raise SessionError(Close.BUSY)
         self._admitted.add(stream.id)
@@ -69,7 +72,9 @@ class Streams:
         if stream.id not in self._claiming:
             return
         self._claiming.discard(stream.id)
-        self._admitted.discard(stream.id)
+        if stream.id in self._admitted:
+            self._admitted.remove(stream.id)
+            self._finishing.add(stream.id)
         metrics.open_sessions.set(len(self._admitted))
         try:
             await self._slots.release(stream.principal.user_id, stream.id)
@@ -102,5 +107,14 @@ class Streams:
         self.draining = True
         for stream in list(self._connected.values()):
             stream.end(Close.SHUTTING_DOWN)
-        if self._connected:
-            await self._emptied.wait()
+        await self._until(lambda: not self._connected)
+
+    def _must_wait(self, stream: Stream) -> bool:
+        users = [self._connected[stream_id].principal.user_id for stream_id in self._finishing]
+        room = self._capacity - len(self._admitted)
+        return users.count(stream.principal.user_id) > 1 or 0 < room <= len(users)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._one_left.clear()
+            await self._one_left.wait()

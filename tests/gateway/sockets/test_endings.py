@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import socket
 
 import grpc
 import pytest
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import Frame, Opcode
 
 from myra_gateway.pure.limits import Limits
+from myra_gateway.wires.http.socket import AudioSocketProtocol
 from tests.support.gateway import START, metric, until
 
 WORDS = "I would like a coffee and"
@@ -200,3 +203,31 @@ async def test_a_turn_that_cannot_be_stored_is_never_announced(gateway, fault, e
         await line.audio(1000)
     assert await line.closed() == expected
     assert not {"turn", "answer_start"} & set(line.kinds)
+
+
+async def test_a_fragmented_message_that_never_ends_is_refused(gateway):
+    line = await in_mid_sentence(gateway)
+    first, more = (Frame(opcode, b"", fin=False).serialize(mask=True) for opcode in (Opcode.BINARY, Opcode.CONT))
+    line.connection.transport.write(first + more * 1000)
+    assert await line.closed() == ("invalid_message", 1008)
+    await assert_flushed(gateway, line)
+
+
+async def test_a_burst_of_tiny_frames_is_rationed_and_none_is_lost(gateway):
+    line = await gateway.call()
+    samples = [number.to_bytes(2) for number in range(3000)]
+    line.connection.transport.write(b"".join(Frame(Opcode.BINARY, each).serialize(mask=True) for each in samples))
+    assert await line.stop() == (None, 1000)
+    assert line.asr.audio == b"".join(samples)
+
+
+async def test_pongs_do_not_pile_up_for_a_client_that_is_not_reading(gateway, monkeypatch):
+    monkeypatch.setattr("myra_gateway.wires.http.socket._REST_RATIO", 0)
+    line = await gateway.call()
+    line.connection.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    line.connection.transport.pause_reading()
+    line.connection.transport.write(Frame(Opcode.PING, bytes(125)).serialize(mask=True) * 20_000)
+    await line.audio(20)
+    [served] = [each for each in gateway.server.server_state.connections if isinstance(each, AudioSocketProtocol)]
+    assert 0 < served.transport.get_write_buffer_size() < 100_000
+    line.connection.transport.abort()

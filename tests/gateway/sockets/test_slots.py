@@ -35,11 +35,27 @@ async def test_a_client_that_hangs_up_can_dial_again_at_once_even_while_its_flus
     conversation = await gateway.conversation()
     for _ in range(20):
         line = await gateway.call(conversation)
+        for earlier in gateway.asr.streams[:-1]:
+            earlier.fail()
         line.asr.frozen = True
         line.connection.transport.abort()
     assert len(gateway.asr.streams) == 20
-    for stream in gateway.asr.streams:
+    line.asr.fail()
+
+
+@pytest.mark.parametrize(("max_streams", "left_behind"), [(256, 2), (1, 1)])
+async def test_streams_that_are_still_finishing_cannot_pile_up(start_gateway, max_streams, left_behind):
+    gateway = await start_gateway(max_streams=max_streams)
+    for _ in range(left_behind):
+        line = await gateway.call()
+        line.asr.frozen = True
+        await line.send({"type": "stop"})
+    waiting = await gateway.dial()
+    await asyncio.sleep(0.3)
+    assert len(gateway.asr.streams) == left_behind
+    for stream in gateway.asr.streams[:left_behind]:
         stream.fail()
+    assert (await waiting.receive())["type"] == "ready"
 
 
 async def test_the_slot_of_a_killed_gateway_expires(gateway):

@@ -1,37 +1,67 @@
-"""What uvicorn's WebSocket protocol hides from an app, or gets wrong for one that streams audio."""
+"""What uvicorn's WebSocket protocol hides from an app, or leaves unbounded."""
 
 import asyncio
 import socket
 import time
 
+from uvicorn._types import ASGIReceiveEvent
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
+from websockets.frames import Frame
 
 # Set on an ASGI message that came in fragments, or is text that is not UTF-8. Its data is under "bytes" or "text".
 MALFORMED = "myra.malformed"
 
 # The kernel would otherwise take megabytes for a client that is not reading, out of sight of the outbox's limit.
 _UNSENT_BYTES = 128 * 1024
-# After our close frame, a client that keeps sending gets one part in this many of the loop's time.
-_AFTER_CLOSE_SHARE = 20
+# One read can hold forty thousand tiny frames, so it is parsed in slices. A client whose slices have cost more than
+# the allowance, or that goes on sending after our close frame, then rests for a multiple of what it cost.
+_SLICE_BYTES = 4096
+_ALLOWANCE_S = 0.001
+_REST_RATIO = 20
+# Enough to tell a large message, which a browser fragments by itself, from one that is merely fragmented.
+_FRAGMENTS = 64
 # A transport that is closed waits for ever for a client that is not reading.
 _LINGER_S = 10
 
 
 class AudioSocketProtocol(WebSocketsSansIOProtocol):
+    _unparsed = b""
+    _resting = False
+    _owed_pong = b""
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
 
     def data_received(self, data: bytes) -> None:
-        if not self.close_sent:
-            super().data_received(data)
-            return
-        # Not reading at all would reset the connection, and the client might never see why it was closed.
-        started_at = time.thread_time()
-        super().data_received(data)
-        if not self.transport.is_closing():
+        self._unparsed += data
+        if self._resting:
             self.transport.pause_reading()
-            self.loop.call_later((time.thread_time() - started_at) * _AFTER_CLOSE_SHARE, self._read_on)
+        else:
+            self._parse()
+
+    async def receive(self) -> ASGIReceiveEvent:
+        message = await super().receive()
+        if self._resting and not self.transport.is_closing():
+            self.transport.pause_reading()
+        return message
+
+    def handle_ping(self) -> None:
+        """A client that pings and does not read is owed only its last pong."""
+        self._owed_pong = b"".join(self.conn.data_to_send()) or self._owed_pong
+        if self.writable.is_set():
+            self.resume_writing()
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        pong, self._owed_pong = self._owed_pong, b""
+        if pong and not self.close_sent:
+            self.transport.write(pong)
+
+    def handle_cont(self, event: Frame) -> None:
+        super().handle_cont(event)
+        if len(self.frames) >= _FRAGMENTS:
+            self.send_receive_event_to_app()
 
     def send_receive_event_to_app(self) -> None:
         is_text = self.curr_msg_data_type == "text"
@@ -53,6 +83,21 @@ class AudioSocketProtocol(WebSocketsSansIOProtocol):
                 self.close_timer.cancel()
             self.close_timer = self.loop.call_later(_LINGER_S, self.transport.abort)
 
-    def _read_on(self) -> None:
-        if not self.transport.is_closing():
+    def _parse(self) -> None:
+        started_at, cost_s, offset = time.thread_time(), 0.0, 0
+        while offset < len(self._unparsed) and cost_s < _ALLOWANCE_S and not self.transport.is_closing():
+            super().data_received(self._unparsed[offset : offset + _SLICE_BYTES])
+            offset, cost_s = offset + _SLICE_BYTES, time.thread_time() - started_at
+        self._unparsed = self._unparsed[offset:]
+        # After a close, not reading at all would reset the connection, and the client might never see the reason.
+        if (cost_s >= _ALLOWANCE_S or self.close_sent) and not self.transport.is_closing():
+            self._resting = True
+            self.transport.pause_reading()
+            self.loop.call_later(cost_s * _REST_RATIO, self._wake)
+
+    def _wake(self) -> None:
+        self._resting = False
+        if self._unparsed:
+            self._parse()
+        if not (self._resting or self.read_paused or self.transport.is_closing()):
             self.transport.resume_reading()
