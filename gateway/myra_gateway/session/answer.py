@@ -24,7 +24,7 @@ log = structlog.get_logger()
 
 
 class Answer:
-    """Nothing is sent or stored before `release`, and after `void` nothing ever is."""
+    """Nothing is sent before `release`, or stored before that or a stop. After a void, nothing ever is."""
 
     def __init__(
         self,

@@ -61,7 +61,7 @@ class Conversation:
             case fx.VoidAnswer():
                 self._answers[effect.answer_id].halt("void")
             case fx.StopAnswer():
-                self._answers[effect.answer_id].halt("stop")
+                self._answers[effect.answer_id].halt("stop" if effect.keeps_text else "void")
             case fx.AnswerEnded(code=AnswerCode.INTERRUPTED):
                 self._interrupted_at[effect.answer_id] = time.monotonic()
             case fx.AnswerEnded(code=None):

@@ -211,8 +211,17 @@ def test_a_sound_with_no_words_holds_the_floor_for_two_seconds(begins_ms):
     call = Call(answer_ms=400)
     call.says(QUESTION, then=begins_ms)
     call.begins()
+    call.audio(1000)
+    call.partial("")
     call.audio(10_000)
     assert call.times(fx.ReleaseAnswer) == [begins_ms + 2000]
+
+
+def test_speech_that_a_busy_recogniser_has_not_looked_at_is_not_taken_for_noise():
+    call = Call()
+    call.says(QUESTION, then=640)
+    call.says("In Tokyo right now?", ms=4000, then=700)
+    assert call.messages == call.answered == [f"{QUESTION} In Tokyo right now?"]
 
 
 def test_the_recogniser_keeps_a_turns_context_until_it_can_no_longer_be_resumed():

@@ -43,7 +43,7 @@ class World(RuleBasedStateMachine):
             self.check(effect)
         deadline = self.dialogue.deadline
         assert deadline is None or deadline > self.now, "the timer would spin"
-        assert len(self.running) <= (0 if self.ending else 1)
+        assert len(self.running) <= (0 if self.drained else 1)
 
     def check(self, effect):
         match effect:
@@ -55,6 +55,7 @@ class World(RuleBasedStateMachine):
             case fx.TurnAnnounced(turn, message_id):
                 assert self.rows[message_id] == turn.text
             case fx.PrepareAnswer(answer_id, question):
+                assert not self.ending
                 self.running[answer_id] = question
             case fx.AnswerStarted(answer_id, turn_message_id):
                 assert self.started is None
@@ -62,7 +63,7 @@ class World(RuleBasedStateMachine):
                 assert (question.message_id, question.text) == (turn_message_id, self.rows[turn_message_id])
                 self.started = answer_id
             case fx.ReleaseAnswer(answer_id):
-                assert answer_id == self.started
+                assert (answer_id, self.ending) == (self.started, False)
                 assert answer_id in self.ready - self.voided - self.released
                 assert not any(utterance["worded"] for utterance in self.open), "it talked over words"
                 self.released.add(answer_id)
@@ -126,7 +127,7 @@ class World(RuleBasedStateMachine):
     def a_guess_comes(self, ending, language, probability):
         utterance = self.open[0]
         if utterance["end"] is None:
-            self.give(self.transcript(inputs.Partial, "guess", language))
+            self.give(self.transcript(inputs.Partial, "" if ending == "." else "guess", language))
             return
         utterance["draft"] = (f"w{next(self.words)}{ending}", language)
         self.give(self.transcript(inputs.Draft, *utterance["draft"]))

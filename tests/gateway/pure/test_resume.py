@@ -170,3 +170,33 @@ def test_a_hang_up_during_a_resume_stores_the_merged_words():
     call.partial("Is it")
     call.ends()
     assert call.messages == [f"{FIRST} Is it"]
+
+
+def test_words_that_come_out_of_the_flush_take_the_turn_back_without_a_frame():
+    call = waiting_for_an_answer()
+    call.give(inputs.Ending())
+    call.begins()
+    call.pauses()
+    call.final(SECOND)
+    call.give(inputs.Drained())
+    assert call.messages == [f"{FIRST} {SECOND}"]
+    assert [stop.keeps_text for stop in call.of(fx.StopAnswer)] == [False]
+    assert call.frames == ["turn", "answer_start", "turn"]
+
+
+def test_a_skip_before_the_turn_has_ended_closes_the_merge_window_too():
+    call = Call(answer_ms=None)
+    call.says("I would like a coffee and")
+    call.says("", "it", ms=200, then=3000)
+    call.says(SECOND, then=1000)
+    assert call.messages == ["I would like a coffee and", SECOND]
+
+
+def test_a_turn_that_ran_into_its_length_is_not_resumed_by_a_partial_that_lags():
+    call = Call(answer_ms=None, limits=Limits(turn_s=4))
+    call.says("I would like a coffee and", then=1000)
+    call.begins()
+    call.audio(2500)
+    call.give(inputs.Partial(call.utterance, "a", "en", call.speech_start, call.speech_start + 16000))
+    assert call.turns == [("I would like a coffee and", "max_duration")]
+    assert (len(call.of(fx.ResumeRefused)), call.of(fx.AnswerEnded)) == (1, [])

@@ -200,3 +200,51 @@ async def test_a_client_that_goes_between_a_header_and_its_bytes_leaks_nothing(l
     await gateway.idle()
     assert gateway.sql("SELECT * FROM slots") == []
     assert len(await gateway.messages(line.conversation)) == 2
+
+
+async def held_in_the_hold(gateway):
+    """The turn's final has come, and its hold stands still until the recogniser is thawed."""
+    line = await gateway.call()
+    await line.say("What time is it?", then_ms=0)
+    line.asr.frozen = True
+    await line.send(bytes(2))
+    await until(lambda: gateway.llm.requests)
+    return line
+
+
+async def test_a_speculation_that_failed_is_followed_by_a_normal_answer(gateway):
+    gateway.llm.script = [StatusCode.UNAVAILABLE]
+    dropped = metric("aig_voice_speculation_total", outcome="not_confirmed")
+    line = await held_in_the_hold(gateway)
+    await until(lambda: metric("aig_voice_speculation_total", outcome="not_confirmed") > dropped)
+    gateway.llm.script, line.asr.frozen = ["Fine."], False
+    await line.audio(700)
+    await line.until("answer_end")
+    assert await outcome(gateway, line) == (None, ["Fine."], ("Fine.", False))
+
+
+async def test_the_budget_starts_at_answer_start(start_gateway):
+    gateway = await start_gateway(Limits(answer_s=1))
+    line = await held_in_the_hold(gateway)
+    await asyncio.sleep(1.2)
+    line.asr.frozen = False
+    await line.audio(700)
+    assert (await line.until("answer_end"))["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("last_words", "stored"),
+    [(None, [("We went home.", False), ("Sure. It is noon.", True)]), ("By bus.", [("We went home. By bus.", False)])],
+)
+async def test_an_unheard_answer_is_kept_at_the_end_unless_the_speaker_went_on(gateway, last_words, stored):
+    line = await gateway.call()
+    await line.say("We went home.", then_ms=700)
+    line.asr.begin()
+    await line.until("answer_start")
+    await until(lambda: gateway.tts.requests and not gateway.llm.running)
+    await asyncio.sleep(0.1)
+    line.asr.at_flush = last_words
+    await line.stop()
+    messages = await gateway.messages(line.conversation)
+    assert [(message["content"], message["stopped_partial"]) for message in messages] == stored
+    assert not {"audio", "answer_end"} & set(line.kinds)

@@ -6,7 +6,7 @@ Whatever the order of its inputs, the dialogue holds to this:
 - A turn is announced only after it is stored.
 - Each `AnswerStarted` gets one `AnswerEnded`, unless the session ends first, and answers never overlap.
 - An answer shows and stores nothing before `ReleaseAnswer` or `StopAnswer`, and a voided one gets neither.
-- After `Ending`, no answer is left running or is started.
+- After `Ending` no answer is started or released, and after `Drained` none is left running.
 """
 
 from myra_gateway.pure.dialogue.machine import Dialogue

@@ -95,11 +95,11 @@ class Answers:
         ended = fx.AnswerEnded(event.answer_id, event.message_id, event.code)
         return [ended, *self.answer(pending)] if pending else [ended]
 
-    def stop(self) -> list[fx.Effect]:
+    def stop(self, *, keeps_text: bool = True) -> list[fx.Effect]:
         if isinstance(self.state, Speculating):
             return self._drop_speculation(self.state, "cancelled")
         running, self._pending, self.state = self.state, None, None
-        return [fx.StopAnswer(running.id)] if running else []
+        return [fx.StopAnswer(running.id, keeps_text)] if running else []
 
     def _drop_speculation(
         self, speculation: Speculating, outcome: Literal["cancelled", "not_confirmed"]

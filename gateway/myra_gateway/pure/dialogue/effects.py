@@ -104,9 +104,10 @@ class VoidAnswer:
 
 @dataclass(frozen=True)
 class StopAnswer:
-    """Stop, and store what has been generated."""
+    """The session is ending. What has been generated is stored, unless the speaker took the turn back."""
 
     answer_id: UUID
+    keeps_text: bool = True
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Transcript:
 
 
 class Partial(Transcript):
-    """A guess at an utterance that is still going on."""
+    """A guess at an utterance that is still going on; empty when no words were found in it."""
 
 
 class Draft(Transcript):

@@ -95,16 +95,20 @@ class Dialogue:
                 return self._answers.finished(event)
             case inputs.Ending():
                 self._ending = True
-                return self._answers.stop()
+                # Whether an answer that nobody has heard is kept depends on whether more words come out of the flush.
+                return [] if isinstance(self._answers.state, Held) else self._answers.stop()
             case inputs.Drained():
-                return self._flush()
+                return [*self._answers.stop(), *self._flush()]
             case inputs.Tick():
                 pass
         return []
 
     def _guess(self, guess: inputs.Transcript) -> list[fx.Effect]:
         utterance = self._utterances.open.get(guess.utterance_id)
-        if utterance is None or guess.language not in LANGUAGES or not _has_words(guess):
+        if utterance is None:
+            return []
+        if guess.language not in LANGUAGES or not _has_words(guess):
+            utterance.found_wordless = True
             return []
         shown, utterance.guess = utterance.guess, guess
         return [*([] if shown and shown.text == guess.text else [_caption(guess)]), *self._resume(guess)]
@@ -134,7 +138,7 @@ class Dialogue:
             return []
         if not self._turns.resume(held.stored.turn, held.stored.message_id, words):
             return [fx.ResumeRefused()]
-        return self._answers.interrupt(held)
+        return self._answers.stop(keeps_text=False) if self._ending else self._answers.interrupt(held)
 
     def _flush(self) -> list[fx.Effect]:
         """A guess stands in for a final that never came: better a word misheard than lost."""

@@ -14,6 +14,8 @@ class Utterance:
     end_sample: int | None = None
     guess: Transcript | None = None
     finished_probability: float | None = None
+    # The recogniser has listened to it and found no words. Until then it may be speech, however busy that is.
+    found_wordless: bool = False
     # The recogniser has been asked to settle it.
     flushed: bool = False
 
@@ -70,5 +72,6 @@ class Utterances:
         return [
             (utterance, utterance.words_due_at)
             for utterance in self.open.values()
-            if utterance.words_due_at is not None and utterance.end_sample is None and utterance.guess is None
+            if utterance.found_wordless and utterance.words_due_at is not None
+            if utterance.end_sample is None and utterance.guess is None
         ]
