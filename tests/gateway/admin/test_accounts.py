@@ -163,3 +163,10 @@ async def test_a_request_id_is_echoed_if_it_is_plain_and_made_otherwise(gateway)
 
     assert await answered("trace-12") == "trace-12"
     assert [len(await answered(offered)) for offered in ("", 'a "b"', "x" * 200)] == [36, 36, 36]
+
+
+async def test_tokens_that_a_tenant_admin_may_know_do_not_survive_a_promotion(gateway):
+    user = await gateway.user()
+    for role, status in (("tenant_admin", 200), ("platform_admin", 401)):
+        await gateway.admin.patch(f"/users/{user['id']}", json={"role": role})
+        assert (await gateway.client(user["token"]).get("/me")).status_code == status

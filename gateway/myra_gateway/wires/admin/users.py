@@ -71,6 +71,8 @@ async def change_user(user_id: UUID, change: UserChange, caller: Caller, resourc
         require_platform_admin(caller)
     if user.id == caller.user_id and (changed.disabled or changed.role is not user.role):
         raise would_lock_out()
+    if changed.role is Role.PLATFORM_ADMIN and user.role is not Role.PLATFORM_ADMIN:
+        await resources.access.revoke(user.id)  # A tenant admin may have made or seen any of them.
     await resources.store.users.update(user.id, **change.given())
     await resources.streams.close_unentitled()
     return changed
