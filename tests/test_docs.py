@@ -5,6 +5,7 @@ import pytest
 
 from docs.generate import generated
 from myra_asr.settings import AsrSettings
+from myra_cli.vllm.settings import VllmSettings
 from myra_gateway.pure.codes import AnswerCode, TurnReason
 from myra_gateway.settings import GatewaySettings
 from myra_llm.settings import LlmSettings
@@ -24,7 +25,7 @@ def test_every_code_has_its_row(code):
 
 
 def test_the_settings_page_lists_the_settings_that_exist():
-    kinds = (AsrSettings, TtsSettings, LlmSettings, GatewaySettings)
+    kinds = (AsrSettings, TtsSettings, LlmSettings, GatewaySettings, VllmSettings)
     fields = {name: field for kind in kinds for name, field in kind.model_fields.items()}
     existing = {field.validation_alias or f"MYRA_{name.upper()}" for name, field in fields.items()}
     listed = set(re.findall(r"\b(?:MYRA|AIG)_[A-Z_]+", (ROOT / "docs/settings.md").read_text()))

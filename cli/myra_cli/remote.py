@@ -1,5 +1,6 @@
 """The options of every sub-command that calls a running stack."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,10 @@ DataDir = Annotated[
 
 def connect(url: str, token: str | None, data_dir: Path | None) -> Client:
     if token is None:
+        if data_dir is None and not re.match(r"\w+://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)", url):
+            raise SetupError(
+                f"This machine's admin token is not sent to {url} unasked. Check the URL, or pass --token."
+            )
         file = (DataSettings(data_dir=data_dir) if data_dir else DataSettings.load()).admin_token_file
         try:
             token = file.read_text(encoding="utf-8-sig", errors="replace")

@@ -49,10 +49,16 @@ def serve(name: str, variables: Mapping[str, str], log_dir: Path) -> contextlib.
 @contextlib.contextmanager
 def run_module(name: str, arguments: list[str], environment: Mapping[str, str], log_file: Path) -> Iterator[Child]:
     """The module must end when its standard input does. The last run's log is kept beside the new one."""
-    log_file.parent.mkdir(exist_ok=True)
-    if log_file.exists():
-        log_file.replace(log_file.with_suffix(".previous.log"))
-    with log_file.open("wb") as log:
+    try:
+        log_file.parent.mkdir(exist_ok=True)
+        if log_file.exists():
+            log_file.replace(log_file.with_suffix(".previous.log"))
+        log = log_file.open("wb")
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write {log_file}: {error.strerror}. Mend that, or choose another --data-dir."
+        ) from None
+    with log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", *arguments],
             env=environment,

@@ -4,6 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from uuid import UUID
 
 from rich.text import Text
 
@@ -63,11 +64,11 @@ class _Progress:
                 self.unanswered = None if self.unanswered == self.answering else self.unanswered
 
 
-async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: str | None, answer_file: Path) -> None:
+async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUID | None, answer_file: Path) -> None:
     progress = _Progress()
     async with client:
         conversation = await (
-            client.conversation(conversation_id) if conversation_id else client.create_conversation(title)
+            client.conversation(str(conversation_id)) if conversation_id else client.create_conversation(title)
         )
         shown = {message.id for message in conversation.messages}
 

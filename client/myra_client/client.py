@@ -3,8 +3,8 @@
 import contextlib
 import re
 from collections.abc import AsyncIterator
-from typing import Any, Self
-from urllib.parse import quote
+from typing import Any, Self, TypeVar
+from urllib.parse import quote, urlsplit
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -20,6 +20,9 @@ _TIMEOUT_S = 30
 _MAX_FRAME_BYTES = 2 * 1024 * 1024
 
 
+Record = TypeVar("Record", bound=BaseModel)
+
+
 class _Refusal(BaseModel):
     code: str
     message: str
@@ -30,7 +33,7 @@ class Client:
 
     def __init__(self, url: str, token: str) -> None:
         parts = re.fullmatch(r"(?:http|ws)(s?://[^\s/?#]+[^\s?#]*?)/*(?:#.*)?", url.strip())
-        if not parts:
+        if not parts or not _has_valid_port(url):
             raise MyraError(f"{url} is not a gateway's URL, such as http://127.0.0.1:8080.")
         if not re.fullmatch(r"[!-~]+", token.strip()):
             raise MyraError("The token is empty, or holds characters that no token has.")
@@ -58,13 +61,13 @@ class Client:
             raise self._refused(200, b"") from None
 
     async def me(self) -> Me:
-        return Me.model_validate(await self.request("GET", "/me"))
+        return self._read(Me, await self.request("GET", "/me"))
 
     async def create_conversation(self, title: str = "") -> Conversation:
-        return Conversation.model_validate(await self.request("POST", "/conversations", {"title": title}))
+        return self._read(Conversation, await self.request("POST", "/conversations", {"title": title}))
 
     async def conversation(self, conversation_id: str) -> Conversation:
-        return Conversation.model_validate(await self.request("GET", f"/conversations/{quote(conversation_id, '')}"))
+        return self._read(Conversation, await self.request("GET", f"/conversations/{quote(conversation_id, '')}"))
 
     def voice(self, conversation_id: str) -> contextlib.AbstractAsyncContextManager[VoiceSession]:
         """A spoken conversation. Leaving the block without `stop` is a hang-up."""
@@ -90,6 +93,12 @@ class Client:
             await session._start(**start)
             yield session
 
+    def _read(self, kind: type[Record], answer: object) -> Record:
+        try:
+            return kind.model_validate(answer)
+        except ValidationError:
+            raise self._refused(200, b"") from None
+
     def _refused(self, status: int, body: bytes) -> Refused:
         try:
             refusal = _Refusal.model_validate_json(body)
@@ -102,3 +111,10 @@ class Client:
         return ConnectionFailed(
             f"Cannot reach {self._url}: {cause}. Check the URL, and that `myra-voice up` is running."
         )
+
+
+def _has_valid_port(url: str) -> bool:
+    try:
+        return urlsplit(url.strip()).port != 0
+    except ValueError:
+        return False

@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from grpc import StatusCode
 
-from myra_cli import profiles, talk
+from myra_cli import profiles, remote, talk
 from myra_client import Client
 from myra_service.errors import SetupError
 from myra_service.ports import free_ports
@@ -62,6 +62,8 @@ def test_talk_names_what_is_wrong_before_it_connects(tmp_path):
         ([tmp_path / "a.wav", "--out", tmp_path / "a.wav"], "would overwrite"),
         ([tmp_path / "a.wav"], "Pass --token"),
         ([tmp_path / "a.wav", "--token", "t"], f"Cannot reach {nowhere}"),
+        ([tmp_path / "a.wav", "--token", "t", "--url", "http://127.0.0.1:99999"], "not a gateway's URL"),
+        ([tmp_path / "a.wav", "--conversation", "."], "--conversation"),
     ]:
         assert cause in failure(run("talk", *arguments, MYRA_URL=nowhere, MYRA_DATA_DIR=tmp_path))
 
@@ -110,3 +112,14 @@ def test_the_environment_overrides_the_profile(monkeypatch):
     assert (variables["MYRA_ASR_MODEL"], variables["MYRA_ASR_DEVICE"]) == ("mine", "cuda")
     profiles.apply(profiles.Profile.SMALL)
     assert "MYRA_LLM_MODEL" not in variables
+
+
+def test_a_wrong_option_is_one_line_and_a_bare_command_is_its_help():
+    assert "'big' is not one of" in failure(run("up", MYRA_PROFILE="big"))
+    assert "talk" in run().stdout
+
+
+@pytest.mark.parametrize("url", ["https://voice.example", "http://localhost.example", "http://localhost@voice.example"])
+def test_the_admin_token_is_not_sent_to_another_host_unasked(url):
+    with pytest.raises(SetupError, match="not sent to"):
+        remote.connect(url, None, None)

@@ -175,3 +175,8 @@ def test_onnxruntime_sends_no_telemetry(tmp_path, model_cache, monkeypatch):
     (tmp_path / "cache").mkdir()
     with running_stack(tmp_path / "data", XDG_CACHE_HOME=tmp_path / "cache", MYRA_MODEL_DIR=model_cache.root):
         assert list((tmp_path / "cache").iterdir()) == []
+
+
+def test_logs_that_cannot_be_written(tmp_path):
+    (tmp_path / "logs").touch()
+    assert "Cannot write" in failure(run("up", "--port", free_ports(1)[0], "--data-dir", tmp_path))

@@ -1,0 +1,137 @@
+"""The `myra-voice` command. Each sub-command imports what it needs only when it runs."""
+
+import asyncio
+import importlib
+import os
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+import typer
+
+import myra_client
+from myra_cli import accounts, bench, extras, profiles
+from myra_cli.lifeline import exit_with_parent
+from myra_cli.output import ERROR_PREFIX, err, one_line, out
+from myra_cli.profiles import Profile, ProfileOption
+from myra_cli.remote import DEFAULT_URL, DataDir, Token, Url, connect
+from myra_service.errors import SetupError
+
+PortOption = Annotated[int | None, typer.Option("--port", min=1, max=65535, help="Default: MYRA_PORT, or 8080.")]
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+models = typer.Typer(help="Fill the model cache.", no_args_is_help=True)
+app.add_typer(models, name="models")
+app.add_typer(bench.app, name="bench")
+app.add_typer(accounts.tenants, name="tenants")
+app.add_typer(accounts.users, name="users")
+app.add_typer(accounts.tokens, name="tokens")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        out.print(version("myra-voice"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(_: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False) -> None:
+    """A self-hosted voice assistant for German, English and French."""
+
+
+def _configure(profile: Profile, **options: object) -> None:
+    """An option overrides the environment, which overrides the profile."""
+    os.environ.update({f"MYRA_{name.upper()}": str(value) for name, value in options.items() if value is not None})
+    profiles.apply(profile)
+
+
+@app.command()
+def up(profile: ProfileOption = Profile.SMALL, port: PortOption = None, data_dir: DataDir = None) -> None:
+    """Fetch the models, and run the three services and the gateway until Ctrl-C."""
+    extras.require("gateway", "asr", "tts", "llm")
+    _configure(profile, port=port, data_dir=data_dir)
+    from myra_cli.up import up
+
+    up()
+
+
+@app.command()
+def serve(
+    process: Literal["asr", "tts", "llm", "gateway"],
+    profile: ProfileOption = Profile.SMALL,
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 50051, 50052, 50053 or 8080.")] = None,
+    data_dir: DataDir = None,
+    supervised: Annotated[bool, typer.Option("--exit-with-parent", hidden=True)] = False,
+) -> None:
+    """Run one process, from models that are already in the cache."""
+    extras.require(process)
+    _configure(profile, port=port, data_dir=data_dir)
+    if supervised:
+        exit_with_parent()
+    importlib.import_module(f"myra_{process}.main").main()
+
+
+@models.command()
+def pull(profile: ProfileOption = Profile.SMALL) -> None:
+    """Download and convert a profile's models. The cache can then be copied to a machine with no network."""
+    _configure(profile)
+    from myra_cli.models.profile import pull_all
+
+    out.print(f"The models are in {pull_all(ask_again=True).root}")
+
+
+@app.command()
+def doctor(profile: ProfileOption = Profile.SMALL, port: PortOption = None, data_dir: DataDir = None) -> None:
+    """Check the set-up, and say how to mend what is wrong. Downloads nothing."""
+    _configure(profile, port=port, data_dir=data_dir)
+    from myra_cli.doctor.report import report
+
+    report(profile)
+
+
+@app.command()
+def talk(
+    file: Annotated[Path | None, typer.Argument(help="WAV, MP3, FLAC, Ogg, M4A or WebM.", readable=False)] = None,
+    say: Annotated[str | None, typer.Option(help="Speak this English text instead, with the local voice.")] = None,
+    url: Url = DEFAULT_URL,
+    token: Token = None,
+    data_dir: DataDir = None,
+    conversation: Annotated[UUID | None, typer.Option(help="The id of a conversation to go on with.")] = None,
+    answer_file: Annotated[Path, typer.Option("--out", help="Where the spoken answer goes.")] = Path("answer.mp3"),
+) -> None:
+    """Speak a recording to a running stack, print the conversation, and save the spoken answer."""
+    from myra_cli.talk import MAX_SECONDS, talk
+
+    if answer_file.is_dir() or not os.access(answer_file.parent, os.W_OK):
+        raise SetupError(f"Cannot write {answer_file}. Give --out a file in a folder that exists.")
+    if file is not None and say is None:
+        pcm, title = myra_client.read_audio(file, MAX_SECONDS), os.fsencode(file.name).decode(errors="replace")
+        if answer_file.exists() and answer_file.samefile(file):
+            raise SetupError(f"The answer would overwrite {file}. Choose another --out.")
+    elif say is not None and file is None:
+        extras.require("tts")
+        _configure(Profile.SMALL)
+        from myra_cli.say import speech_for
+
+        pcm, title = speech_for(say), say
+    else:
+        raise SetupError("Give either an audio file or --say TEXT.")
+    asyncio.run(talk(connect(url, token, data_dir), pcm, one_line(title)[:80], conversation, answer_file))
+
+
+def run() -> int:
+    """Gives the exit status. Whatever the user can mend is one line."""
+    try:
+        return int(app(prog_name="myra-voice", standalone_mode=False) or 0)
+    except typer.Abort:
+        return 1
+    except (SetupError, myra_client.MyraError) as error:
+        fault = str(error)
+    except typer.TyperException as error:
+        usage: Any = error  # Typer does not export the class of its usage errors.
+        # Empty when it is the help that a bare command prints.
+        fault = usage.format_message() and f"{usage.format_message()} See --help."
+    if fault:
+        err.print(ERROR_PREFIX + one_line(fault), style="red")
+    return 1
