@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Option
@@ -262,7 +262,7 @@ def _suite(folder: Path | None, limit: int | None, json: Path | None, html: Path
 
 
 def _target(
-    suite: "Suite", profile: Profile, url: str, token: str | None, data_dir: Path | None, **manner: int
+    suite: "Suite", profile: Profile, url: str, token: str | None, data_dir: Path | None, **manner: Any
 ) -> "Target":
     from myra_bench.arena import Plan
     from myra_bench.call import Manner
@@ -275,7 +275,7 @@ def _target(
     else:
         profiles.apply(profile)
         suite.report.setup["Stack"] = "No local `up`: its hardware and models are not known to the harness"
-    return Target(Plan(url, manner=Manner(**manner)), partial(connect, url, token, data_dir))  # type: ignore[arg-type]
+    return Target(Plan(url, manner=Manner(**manner)), partial(connect, url, token, data_dir))
 
 
 def _use_models(suite: "Suite", profile: Profile) -> None:

@@ -72,7 +72,7 @@ def run(cases: Sequence[Case], paces: Sequence[str]) -> TurnsResult:
             for limit_ms in _LIMITS_MS
         }
         scores.append(by_limit[usual_ms])
-        curves[f"{name}, any limit"] = [score.point for score in by_limit.values()]
+        curves[name] = [score.point for score in by_limit.values()]
     return TurnsResult(method, tuple(scores), curves)
 
 

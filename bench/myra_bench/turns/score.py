@@ -97,7 +97,8 @@ def render(result: TurnsResult) -> Table:
 def figures(result: TurnsResult) -> list[Figure]:
     if not result.scores[0].long_pauses or not result.scores[0].wait.count:
         return []
-    series = [Series(score.name, [score.point], "dots") for score in result.scores]
+    off_the_curves = [score for score in result.scores if not score.name.startswith(tuple(result.curves))]
+    series = [Series(score.name, [score.point], "dots") for score in off_the_curves]
     series += [Series(name, points, "dashes") for name, points in result.curves.items()]
     title = "Talk-overs against waiting time: lower left is better"
     return [Plot(title, "Mean wait after a command (ms)", "Long pauses talked over (%)", series, y_most=100)]
