@@ -9,7 +9,7 @@ from myra_asr.audio import from_pcm
 from myra_asr.stages import Detect, Encode, Read
 from myra_asr.whisper import Window
 from tests.asr.gate import gated
-from tests.support.speech import silence
+from tests.support.speech import RATE, silence
 
 LONG = "Please send the yearly report to my office before Friday, and then book a table for all of us near the station."
 
@@ -32,8 +32,7 @@ async def test_streams_share_batches_and_hear_what_they_hear_alone(asr, vad, whi
             await call.speak(pcm + silence(1))
         gate.open()
         assert [(await call.finish()).all("final") for call in calls] == alone
-    assert [len(rows) for rows in gate.batches(Encode)[:2]] == [1, 4]
-    assert max(map(len, gate.batches(Detect))) >= 2
+    assert [len(rows) for rows in gate.batches(Encode)[:2]] == [1, 3]
     assert {"en", "de", "fr"} in [{row.language for row in rows} for rows in gate.batches(Read)]
 
 
@@ -56,6 +55,19 @@ def test_reads_an_encoding_in_a_gpus_half_precision(whisper, say):
     (encoding,) = whisper.encode([Window.FITTED.around(from_pcm(say("Good morning.")))])
     (reading,) = whisper.read([Read(encoding.astype(np.float16), "en", [], 20)])
     assert whisper.text(reading.tokens).startswith("Good morning")
+
+
+def test_languages_are_detected_together_as_alone(whisper, say):
+    texts = "Open the window, please.", "Bonjour madame, merci."
+    rows = [Detect(row) for row in whisper.encode([Window.FITTED.around(from_pcm(say(text))) for text in texts])]
+    assert whisper.detect(rows) == [pytest.approx(whisper.detect([row])[0], abs=1e-3) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("audio_s", "is_hinted", "window_s"), [(1, False, 6), (1, True, 8), (3.6, False, 7), (6, True, 9), (28, False, 30)]
+)
+def test_a_window_depends_on_its_own_row_alone(audio_s, is_hinted, window_s):
+    assert Window.FITTED.around(from_pcm(silence(audio_s)), is_hinted).window_samples == window_s * RATE
 
 
 @pytest.mark.parametrize("window", Window)

@@ -54,12 +54,13 @@ class Recognition:
         self._whisper = whisper
         self._job = job
         self._window = whisper.window if job.is_trimmed else Window.FULL
+        self._is_hinted = bool(job.prompt or job.context)
         self._nothing = Heard("", job.languages.current)
 
     def partial(self) -> Steps[Heard]:
         """One cheap attempt, which gives nothing when in any doubt: words in a partial take a turn back."""
         job = self._job
-        encoding = yield self._window.around(job.audio)
+        encoding = yield self._window.around(job.audio, self._is_hinted)
         detected = yield Detect(encoding)
         if not job.languages.sounds_expected(detected):
             return self._nothing
@@ -73,7 +74,7 @@ class Recognition:
         job = self._job
         if job.is_trimmed and job.clip.voice_confidence < guards.MIN_VOICE:
             return self._nothing
-        encoding = yield self._window.around(job.audio)
+        encoding = yield self._window.around(job.audio, self._is_hinted)
         choice, reading = yield from self._choose(encoding)
         if not job.languages.accepts(choice.language):
             return self._foreign((yield self._read(encoding, choice.language, "", max_tokens=1)), choice.language)
@@ -99,7 +100,7 @@ class Recognition:
         if choice := languages.foregone(job.clip):
             return choice, None
         reading = None
-        is_unswayed = not (job.prompt or job.context or languages.foreign)
+        is_unswayed = not (self._is_hinted or languages.foreign)
         if languages.fixed and is_unswayed and self._whisper.halts_on_foreign_speech:
             reading = yield from self._read_fresh(encoding, languages.fixed, "")
             is_whole = len(reading.tokens) * RATE >= _NATIVE_TOKENS_PER_S * job.clip.voiced_samples
@@ -141,7 +142,7 @@ class Recognition:
             if clip.end_sample - clip.audio_start_sample - offset < _UNREAD_SAMPLES:
                 break
             rest = self._job.audio[offset:]
-            encoding = yield self._window.around(rest)
+            encoding = yield self._window.around(rest, self._is_hinted)
             part = yield self._read(encoding, language, "", _token_bound(rest, _TOKENS_PER_S))
             # The VAD's confidence is in the whole clip, and says nothing of its rest.
             if self._is_invented(part, voice_confidence=0):

@@ -24,6 +24,8 @@ _TIMESTAMP_SAMPLES = in_samples(20)
 _FULL_WINDOW_SAMPLES = 30 * RATE
 # With a shorter window, or less silence after the speech, Whisper misses the end and starts over.
 _MIN_WINDOW_SAMPLES = 6 * RATE
+# Earlier text makes it start over more readily.
+_MIN_HINTED_WINDOW_SAMPLES = 8 * RATE
 _WINDOW_SILENCE_SAMPLES = in_samples(2500)
 # Only equal windows can share a batch, so they come in whole seconds.
 _WINDOW_STEP_SAMPLES = RATE
@@ -47,11 +49,12 @@ class Window(Enum):
     FITTED = auto()
     FULL = auto()
 
-    def around(self, audio: Samples) -> Encode:
+    def around(self, audio: Samples, is_hinted: bool = False) -> Encode:
         if self is Window.FULL:
             return Encode(audio, _FULL_WINDOW_SAMPLES)
         steps = math.ceil((len(audio) + _WINDOW_SILENCE_SAMPLES) / _WINDOW_STEP_SAMPLES)
-        return Encode(audio, min(_FULL_WINDOW_SAMPLES, max(_MIN_WINDOW_SAMPLES, steps * _WINDOW_STEP_SAMPLES)))
+        least = _MIN_HINTED_WINDOW_SAMPLES if is_hinted else _MIN_WINDOW_SAMPLES
+        return Encode(audio, min(_FULL_WINDOW_SAMPLES, max(least, steps * _WINDOW_STEP_SAMPLES)))
 
 
 @dataclass(frozen=True)
