@@ -9,7 +9,7 @@ _MODULES = {
     "asr": ("grpc", "faster_whisper", "onnxruntime"),
     "tts": ("grpc", "piper", "soundfile", "soxr"),
     "llm": ("grpc", "ctranslate2", "httpx_sse", "jinja2", "tokenizers"),
-    "bench": ("grpc", "faster_whisper", "jiwer"),
+    "bench": ("grpc", "faster_whisper", "jiwer", "psutil"),
     "convert": ("ctranslate2", "filelock", "huggingface_hub", "silero_vad", "torch", "transformers"),
 }
 

@@ -126,7 +126,11 @@ def test_noise_is_not_foreign_speech():
 
 @pytest.mark.parametrize(
     "whisper",
-    [ScriptedWhisper(it=0.7, en=0.3), ScriptedWhisper(reading("go go")), ScriptedWhisper(reading("oh", no_speech=0.6))],
+    [
+        ScriptedWhisper(reading(""), it=0.7, en=0.3),
+        ScriptedWhisper(reading("go go")),
+        ScriptedWhisper(reading("oh", no_speech=0.6)),
+    ],
 )
 def test_a_doubtful_partial_has_no_words(whisper):
     assert whisper.partial().text == ""

@@ -74,8 +74,9 @@ def test_closes_after_the_callers_silence(close_after_ms, frames):
     assert clips(play("####" + "." * frames, close_after_ms))
 
 
-@pytest.mark.parametrize(("lead", "audio_start_sample"), [(0, 0), (4, 0), (20, 20 * FRAME_SAMPLES - in_samples(300))])
-def test_a_clip_has_pre_roll_and_the_start_of_its_pause(lead, audio_start_sample):
+@pytest.mark.parametrize("lead", [0, 4, 20])
+def test_a_clip_has_pre_roll_and_the_start_of_its_pause(lead):
+    audio_start_sample = lead * FRAME_SAMPLES - in_samples(300)
     (clip,) = clips(play("." * lead + "######" + "." * 30))
     assert (clip.audio_start_sample, clip.audio_end_sample) == (audio_start_sample, (lead + 8) * FRAME_SAMPLES)
     assert (clip.voiced_samples, clip.voice_confidence) == (6 * FRAME_SAMPLES, 1)
@@ -121,7 +122,8 @@ RUNS = st.tuples(st.sampled_from("##_~..!"), st.integers(1, 25) | st.integers(20
 def test_invariants(runs, close_after_ms):
     script = "".join(sign if sign == "!" else sign * count for sign, count in runs) + "!"
     segmenter = Segmenter(in_samples(close_after_ms))
-    judged = needed = spoken_until = 0
+    judged = 0
+    needed = spoken_until = -in_samples(300)
     covered, paused = set(), None
     for events in steps(segmenter, script):
         for event in events:

@@ -18,6 +18,7 @@ _INPUTS: dict[str, type[inputs.Heard]] = {
     "partial": inputs.Partial,
     "draft": inputs.Draft,
     "final": inputs.Final,
+    "no_words": inputs.NoWords,
     "end_of_turn": inputs.EndOfTurn,
     "audio_consumed": inputs.AudioConsumed,
 }

@@ -10,7 +10,9 @@ FRAME_SAMPLES = 320
 # The VAD judges whole frames of this length, except while it confirms an onset.
 VAD_FRAME_SAMPLES = 512
 
-Kind = Literal["speech_started", "speech_paused", "partial", "draft", "final", "end_of_turn", "audio_consumed"]
+Kind = Literal[
+    "speech_started", "speech_paused", "partial", "draft", "final", "no_words", "end_of_turn", "audio_consumed"
+]
 
 
 class Trace(BaseModel):

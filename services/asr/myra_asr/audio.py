@@ -32,6 +32,9 @@ class Tape:
         self._pcm += pcm
 
     def read(self, start_sample: int, end_sample: int) -> Samples:
+        """Silence lies before the stream's start: Whisper mishears a first word that has none in front of it."""
+        if start_sample < 0:
+            return np.pad(self.read(0, end_sample), (-start_sample, 0))
         assert self._start_sample <= start_sample <= end_sample <= self.end_sample
         return from_pcm(self._pcm[2 * (start_sample - self._start_sample) : 2 * (end_sample - self._start_sample)])
 

@@ -1,7 +1,7 @@
 """When one stream's partials are decoded.
 
-A caller takes a sound that shows no words for noise. So an utterance's first partial waits its turn however busy the
-service is, and outlives a pause. Later ones are decoded only with time to spare.
+A caller keeps silent until it knows whether a sound holds words. So an utterance's first partial waits its turn however
+busy the service is, and outlives a pause. Later ones are decoded only with time to spare.
 """
 
 import asyncio
@@ -22,9 +22,18 @@ _FIRST_TRIES = 2
 class Partials:
     """Those of one utterance."""
 
-    def __init__(self, start_sample: int, tasks: asyncio.TaskGroup, show: Callable[[Clip, Heard], None]) -> None:
+    def __init__(
+        self,
+        start_sample: int,
+        tasks: asyncio.TaskGroup,
+        show: Callable[[Clip, Heard], None],
+        show_no_words: Callable[[Clip], None],
+    ) -> None:
         self._tasks = tasks
         self._show = show
+        self._show_no_words = show_no_words
+        # None once words have been found, or their lack has been reported.
+        self._wordless_looks: int | None = 0
         self._next_sample = start_sample + _FIRST_SAMPLES
         self._first_tries = _FIRST_TRIES
         self._guess: asyncio.Task[None] | None = None
@@ -42,6 +51,8 @@ class Partials:
         self._next_sample = clip.end_sample + _EVERY_SAMPLES
         if clip.voice_confidence >= SURE_VOICE:
             self._guess = self._tasks.create_task(self._send(clip, decode))
+        else:
+            self._found_no_words(clip)
 
     def pause(self) -> None:
         self._speaking.clear()
@@ -55,7 +66,7 @@ class Partials:
 
     def outdate(self) -> None:
         """A draft has shown the words."""
-        self._first_tries = 0
+        self._first_tries, self._wordless_looks = 0, None
         self.withdraw()
 
     def withdraw(self) -> None:
@@ -67,9 +78,18 @@ class Partials:
         heard = await decode()
         if heard is None or not heard.text:
             self._first_tries -= 1
+            if heard is not None and not heard.is_foreign:
+                self._found_no_words(clip)
             return
         # The contract allows no partial during a pause. The event may be cleared again before its waiter wakes.
         while not self._speaking.is_set():
             await self._speaking.wait()
-        self._first_tries = 0
+        self._first_tries, self._wordless_looks = 0, None
         self._show(clip, heard)
+
+    def _found_no_words(self, clip: Clip) -> None:
+        if self._wordless_looks is not None:
+            self._wordless_looks += 1
+            if self._wordless_looks == _FIRST_TRIES:
+                self._wordless_looks = None
+                self._show_no_words(clip)

@@ -1,6 +1,6 @@
 """One clip in, its words out. A function of the job alone, so that every run hears the same."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from myra_asr import guards
 from myra_asr.audio import RATE, Samples, in_samples
@@ -45,6 +45,8 @@ class Job:
 class Heard:
     text: str
     language: str
+    # Speech, but in none of the expected languages, and so without text.
+    is_foreign: bool = field(default=False, compare=False)
 
 
 class Recognition:
@@ -63,7 +65,8 @@ class Recognition:
         encoding = yield self._window.around(job.audio, self._is_hinted)
         detected = yield Detect(encoding)
         if not job.languages.sounds_expected(detected):
-            return self._nothing
+            top = max(detected, key=detected.__getitem__)
+            return self._foreign((yield self._read(encoding, top, "", max_tokens=1)), top)
         language = job.languages.choose(detected, job.clip).language
         reading = yield self._read(encoding, language, self._context(language), _token_bound(job.audio, _TOKENS_PER_S))
         if self._loops(reading) or guards.doubts_speech(reading.no_speech_probability, job.clip.voice_confidence):
@@ -159,7 +162,7 @@ class Recognition:
 
     def _foreign(self, reading: Reading, language: str) -> Heard:
         is_noise = guards.doubts_speech(reading.no_speech_probability, self._job.clip.voice_confidence)
-        return self._nothing if is_noise else Heard("", language)
+        return self._nothing if is_noise else Heard("", language, is_foreign=True)
 
     def _heard(self, reading: Reading, language: str) -> Heard:
         text = self._whisper.text(reading.tokens)

@@ -113,7 +113,7 @@ class Segmenter:
     def __init__(self, close_after_samples: int, all_is_speech: bool = False) -> None:
         self._close_after_samples = close_after_samples
         self._all_is_speech = all_is_speech
-        self._state: _Silent | _Speaking | _Pausing = _Silent(0)
+        self._state: _Silent | _Speaking | _Pausing = _Silent(0 if all_is_speech else -PRE_ROLL_SAMPLES)
         self._position = 0
         self._last_id = 0
 

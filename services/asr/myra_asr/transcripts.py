@@ -16,7 +16,7 @@ from myra_asr.options import Options
 from myra_asr.partials import Partials
 from myra_asr.recogniser import Heard, Job
 from myra_asr.segmenter import Clip
-from myra_protos.asr.v1.asr_pb2 import Flushed, StreamResponse, Transcript
+from myra_protos.asr.v1.asr_pb2 import Flushed, NoWords, StreamResponse, Transcript
 
 Send = Callable[[StreamResponse], None]
 
@@ -67,7 +67,7 @@ class Transcripts:
         """An utterance begins, or goes on."""
         self._withdraw_pause()
         if self._partials is None:
-            self._partials = Partials(start_sample, self._tasks, self._send_partial)
+            self._partials = Partials(start_sample, self._tasks, self._send_partial, self._send_no_words)
         else:
             self._partials.resume(start_sample)
 
@@ -180,6 +180,9 @@ class Transcripts:
     def _send_partial(self, clip: Clip, heard: Heard) -> None:
         self._send(StreamResponse(partial=_transcript(clip, heard)))
 
+    def _send_no_words(self, clip: Clip) -> None:
+        self._send(StreamResponse(no_words=NoWords(utterance_id=clip.utterance_id)))
+
     async def _send_draft(self, pause: _Pause, decode: asyncio.Task[Heard]) -> None:
         heard = await decode
         if heard.text and pause is self._pause:
@@ -189,7 +192,7 @@ class Transcripts:
 
     async def _send_final(self, clip: Clip, turn: int, decode: asyncio.Task[Heard]) -> None:
         heard = await decode
-        if heard.text or not self._languages.accepts(heard.language):
+        if heard.text or heard.is_foreign:
             goes_on = turn == self._context_turn and heard.language == self._languages.current
             self._context = f"{self._context if goes_on else ''} {heard.text}".strip()[-_CONTEXT_CHARS:]
             self._context_turn = turn

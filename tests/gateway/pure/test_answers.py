@@ -212,7 +212,7 @@ def test_a_sound_with_no_words_holds_the_floor_for_two_seconds(begins_ms):
     call.says(QUESTION, then=begins_ms)
     call.begins()
     call.audio(1000)
-    call.partial("")
+    call.give(inputs.NoWords(call.utterance))
     call.audio(10_000)
     assert call.times(fx.ReleaseAnswer) == [begins_ms + 2000]
 

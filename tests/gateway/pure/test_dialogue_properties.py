@@ -127,7 +127,8 @@ class World(RuleBasedStateMachine):
     def a_guess_comes(self, ending, language, probability):
         utterance = self.open[0]
         if utterance["end"] is None:
-            self.give(self.transcript(inputs.Partial, "" if ending == "." else "guess", language))
+            wordless = inputs.NoWords(utterance["id"])
+            self.give(wordless if ending == "." else self.transcript(inputs.Partial, "guess", language))
             return
         utterance["draft"] = (f"w{next(self.words)}{ending}", language)
         self.give(self.transcript(inputs.Draft, *utterance["draft"]))

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from myra_gateway.pure.limits import Limits
 from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_service.logs import configure_logs
 from tests.support.gateway import DICTATION, metric, until
@@ -242,3 +243,13 @@ async def test_the_model_is_told_ahead_what_the_next_request_will_begin_with(sta
         request = gateway.llm.requests[-1]
         assert (list(hint.messages), hint.cache_salt) == (request.messages[:-1], gateway.me["tenant_id"])
         assert request.cache_salt == hint.cache_salt
+
+
+async def test_an_answer_plays_through_a_sound_in_which_the_recogniser_finds_no_words(start_gateway):
+    gateway = await start_gateway(Limits(wordless_ms=1))
+    line = await gateway.call()
+    await line.say(QUESTION, then_ms=0)
+    line.asr.begin()
+    line.asr.emit(no_words={"utterance_id": 2})
+    await line.audio(1000)
+    assert (await line.until("answer_end"))["status"] == "ok"

@@ -106,6 +106,8 @@ def _translate(response: asr_pb2.StreamResponse) -> inputs.Heard | None:
             return inputs.SpeechStarted(response.speech_started.utterance_id, response.speech_started.start_sample)
         case "speech_paused":
             return inputs.SpeechPaused(response.speech_paused.utterance_id, response.speech_paused.end_sample)
+        case "no_words":
+            return inputs.NoWords(response.no_words.utterance_id)
         case "end_of_turn":
             verdict = response.end_of_turn
             return inputs.EndOfTurn(verdict.utterance_id, verdict.end_sample, verdict.probability)

@@ -45,7 +45,7 @@ class Transcript:
 
 
 class Partial(Transcript):
-    """A guess at an utterance that is still going on; empty when no words were found in it."""
+    """A guess at an utterance that is still going on."""
 
 
 class Draft(Transcript):
@@ -54,6 +54,13 @@ class Draft(Transcript):
 
 class Final(Transcript):
     """An utterance's settled text; empty when the sound held no words."""
+
+
+@dataclass(frozen=True)
+class NoWords:
+    """The recogniser has listened to the sound so far, and takes it for no speech."""
+
+    utterance_id: int
 
 
 @dataclass(frozen=True)
@@ -103,5 +110,5 @@ class Drained:
     """After `Ending`: the recogniser has said all that it is going to."""
 
 
-Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | EndOfTurn
+Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | NoWords | EndOfTurn
 Input = Heard | RecogniserReady | AudioArrived | TurnStored | AnswerReady | AnswerFinished | Tick | Ending | Drained

@@ -80,6 +80,8 @@ class Dialogue:
                 return self._guess(event)
             case inputs.Final():
                 return self._final(event)
+            case inputs.NoWords():
+                self._utterances.found_wordless(event)
             case inputs.EndOfTurn():
                 self._utterances.judged(event)
                 last = self._last_words
@@ -105,10 +107,7 @@ class Dialogue:
 
     def _guess(self, guess: inputs.Transcript) -> list[fx.Effect]:
         utterance = self._utterances.open.get(guess.utterance_id)
-        if utterance is None:
-            return []
-        if guess.language not in LANGUAGES or not _has_words(guess):
-            utterance.found_wordless = True
+        if utterance is None or guess.language not in LANGUAGES or not _has_words(guess):
             return []
         shown, utterance.guess = utterance.guess, guess
         return [*([] if shown and shown.text == guess.text else [_caption(guess)]), *self._resume(guess)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from myra_gateway.pure.dialogue.inputs import Draft, EndOfTurn, SpeechPaused, SpeechStarted, Transcript
+from myra_gateway.pure.dialogue.inputs import Draft, EndOfTurn, NoWords, SpeechPaused, SpeechStarted, Transcript
 
 
 @dataclass
@@ -52,6 +52,10 @@ class Utterances:
     def paused(self, event: SpeechPaused) -> None:
         if utterance := self.open.get(event.utterance_id):
             utterance.end_sample = event.end_sample
+
+    def found_wordless(self, event: NoWords) -> None:
+        if utterance := self.open.get(event.utterance_id):
+            utterance.found_wordless = True
 
     def judged(self, event: EndOfTurn) -> None:
         utterance = self.open.get(event.utterance_id)

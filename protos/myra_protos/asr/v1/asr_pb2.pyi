@@ -191,6 +191,7 @@ class StreamResponse(_message.Message):
     AUDIO_CONSUMED_FIELD_NUMBER: _builtins.int
     FLUSHED_FIELD_NUMBER: _builtins.int
     CLEARED_FIELD_NUMBER: _builtins.int
+    NO_WORDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def ready(self) -> Global___Ready: ...
     @_builtins.property
@@ -219,6 +220,8 @@ class StreamResponse(_message.Message):
     def flushed(self) -> Global___Flushed: ...
     @_builtins.property
     def cleared(self) -> Global___Cleared: ...
+    @_builtins.property
+    def no_words(self) -> Global___NoWords: ...
     def __init__(
         self,
         *,
@@ -232,12 +235,13 @@ class StreamResponse(_message.Message):
         audio_consumed: Global___AudioConsumed | None = ...,
         flushed: Global___Flushed | None = ...,
         cleared: Global___Cleared | None = ...,
+        no_words: Global___NoWords | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["audio_consumed", b"audio_consumed", "cleared", b"cleared", "draft", b"draft", "end_of_turn", b"end_of_turn", "event", b"event", "final", b"final", "flushed", b"flushed", "partial", b"partial", "ready", b"ready", "speech_paused", b"speech_paused", "speech_started", b"speech_started"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audio_consumed", b"audio_consumed", "cleared", b"cleared", "draft", b"draft", "end_of_turn", b"end_of_turn", "event", b"event", "final", b"final", "flushed", b"flushed", "no_words", b"no_words", "partial", b"partial", "ready", b"ready", "speech_paused", b"speech_paused", "speech_started", b"speech_started"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio_consumed", b"audio_consumed", "cleared", b"cleared", "draft", b"draft", "end_of_turn", b"end_of_turn", "event", b"event", "final", b"final", "flushed", b"flushed", "partial", b"partial", "ready", b"ready", "speech_paused", b"speech_paused", "speech_started", b"speech_started"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio_consumed", b"audio_consumed", "cleared", b"cleared", "draft", b"draft", "end_of_turn", b"end_of_turn", "event", b"event", "final", b"final", "flushed", b"flushed", "no_words", b"no_words", "partial", b"partial", "ready", b"ready", "speech_paused", b"speech_paused", "speech_started", b"speech_started"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "speech_started", "speech_paused", "partial", "draft", "final", "end_of_turn", "audio_consumed", "flushed", "cleared"]  # noqa: Y015
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["ready", "speech_started", "speech_paused", "partial", "draft", "final", "end_of_turn", "audio_consumed", "flushed", "cleared", "no_words"]  # noqa: Y015
     _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
@@ -345,6 +349,29 @@ class Transcript(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Transcript: _TypeAlias = Transcript  # noqa: Y015
+
+@_typing.final
+class NoWords(_message.Message):
+    """The sound so far has been listened to, and seems to be no speech. Sent at most once for an utterance, in place of its
+    first Partial. Without it, a lack of partials means only that the service is busy. Words may still follow.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    UTTERANCE_ID_FIELD_NUMBER: _builtins.int
+    utterance_id: _builtins.int
+    def __init__(
+        self,
+        *,
+        utterance_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["utterance_id", b"utterance_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NoWords: _TypeAlias = NoWords  # noqa: Y015
 
 @_typing.final
 class EndOfTurn(_message.Message):
