@@ -65,8 +65,9 @@ def run_module(name: str, arguments: list[str], environment: Mapping[str, str], 
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            # Out of reach of the terminal's Ctrl-C, so that the parent decides the order in which they end.
-            start_new_session=True,
+            # Out of reach of the terminal's Ctrl-C, so that the parent decides the order in which they end. Not a
+            # session of its own, which Linux would give an equal share of the cores whatever its niceness.
+            process_group=0,
         )
     with process:
         try:

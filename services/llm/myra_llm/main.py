@@ -1,5 +1,6 @@
 """The LLM process."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
@@ -13,6 +14,7 @@ from myra_service.errors import SetupError
 from myra_service.grpc_server import Service, run
 from myra_service.model_cache import Kind, ModelCache
 
+_NICENESS = 10
 _FULL_NAME = llm_pb2.DESCRIPTOR.services_by_name["Llm"].full_name
 
 
@@ -40,4 +42,7 @@ async def load(settings: LlmSettings) -> AsyncIterator[Service]:
 
 def main() -> None:
     settings = LlmSettings.load()
+    if not settings.llm_url and settings.llm_device == "cpu":
+        # On shared cores, the second sentence must not delay the synthesis of the first, or anybody's transcript.
+        os.nice(_NICENESS)
     run("llm", settings, load(settings))

@@ -1,5 +1,6 @@
 """One Piper voice, on an ONNX session of our own."""
 
+import functools
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,14 +26,25 @@ _NO_CUDA = "Piper cannot use CUDA. Install onnxruntime-gpu and its libraries, or
 _LOG_FATAL_ONLY = 4
 
 
+@functools.cache
+def _share_an_arena() -> None:
+    """Fresh pages for every sentence nearly double its time. An arena keeps what the longest phrase needed, so all
+    voices use the same one."""
+    memory = onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    )
+    onnxruntime.create_and_register_allocator(memory, None)
+
+
 def _session(path: Path, device: Device, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _LOG_FATAL_ONLY
     options.intra_op_num_threads = threads
     # The recogniser and the language model need the cores that an idle thread would spin on.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Both keep for good what the longest sentence so far has needed, for each voice.
-    options.enable_cpu_mem_arena = False
+    _share_an_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    # No two sentences have the same shape, so a plan for one would only take more memory.
     options.enable_mem_pattern = False
     return onnxruntime.InferenceSession(path, options, providers=[_PROVIDERS[device]])
 
