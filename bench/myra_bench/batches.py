@@ -14,7 +14,7 @@ from pathlib import Path
 from prometheus_client import REGISTRY
 from rich.table import Table
 
-from myra_asr.audio import RATE, from_pcm
+from myra_asr.audio import RATE, Tape, from_pcm
 from myra_asr.engine import Engine
 from myra_asr.language import Languages
 from myra_asr.main import load_engine
@@ -97,12 +97,14 @@ def render(result: BatchesResult) -> Table:
 
 
 def _jobs(engine: Engine, recording: Recording) -> list[Job]:
-    audio = from_pcm(recording.pcm() + bytes(2 * RATE))
+    pcm = recording.pcm() + bytes(2 * RATE)
+    tape = Tape()
+    tape.append(pcm)
     segmenter = Segmenter(close_after_samples=RATE)
-    events = [event for frame in VadStream(engine.vad).feed(audio) for event in segmenter.feed(frame)]
+    events = [event for frame in VadStream(engine.vad).feed(from_pcm(pcm)) for event in segmenter.feed(frame)]
     clips = [event.clip for event in events + segmenter.flush() if isinstance(event, Closed)]
     languages = Languages(expected=tuple(code for code in LANGUAGES if code in engine.languages))
-    return [Job(clip, audio[clip.audio_start_sample : clip.audio_end_sample], True, languages) for clip in clips]
+    return [Job(clip, tape.read(clip.audio_start_sample, clip.audio_end_sample), True, languages) for clip in clips]
 
 
 async def _measure(engine: Engine, jobs: list[Job], sizes: Iterable[int]) -> tuple[Burst, ...]:
