@@ -11,7 +11,7 @@ from myra_service.settings import CommaList, Port, ServiceSettings
 _MOST_USEFUL_THREADS = 4
 
 Device = Literal["cpu", "cuda"]
-Language = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
+Language = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^[A-Za-z][\w-]*$")]
 
 
 def default_threads() -> int:
