@@ -96,7 +96,7 @@ class Session:
         if self._dialogue.backlog_samples + samples > self._limits.backlog_s * SAMPLE_RATE:
             raise SessionError(Close.BACKLOG_EXCEEDED)
         self._heard_at = self._loop.time()
-        self._asr.send_audio(pcm)
+        self._asr.send_audio(pcm, may_gather=self._dialogue.is_at_rest)
         self._apply(inputs.AudioArrived(samples))
 
     async def _converse(self, wire: Wire) -> None:
@@ -143,6 +143,8 @@ class Session:
                 async for event in self._asr.events():
                     self._observer.heard(event, self._loop.time())
                     self._apply(event)
+                    if not self._dialogue.is_at_rest:
+                        self._asr.send_gathered()
         except TimeoutError:
             log.warning("the recogniser did not finish in time")
             self._end(Close.UNAVAILABLE)

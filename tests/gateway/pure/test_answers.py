@@ -228,3 +228,18 @@ def test_the_recogniser_keeps_a_turns_context_until_it_can_no_longer_be_resumed(
     call = Call(answer_ms=1000)
     call.says(QUESTION, then=3000)
     assert call.times(fx.ForgetTurn) == call.times(fx.ReleaseAnswer) == [1600]
+
+
+def test_the_dialogue_is_at_rest_only_before_speech_and_once_its_answer_is_heard():
+    call = Call()
+    call.audio(100)
+    assert call.dialogue.is_at_rest
+    call.begins()
+    assert not call.dialogue.is_at_rest
+    call.finishes(STORY)
+    while "audio" not in call.frames:
+        assert not call.dialogue.is_at_rest
+        call.audio(20)
+    assert call.dialogue.is_at_rest
+    call.says(QUESTION, then=3000)
+    assert not call.dialogue.is_at_rest, "its answer will wait for the floor"

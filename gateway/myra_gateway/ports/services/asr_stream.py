@@ -27,6 +27,9 @@ _TRANSCRIPTS: dict[str, type[inputs.Partial | inputs.Draft | inputs.Final]] = {
 }
 # Keeps acknowledgements coming while a backlog is worked off.
 _MERGED_BYTES = SAMPLE_RATE * SAMPLE_BYTES
+# A message costs the same whatever it holds. This is about the shortest word, so its end is still noticed in time.
+_GATHERED_S = 0.2
+_GATHERED_BYTES = _GATHERED_S * SAMPLE_RATE * SAMPLE_BYTES
 
 
 class AsrStream:
@@ -36,17 +39,30 @@ class AsrStream:
         self.has_turn_model = has_turn_model
         self._call = call
         self._queued: deque[bytearray | asr_pb2.StreamRequest] = deque()
+        self._gathered = bytearray()
+        self._gathering: asyncio.TimerHandle | None = None
         self._wake = asyncio.Event()
         self._flushes_owed = 0
         self._finishing = False
 
-    def send_audio(self, pcm: bytes) -> None:
-        # Frames are merged only when they are waiting anyway; gathering them would add to the latency.
+    def send_audio(self, pcm: bytes, *, may_gather: bool) -> None:
+        self._gathered += pcm
+        if not may_gather or len(self._gathered) >= _GATHERED_BYTES:
+            self.send_gathered()
+        elif self._gathering is None:
+            self._gathering = asyncio.get_running_loop().call_later(_GATHERED_S, self.send_gathered)
+
+    def send_gathered(self) -> None:
+        if not self._gathered:
+            return
+        if self._gathering:
+            self._gathering.cancel()
+        pcm, self._gathered, self._gathering = self._gathered, bytearray(), None
         last = self._queued[-1] if self._queued else None
         if isinstance(last, bytearray) and len(last) < _MERGED_BYTES:
             last.extend(pcm)
         else:
-            self._queue(bytearray(pcm))
+            self._queue(pcm)
 
     def flush(self) -> None:
         self._flushes_owed += 1
@@ -94,6 +110,7 @@ class AsrStream:
         raise SessionError(Close.UNAVAILABLE)
 
     def _queue(self, item: bytearray | asr_pb2.StreamRequest) -> None:
+        self.send_gathered()
         self._queued.append(item)
         self._wake.set()
 

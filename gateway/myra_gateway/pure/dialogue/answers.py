@@ -44,6 +44,10 @@ class Answers:
         self._failed_question: fx.Question | None = None
         self.state: Speculating | Held | Released | None = None
 
+    @property
+    def await_floor(self) -> bool:
+        return self._pending is not None or isinstance(self.state, Speculating | Held)
+
     def speculate(self, question: fx.Question | None, *, may_start: bool) -> list[fx.Effect]:
         """Keeps the speculation in step with what the open turn is expected to ask."""
         effects: list[fx.Effect] = []

@@ -35,6 +35,11 @@ class Dialogue:
         return self._clock.received_sample - self._clock.consumed_sample
 
     @property
+    def is_at_rest(self) -> bool:
+        """Nobody speaks, and nothing waits for a silence to pass."""
+        return not (self._utterances.open or self._turns.open or self._unstored_turns or self._answers.await_floor)
+
+    @property
     def deadline(self) -> float | None:
         """When to send `Tick` if nothing else happens."""
         if self._ending:

@@ -1,0 +1,47 @@
+"""What reaches the recogniser, and in how many messages."""
+
+import asyncio
+
+import pytest
+
+from myra_gateway.ports.services.asr_stream import AsrStream
+from tests.support.gateway import until
+
+FRAMES = [bytes([number]) * 640 for number in range(10)]
+
+
+class Written(list):
+    async def write(self, request):
+        self.append(request.audio.pcm or request.WhichOneof("request"))
+
+
+@pytest.fixture
+async def line():
+    stream = AsrStream(written := Written(), has_turn_model=False)
+    sending = asyncio.create_task(stream.keep_sending())
+    yield stream, written
+    sending.cancel()
+
+
+@pytest.mark.parametrize(("may_gather", "messages"), [(True, [b"".join(FRAMES)]), (False, FRAMES)])
+async def test_frames_are_gathered_only_when_allowed(line, may_gather, messages):
+    stream, written = line
+    for frame in FRAMES:
+        stream.send_audio(frame, may_gather=may_gather)
+        await asyncio.sleep(0)
+    assert written == messages
+
+
+async def test_the_last_frames_of_a_client_that_stops_sending_are_not_kept_back(line):
+    stream, written = line
+    stream.send_audio(FRAMES[1], may_gather=True)
+    await until(lambda: written)
+    assert written == [FRAMES[1]]
+
+
+async def test_a_flush_does_not_overtake_gathered_audio(line):
+    stream, written = line
+    stream.send_audio(FRAMES[1], may_gather=True)
+    stream.finish()
+    await asyncio.sleep(0)
+    assert written == [FRAMES[1], "flush"]
