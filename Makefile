@@ -3,7 +3,7 @@ BIN := .venv/bin
 # For `make up ARGS="--profile cpu"` and `make test ARGS="-k dialogue"`.
 ARGS ?=
 
-.PHONY: up test install lint generate lock
+.PHONY: up test install tools lint generate lock
 
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
@@ -21,6 +21,15 @@ install: .venv/installed
 
 .venv/cuda: .venv/installed
 	$(BIN)/pip install -c constraints.txt -e '.[cuda]'
+	touch $@
+
+# The servers and programs that some tests run. Without them, those tests skip.
+tools: .tools/installed
+
+.tools/installed: .ci/tools.txt
+	@command -v micromamba >/dev/null || { echo "make tools needs micromamba on the PATH." >&2; exit 1; }
+	rm -rf .tools
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge --file $<
 	touch $@
 
 lint: install
