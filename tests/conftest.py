@@ -11,6 +11,7 @@ from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
 from myra_service.settings import CacheSettings
 from tests.support import models
 from tests.support.gateway import running_gateway
+from tests.support.postgres import postgres_server
 
 _KEPT_VARIABLES = ("MYRA_TEST_", "MYRA_MODEL_DIR")
 
@@ -61,6 +62,13 @@ def speech_dir():
     if not os.environ.get("MYRA_TEST_DATA"):
         pytest.skip("MYRA_TEST_DATA does not name the folder that holds the recordings")
     return Path(os.environ["MYRA_TEST_DATA"]).resolve() / "speech"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared, so a test takes a database of its own and leaves the server running."""
+    with postgres_server() as server:
+        yield server
 
 
 @pytest.fixture
