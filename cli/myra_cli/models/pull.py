@@ -27,8 +27,7 @@ def pull_optional(cache: ModelCache, kind: Kind, name: str, *, ask_again: bool) 
     """Gives the reason if the model cannot be had. That is remembered, so that later starts need no network."""
     if cache.find(kind, name) is not None:
         return None
-    entry = cache.entry(kind, name)
-    refusal = entry.with_name(entry.name + ".unavailable")
+    refusal = refusal_file(cache, kind, name)
     if refusal.exists() and not ask_again:
         return refusal.read_text(encoding="utf-8")
     try:
@@ -39,6 +38,12 @@ def pull_optional(cache: ModelCache, kind: Kind, name: str, *, ask_again: bool) 
         return str(error)
     refusal.unlink(missing_ok=True)
     return None
+
+
+def refusal_file(cache: ModelCache, kind: Kind, name: str) -> Path:
+    """Says why an optional model could not be had."""
+    entry = cache.entry(kind, name)
+    return entry.with_name(entry.name + ".unavailable")
 
 
 def _fill(cache: ModelCache, kind: Kind, name: str) -> None:

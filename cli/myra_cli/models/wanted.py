@@ -1,0 +1,69 @@
+"""The models that the settings name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from myra_asr.settings import AsrSettings
+from myra_cli.vllm import weights
+from myra_cli.vllm.settings import VllmSettings
+from myra_llm.settings import LlmSettings
+from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
+from myra_tts.settings import TtsSettings
+
+Service = Literal["asr", "tts", "llm"]
+
+
+@dataclass(frozen=True)
+class Model:
+    kind: Kind
+    name: str
+    # What the service does without it. None if it cannot do without.
+    fallback: str | None = None
+    # The language in MYRA_REQUIRED_LANGUAGES for which the operator accepts no fallback.
+    required_for: str | None = None
+    for_vllm: bool = False
+
+    @property
+    def is_needed(self) -> bool:
+        return self.fallback is None or self.required_for is not None
+
+    def __str__(self) -> str:
+        return f"{self.kind.label} {self.name}"
+
+    def entry(self, cache: ModelCache) -> Path:
+        return weights.folder(cache, self.name) if self.for_vllm else cache.entry(self.kind, self.name)
+
+    def is_in(self, cache: ModelCache) -> bool:
+        return self.entry(cache).is_dir() if self.for_vllm else cache.find(self.kind, self.name) is not None
+
+
+def models_of(service: Service) -> list[Model]:
+    match service:
+        case "asr":
+            asr = AsrSettings.load()
+            fallback = "When to answer will be judged from the text alone."
+            turn = [Model(Kind.TURN, asr.turn_model, fallback)] if asr.turn_model else []
+            return [Model(Kind.VAD, VAD_MODEL), Model(Kind.WHISPER, asr.asr_model), *turn]
+        case "tts":
+            tts = TtsSettings.load()
+            return [
+                Model(
+                    Kind.VOICE,
+                    voice,
+                    fallback=f"Answers in {language} will be stored but not spoken.",
+                    required_for=language if language in tts.required_languages else None,
+                )
+                for language, voice in tts.tts_voices.items()
+            ]
+        case "llm":
+            llm, vllm = LlmSettings.load(), VllmSettings.load()
+            if vllm.is_wanted:
+                return [Model(Kind.LLM, vllm.llm_model, for_vllm=True)]
+            return [Model(Kind.LLM, llm.llm_model)] if llm.llm_model and not llm.llm_url else []
+
+
+def all_models() -> list[Model]:
+    """A model that is needed comes first, so that its lack is known early."""
+    models = [*models_of("asr"), *models_of("llm"), *models_of("tts")]
+    return sorted(models, key=lambda model: not model.is_needed)
