@@ -12,6 +12,7 @@ import typer
 
 import myra_client
 from myra_cli import accounts, bench, extras, profiles
+from myra_cli.drain import drain
 from myra_cli.lifeline import exit_with_parent
 from myra_cli.output import ERROR_PREFIX, err, one_line, out
 from myra_cli.profiles import Profile, ProfileOption
@@ -72,6 +73,29 @@ def serve(
     importlib.import_module(f"myra_{process}.main").main()
 
 
+app.command()(drain)
+
+
+@app.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database up to date, and exit. Every start of the gateway does the same."""
+    extras.require("gateway")
+    _configure(Profile.SMALL, data_dir=data_dir)
+    from myra_cli import database
+
+    out.print(database.migrate())
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")], data_dir: DataDir = None) -> None:
+    """Copy the SQLite database to one file. The stack may be running."""
+    extras.require("gateway")
+    _configure(Profile.SMALL, data_dir=data_dir)
+    from myra_cli import database
+
+    out.print(database.back_up(file))
+
+
 @models.command()
 def pull(profile: ProfileOption = Profile.SMALL) -> None:
     """Download and convert a profile's models. The cache can then be copied to a machine with no network."""
@@ -79,6 +103,27 @@ def pull(profile: ProfileOption = Profile.SMALL) -> None:
     from myra_cli.models.profile import pull_all
 
     out.print(f"The models are in {pull_all(ask_again=True).root}")
+
+
+@models.command()
+def copy(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A cache that `models pull` filled.")],
+    profile: ProfileOption = Profile.SMALL,
+) -> None:
+    """Take a profile's models from another cache, with no network."""
+    _configure(profile)
+    from myra_cli.models.copy import copy_all
+
+    out.print(f"The models are in {copy_all(folder).root}")
+
+
+@models.command()
+def wait(service: Literal["asr", "tts", "llm"], profile: ProfileOption = Profile.SMALL) -> None:
+    """Wait until another process has put a service's models in the cache."""
+    _configure(profile)
+    from myra_cli.models.wait import wait_for_models
+
+    wait_for_models(service)
 
 
 @app.command()

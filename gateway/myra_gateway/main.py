@@ -13,6 +13,7 @@ from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.settings import GatewaySettings
 from myra_gateway.wires.http.socket import AudioSocketProtocol
+from myra_service.drain import drainable
 from myra_service.logs import configure_logs
 from myra_service.metrics import serve_metrics
 from myra_service.ports import listen
@@ -43,8 +44,8 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn would close every socket with 1012 at once, before its last words were stored.
-        log.info("draining")
-        await self._streams.drain()
+        log.info("stopping")
+        await self._streams.close_all()
         await super().shutdown(sockets)
 
 
@@ -53,7 +54,11 @@ def main() -> None:
     configure_logs("gateway", settings.log_level)
 
     async def serve(listener: socket.socket) -> None:
-        async with open_resources(settings, Limits()) as resources:
+        serve_metrics(settings)
+        async with (
+            open_resources(settings, Limits()) as resources,
+            drainable(settings.host, settings.port, resources.streams.drain),
+        ):
             server = Server(resources)
             # uvicorn raises the signal again once it has stopped, which would skip closing the database.
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -62,5 +67,4 @@ def main() -> None:
             await server.serve([listener])
 
     with contextlib.closing(listen(settings.host, settings.port)) as listener:
-        serve_metrics(settings)
         uvloop.run(serve(listener))

@@ -65,7 +65,7 @@ class _Ear:
         return []
 
 
-class _Asr:
+class InstantAsr:
     async def Stream(
         self, requests: AsyncIterator[asr_pb2.StreamRequest], _: object
     ) -> AsyncIterator[asr_pb2.StreamResponse]:
@@ -100,7 +100,7 @@ class _Tts:
 
 def _add_all(server: grpc.aio.Server) -> None:
     # Each has only the calls that the gateway makes.
-    servicers: list[Any] = [_Asr(), _Llm(), _Tts()]
+    servicers: list[Any] = [InstantAsr(), _Llm(), _Tts()]
     asr_pb2_grpc.add_AsrServicer_to_server(servicers[0], server)
     llm_pb2_grpc.add_LlmServicer_to_server(servicers[1], server)
     tts_pb2_grpc.add_TtsServicer_to_server(servicers[2], server)

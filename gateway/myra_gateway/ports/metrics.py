@@ -40,11 +40,23 @@ session_seconds = Histogram(
     "aig_voice_session_seconds", "Length of a session", buckets=(1, 5, 15, 30, 60, 120, 300, 600, 620)
 )
 open_sessions = Gauge("aig_voice_sessions_open", "Sessions that hold one of this gateway's streams")
+capacity = Gauge("aig_voice_sessions_capacity", "The most sessions that this gateway takes")
+dependencies_up = Gauge(
+    "aig_voice_dependency_up", "Whether the database and each service answered the last /readyz", ["dependency"]
+)
+for _dependency in ("database", "asr", "tts", "llm"):
+    dependencies_up.labels(_dependency)
 failovers = _counter(
     "aig_voice_session_failover_total",
     "Sessions whose first recogniser failed, by whether another took them",
     "result",
     ("ok", "failed"),
+)
+database_faults = _counter(
+    "aig_voice_database_faults_total",
+    "Reads and writes that the database failed, by whether they were tried again or given up",
+    "outcome",
+    ("retried", "failed"),
 )
 turns = _counter("aig_voice_session_turns_total", "Turns stored", "reason", TurnReason)
 notices = _counter("aig_voice_session_notice_total", "Notices sent", "code", ("language_skipped",))

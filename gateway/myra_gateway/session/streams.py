@@ -13,6 +13,7 @@ from myra_gateway.ports.access import Access, Principal
 from myra_gateway.ports.slots import LEASE, Slots
 from myra_gateway.ports.store import StorageFault
 from myra_gateway.pure.codes import Close, SessionError
+from myra_service.metrics import DRAINING
 
 log = structlog.get_logger()
 
@@ -40,6 +41,7 @@ class Streams:
         self._finishing: set[UUID] = set()
         self._one_left = asyncio.Event()
         self.draining = False
+        metrics.capacity.set(capacity)
 
     @contextlib.contextmanager
     def connected(self, stream: Stream) -> Iterator[None]:
@@ -97,17 +99,25 @@ class Streams:
             if not self._connected:
                 continue
             try:
-                await self._slots.renew(list(self._admitted))
+                lost = await self._slots.renew(list(self._admitted))
                 await self.close_unentitled()
+                for stream_id in lost & self._admitted:
+                    self._connected[stream_id].end(Close.TOO_MANY_STREAMS)
             except StorageFault:
                 log.exception("slots could not be renewed")
 
     async def drain(self) -> None:
-        """Each stream bounds its own end."""
+        """Takes no more streams, and waits for the open ones to end by themselves."""
+        log.info("draining", streams=len(self._connected))
         self.draining = True
+        DRAINING.set(1)
+        await self._until(lambda: not self._connected)
+
+    async def close_all(self) -> None:
+        """Each stream bounds its own end."""
         for stream in list(self._connected.values()):
             stream.end(Close.SHUTTING_DOWN)
-        await self._until(lambda: not self._connected)
+        await self.drain()
 
     def _must_wait(self, stream: Stream) -> bool:
         users = [self._connected[stream_id].principal.user_id for stream_id in self._finishing]

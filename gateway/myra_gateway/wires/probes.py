@@ -5,6 +5,7 @@ import asyncio
 from fastapi import APIRouter
 from fastapi.responses import JSONResponse
 
+from myra_gateway.ports import metrics
 from myra_gateway.wires.http.callers import Shared
 
 router = APIRouter(tags=["probes"])
@@ -24,5 +25,7 @@ async def ready(resources: Shared) -> JSONResponse:
         "llm": resources.llm.is_serving(),
     }
     parts = dict(zip(checks, await asyncio.gather(*checks.values()), strict=True))
+    for name, is_up in parts.items():
+        metrics.dependencies_up.labels(name).set(is_up)
     is_ready = all(parts.values()) and not resources.streams.draining
     return JSONResponse({"status": "ok" if is_ready else "unavailable", **parts}, 200 if is_ready else 503)

@@ -5,6 +5,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from myra_service.metrics import LATENCY_BUCKETS_S
 
 OPEN_STREAMS = Gauge("myra_asr_open_streams", "Live streams and files that hold a place.")
+CAPACITY = Gauge("myra_asr_capacity", "Places for live streams and files.")
 REFUSED_STREAMS = Counter("myra_asr_refused_streams", "Calls refused because every place was taken.")
 DECODE_SECONDS = Histogram(
     "myra_asr_decode_seconds",

@@ -9,7 +9,7 @@ import grpc
 
 from myra_asr.engine import Engine
 from myra_asr.listener import Listener
-from myra_asr.metrics import OPEN_STREAMS, REFUSED_STREAMS
+from myra_asr.metrics import CAPACITY, OPEN_STREAMS, REFUSED_STREAMS
 from myra_asr.options import ContractError, parse_options
 from myra_protos.asr.v1 import asr_pb2_grpc
 from myra_protos.asr.v1.asr_pb2 import (
@@ -34,6 +34,7 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
     def __init__(self, engine: Engine, max_streams: int) -> None:
         self._engine = engine
         self._free_places = max_streams
+        CAPACITY.set(max_streams)
 
     # The generated types know only handlers that yield, and one that yields cannot own a task group.
     async def Stream(  # type: ignore[override]

@@ -1,6 +1,7 @@
-"""Serves one gRPC service with standard health and reflection."""
+"""Serves one gRPC service with standard health and reflection, until it is drained or stopped."""
 
 import asyncio
+import math
 import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -12,13 +13,17 @@ import structlog
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from myra_service.drain import drainable
 from myra_service.grpc_options import SERVER_OPTIONS
 from myra_service.logs import REQUEST_ID_KEY, configure_logs
-from myra_service.metrics import serve_metrics
+from myra_service.metrics import DRAINING, serve_metrics
 from myra_service.ports import address, listen
 from myra_service.settings import ServiceSettings
 
 log = structlog.get_logger()
+
+# The health check of this name says only that the event loop runs: a restart would not mend a server behind this one.
+LIVENESS = "liveness"
 
 
 @dataclass(frozen=True)
@@ -57,23 +62,31 @@ async def serving(service: Service, host: str = "127.0.0.1", port: int = 0, drai
             async for available in service.availability():
                 await report(available)
 
+    async def drain() -> None:
+        # Reporting bad health would not do: only a connection that ends makes a client look for a replacement.
+        log.info("draining")
+        DRAINING.set(1)
+        await server.stop(math.inf)
+
     port = server.add_insecure_port(address(host, port))
+    await checks.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
     await report(True)
-    await server.start()
-    watcher = asyncio.create_task(watch())
-    try:
-        yield port
-    finally:
-        watcher.cancel()
-        await checks.enter_graceful_shutdown()
-        await server.stop(drain_s)
-        await asyncio.wait([watcher])
+    async with drainable(host, port, drain):
+        await server.start()
+        watcher = asyncio.create_task(watch())
+        try:
+            yield port
+        finally:
+            watcher.cancel()
+            await server.stop(drain_s)
+            await asyncio.wait([watcher])
 
 
 def run(process: str, settings: ServiceSettings, load: AbstractAsyncContextManager[Service]) -> None:
     """Loads the service and serves it until SIGTERM or SIGINT. The port opens only once it can answer."""
 
     async def main() -> None:
+        serve_metrics(settings)
         async with load as service:
             stop = asyncio.Event()
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -81,9 +94,8 @@ def run(process: str, settings: ServiceSettings, load: AbstractAsyncContextManag
             async with serving(service, settings.host, settings.port, settings.drain_s):
                 log.info("ready", port=settings.port)
                 await stop.wait()
-                log.info("draining")
+                log.info("stopping")
 
     configure_logs(process, settings.log_level)
     listen(settings.host, settings.port).close()  # Fail before the models take their time to load.
-    serve_metrics(settings)
     asyncio.run(main())

@@ -29,6 +29,9 @@ _CALLS = Counter("myra_llm_requests", "Calls to Generate, by gRPC status.", ["ou
 _FIRST_DELTA = Histogram("myra_llm_first_delta_seconds", "From the call to its first event.", buckets=LATENCY_BUCKETS_S)
 _TOKENS = Counter("myra_llm_tokens", "Tokens of finished replies.", ["kind"])
 _ACTIVE = Gauge("myra_llm_active_replies", "Replies at work or waiting.")
+_CAPACITY = Gauge("myra_llm_capacity", "Replies at work or waiting, beyond which a call is refused.")
+for _status in grpc.StatusCode:
+    _CALLS.labels(_status.name.lower())  # A series that starts at zero lets `rate()` see its first increase.
 
 log = structlog.get_logger()
 
@@ -53,6 +56,7 @@ class LlmServicer(llm_pb2_grpc.LlmServicer):
         self._engine = engine
         self._settings = settings
         self._active = 0
+        _CAPACITY.set(settings.llm_capacity)
         _ACTIVE.set_function(lambda: self._active)
 
     # Not a generator: gRPC abandons one that is cancelled during a write, and the engine would run on.

@@ -27,6 +27,9 @@ _CALLS = Counter("myra_tts_requests", "Calls to Synthesize, by gRPC status.", ["
 _LATENCY = Histogram("myra_tts_clip_seconds", "From the call to its clip.", buckets=LATENCY_BUCKETS_S)
 _AUDIO = Counter("myra_tts_audio_seconds", "Speech that was made.")
 _LOAD = Gauge("myra_tts_active_clips", "Clips at work or waiting.")
+_CAPACITY = Gauge("myra_tts_capacity", "Clips at work or waiting, beyond which a call is refused.")
+for _outcome in ("ok", "cancelled", "internal", "resource_exhausted", "not_found", "invalid_argument"):
+    _CALLS.labels(_outcome)  # A series that starts at zero lets `rate()` see its first increase.
 
 log = structlog.get_logger()
 
@@ -72,6 +75,7 @@ class TtsServicer(tts_pb2_grpc.TtsServicer):
         self._catalogue = catalogue
         self._scheduler = Scheduler(workers)
         self._capacity = capacity
+        _CAPACITY.set(capacity)
         _LOAD.set_function(lambda: self._scheduler.load)
 
     async def Synthesize(

@@ -20,6 +20,8 @@ log = structlog.get_logger()
 _DIAL_S = 3
 # One address may stand for many backends, and each attempt on it goes to the next of them.
 _LEAST_ATTEMPTS = 3
+# A backend that is full says so at once, and the one with room may be the last of many.
+_ATTEMPTS_WHILE_FULL = 32
 
 
 class Asr:
@@ -35,16 +37,19 @@ class Asr:
         )
         channels = list(self._channels)
         self._channels.rotate(-1)
-        refusal = Close.UNAVAILABLE
-        for attempt in range(max(len(channels), _LEAST_ATTEMPTS)):
+        refusal, faults_left = Close.UNAVAILABLE, max(len(channels), _LEAST_ATTEMPTS)
+        for attempt in range(max(len(channels), _ATTEMPTS_WHILE_FULL)):
             try:
                 stream = await _dial(channels[attempt % len(channels)], configure)
             except (grpc.aio.AioRpcError, TimeoutError, ConnectionError) as error:
                 status = error.code() if isinstance(error, grpc.aio.AioRpcError) else grpc.StatusCode.UNAVAILABLE
-                log.warning("recogniser refused a stream", status=status.name)
                 if status is grpc.StatusCode.RESOURCE_EXHAUSTED:
                     refusal = Close.BUSY
-                continue
+                    continue
+                log.warning("recogniser refused a stream", status=status.name)
+                if faults_left := faults_left - 1:
+                    continue
+                break
             if attempt:
                 metrics.failovers.labels("ok").inc()
             return stream

@@ -11,8 +11,30 @@ from myra_service.grpc_options import CHANNEL_OPTIONS
 from myra_service.logs import REQUEST_ID_KEY
 
 _HEALTH_DEADLINE_S = 2
-# Spreads calls over every address that a name resolves to.
-_SERVICE_CONFIG = json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})
+_SERVICE_CONFIG = json.dumps(
+    {
+        # Spreads calls over every address that a name resolves to, as long as it reports good health.
+        "loadBalancingConfig": [{"round_robin": {}}],
+        "healthCheckConfig": {"serviceName": ""},
+        "methodConfig": [
+            {
+                "name": [
+                    {"service": "myra.tts.v1.Tts", "method": "Synthesize"},
+                    {"service": "myra.llm.v1.Llm", "method": "Generate"},
+                ],
+                # Each attempt goes to the next backend. gRPC makes none once any of the response has arrived.
+                "retryPolicy": {
+                    # Gone, full, or stopping just as the call came.
+                    "retryableStatusCodes": ["UNAVAILABLE", "RESOURCE_EXHAUSTED", "CANCELLED"],
+                    "maxAttempts": 5,
+                    "initialBackoff": "0.01s",
+                    "maxBackoff": "0.5s",
+                    "backoffMultiplier": 4,
+                },
+            }
+        ],
+    }
+)
 
 
 def open_channel(address: str) -> grpc.aio.Channel:
