@@ -3,7 +3,15 @@ BIN := .venv/bin
 # For `make up ARGS="--profile cpu"` and `make test ARGS="-k dialogue"`.
 ARGS ?=
 
-.PHONY: up test install tools lint generate lock
+# For `make images REGISTRY=registry.example.org/myra-voice`. Without a registry, nothing is pushed.
+REGISTRY ?=
+TAG ?= $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+DOCKER ?= docker
+BUILD_ARGS ?=
+# Whose models `make models-image` packs.
+PROFILE ?= gpu
+
+.PHONY: up test install tools lint generate lock images models-image
 
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
@@ -38,6 +46,27 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	PATH="$(CURDIR)/$(BIN):$$PATH" protos/generate.sh --check
+
+reference = $(patsubst %/,%,$(or $(REGISTRY),localhost/myra-voice))/$(1):$(TAG)
+# A comma would end an argument of $(call).
+CUDA_EXTRAS := EXTRAS=asr,cuda
+# $(call image,NAME,DOCKERFILE,OPTIONS)
+define image
+$(DOCKER) build --file $(2) --tag $(reference) $(3) $(BUILD_ARGS) .
+$(if $(REGISTRY),$(DOCKER) push $(reference))
+endef
+
+images:
+	$(call image,gateway,gateway/Dockerfile)
+	$(call image,asr,services/asr/Dockerfile)
+	$(call image,asr-cuda,services/asr/Dockerfile,--build-arg $(CUDA_EXTRAS))
+	$(call image,tts,services/tts/Dockerfile)
+	$(call image,llm,services/llm/Dockerfile)
+	$(call image,pull,cli/Dockerfile)
+
+models-image: install
+	MYRA_MODEL_DIR=dist/models-$(PROFILE) $(BIN)/myra-voice models pull --profile $(PROFILE)
+	$(call image,models,deploy/models.Dockerfile,--build-context models=dist/models-$(PROFILE))
 
 # The gRPC code, and the tables and schema in docs/.
 generate: install

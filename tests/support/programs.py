@@ -14,5 +14,5 @@ def program(name: str) -> Path:
     found = shutil.which(name, path=os.pathsep.join([str(_TOOLS), *os.get_exec_path()]))
     if found is None:
         stop = pytest.fail if os.environ.get("MYRA_TEST_REQUIRE_PROGRAMS") == "1" else pytest.skip
-        stop(f"{name} is neither in .tools/bin nor on the PATH. Run `make tools`.")
+        stop(f"{name} is neither in .tools/bin nor on the PATH. See `make tools` in docs/development.md.")
     return Path(found)

@@ -1,0 +1,134 @@
+# One host with one NVIDIA card of 24 GB or more. docs/deploy.md explains it.
+name: myra-voice
+
+x-confined: &confined
+  user: "10001:10001"
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges:true]
+
+x-process: &process
+  <<: *confined
+  restart: unless-stopped
+  tmpfs: [/tmp]
+  networks: [inside]
+  volumes: [models:/models:ro]
+  pre_stop:
+    - command: [myra-voice, drain]
+
+x-gpu: &gpu
+  resources:
+    reservations:
+      devices:
+        - {driver: nvidia, count: 1, capabilities: [gpu]}
+
+x-after-pull: &after-pull
+  pull: {condition: service_completed_successfully}
+
+# A service opens its port only when its model has answered.
+x-listening: &listening
+  test: [CMD, python, -c, "import os, socket; socket.create_connection(('127.0.0.1', int(os.environ['MYRA_PORT'])))"]
+  interval: 10s
+  start_period: 15m
+
+services:
+  gateway:
+    <<: *process
+    image: ${REGISTRY:-localhost/myra-voice}/gateway:${TAG:-0.1.0}
+    environment:
+      MYRA_ASR_ADDRESSES: asr:50051
+      MYRA_TTS_ADDRESS: tts:50052
+      MYRA_LLM_ADDRESS: llm:50053
+    ports: ["${PUBLISH:-127.0.0.1:8080}:8080"]
+    networks: [inside, outside]
+    volumes: [data:/data]
+    healthcheck:
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8080/readyz', trust_env=False).raise_for_status()"]
+      interval: 10s
+      start_period: 1m
+    depends_on:
+      asr: {condition: service_healthy}
+      tts: {condition: service_healthy}
+      llm: {condition: service_healthy}
+
+  asr:
+    <<: *process
+    image: ${REGISTRY:-localhost/myra-voice}/asr-cuda:${TAG:-0.1.0}
+    environment:
+      MYRA_PROFILE: gpu
+    deploy: *gpu
+    healthcheck: *listening
+    # vLLM sizes its cache by how the card's free memory changes while it starts.
+    depends_on:
+      vllm: {condition: service_healthy}
+
+  tts:
+    <<: *process
+    image: ${REGISTRY:-localhost/myra-voice}/tts:${TAG:-0.1.0}
+    healthcheck: *listening
+    depends_on: *after-pull
+
+  llm:
+    <<: *process
+    image: ${REGISTRY:-localhost/myra-voice}/llm:${TAG:-0.1.0}
+    environment:
+      MYRA_LLM_URL: http://vllm:8000/v1
+      MYRA_LLM_WAIT_S: 600
+    healthcheck: *listening
+    depends_on:
+      vllm: {condition: service_healthy}
+
+  vllm:
+    <<: *confined
+    image: ${VLLM_REPOSITORY:-docker.io/vllm/vllm-openai}:v0.32.0
+    restart: unless-stopped
+    entrypoint: [vllm, serve]
+    command:
+      - /models/vllm/mistralai--Ministral-3-8B-Instruct-2512
+      - --served-model-name=myra
+      - --gpu-memory-utilization=0.7
+      - --max-model-len=8192
+      - --enable-prefix-caching
+      - --language-model-only
+      - --disable-uvicorn-access-log
+      - --enable-auto-tool-choice
+      - --tool-call-parser=mistral
+    environment:
+      HOME: /tmp
+      USER: myra
+      DO_NOT_TRACK: 1
+      HF_HUB_OFFLINE: 1
+      VLLM_NO_USAGE_STATS: 1
+      VLLM_HOST_IP: 127.0.0.1
+      GLOO_SOCKET_IFNAME: lo
+      NCCL_SOCKET_IFNAME: lo
+    deploy: *gpu
+    shm_size: 4gb
+    networks: [inside]
+    # It runs the kernels that it compiles into /tmp, which a tmpfs forbids.
+    volumes: [models:/models:ro, kernels:/tmp]
+    healthcheck:
+      test: [CMD, python3, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/health'); assert c.getresponse().status == 200"]
+      interval: 10s
+      start_period: 20m
+    depends_on: *after-pull
+
+  pull:
+    <<: *confined
+    # `models` in place of `pull` copies them from the image of `make models-image`, with no network.
+    image: ${REGISTRY:-localhost/myra-voice}/${MODELS_FROM:-pull}:${TAG:-0.1.0}
+    environment:
+      MYRA_PROFILE: gpu
+      HF_TOKEN: ${HF_TOKEN:-}
+    tmpfs: [/tmp]
+    networks: [outside]
+    volumes: [models:/models]
+
+networks:
+  inside: {internal: true}
+  outside: {}
+
+volumes:
+  data: {}
+  kernels: {}
+  models: {}

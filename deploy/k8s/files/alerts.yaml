@@ -1,0 +1,74 @@
+# docs/operations.md has the mend for each alert.
+groups:
+  - name: myra-voice
+    rules:
+      - alert: MyraGatewayDown
+        expr: absent(up{$release,component="gateway"}) or max by (namespace, job, component) (up{$release,component="gateway"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No gateway is running.
+      - alert: MyraDependencyDown
+        expr: max by (namespace, job, dependency) (aig_voice_dependency_up{$release}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No gateway can use {{ $labels.dependency }}, so none is ready."
+      - alert: MyraReplicaDown
+        expr: up{$release} == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pod }} does not answer."
+      - alert: MyraRestarting
+        expr: changes(process_start_time_seconds{$release}[30m]) >= 2
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.pod }} keeps restarting."
+      - alert: MyraDatabaseFailing
+        expr: sum by (namespace, job) (increase(aig_voice_database_faults_total{$release,outcome="failed"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A gateway gave up on the database in the last ten minutes.
+      - alert: MyraSessionsFailing
+        expr: >-
+          sum by (namespace, job) (rate(aig_voice_session_outcome_total{$release,outcome=~"internal_error|unavailable"}[10m]))
+          / sum by (namespace, job) (rate(aig_voice_session_outcome_total{$release}[10m])) > 0.05
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of sessions end in a fault of the server."
+      - alert: MyraAnswersFailing
+        expr: >-
+          sum by (namespace, job, outcome) (rate(aig_voice_answer_total{$release,outcome=~"answer_failed|answer_unavailable|speech_failed|speech_busy"}[10m]))
+          / on (namespace, job) group_left sum by (namespace, job) (rate(aig_voice_answer_total{$release}[10m])) > 0.05
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of answers end with {{ $labels.outcome }}."
+      - alert: MyraOverloaded
+        expr: sum by (namespace, job, outcome) (rate(aig_voice_session_outcome_total{$release,outcome=~"busy|backlog_exceeded"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Sessions keep ending with {{ $labels.outcome }}."
+      - alert: MyraNearCapacity
+        expr: >-
+          avg by (namespace, job, component) (
+            aig_voice_sessions_open{$release} / aig_voice_sessions_capacity{$release}
+            or myra_asr_open_streams{$release} / myra_asr_capacity{$release}
+            or myra_tts_active_clips{$release} / myra_tts_capacity{$release}
+            or myra_llm_active_replies{$release} / myra_llm_capacity{$release}
+          ) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the places of {{ $labels.component }} are taken."
+      - alert: MyraAnswersSlow
+        expr: >-
+          histogram_quantile(0.95, sum by (namespace, job, le) (rate(aig_voice_answer_first_audio_seconds_bucket{$release}[10m])))
+          > $slow_answer_s
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "One answer in twenty takes more than {{ $value | humanizeDuration }} to its first audio."

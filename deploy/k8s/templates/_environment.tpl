@@ -1,0 +1,161 @@
+{{/* Each environment is a YAML map. A value that is itself a map names a key of a Secret. */}}
+
+{{/* Takes (list OURS THEIRS), and gives a container's `env`. */}}
+{{- define "myra.env" -}}
+{{- $all := include "myra.env.everywhere" . | fromYaml | merge (first . | fromYaml) -}}
+{{- range $name, $value := last . }}
+{{- if hasKey $all $name }}
+{{- fail (printf "The chart sets %s itself. Take it out of env, and use the value that values.yaml has for it." $name) }}
+{{- end }}
+{{- $_ := set $all $name $value }}
+{{- end }}
+{{- range $name, $value := $all }}
+- name: {{ $name | quote }}
+  {{- if kindIs "map" $value }}
+  valueFrom:
+    secretKeyRef: {{ toJson $value }}
+  {{- else }}
+  {{- /* JSON writes a million without an exponent. The kubelet would expand $(NAME). */}}
+  value: {{ kindIs "string" $value | ternary $value (toJson $value) | replace "$" "$$" | quote }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "myra.env.everywhere" -}}
+HOME: /tmp
+TMPDIR: /tmp
+DO_NOT_TRACK: 1
+HF_HUB_DISABLE_TELEMETRY: 1
+ORT_DISABLE_TELEMETRY: 1
+OTEL_SDK_DISABLED: true
+{{- end }}
+
+{{- define "myra.env.ca" -}}
+{{- if include "myra.hasCa" . }}
+SSL_CERT_FILE: /etc/myra/ca.crt
+{{- end }}
+{{- end }}
+
+{{- define "myra.hasCa" -}}
+{{ if or .Values.trustedCa.pem .Values.trustedCa.existingConfigMap }}true{{ end }}
+{{- end }}
+
+{{/* Which models a service has. The job that fills the cache gets all three. */}}
+{{- define "myra.models.asr" }}
+MYRA_ASR_MODEL: {{ .Values.asr.model | quote }}
+MYRA_TURN_MODEL: {{ .Values.asr.turnModel | quote }}
+{{- end }}
+
+{{- define "myra.models.tts" }}
+MYRA_TTS_VOICES: {{ toJson .Values.tts.voices | quote }}
+MYRA_REQUIRED_LANGUAGES: {{ join "," .Values.tts.requiredLanguages | quote }}
+{{- end }}
+
+{{- define "myra.models.llm" }}
+MYRA_LLM_MODEL: {{ .Values.llm.model | quote }}
+{{- if eq .Values.llm.engine "external" }}
+MYRA_LLM_URL: {{ .Values.llm.external.url | quote }}
+{{- else if eq .Values.llm.engine "vllm" }}
+MYRA_VLLM: true
+{{- end }}
+{{- end }}
+
+{{- define "myra.env.process" -}}
+{{- $ := first . -}}
+MYRA_HOST: {{ $.Values.listenAddress | quote }}
+MYRA_PORT: {{ include "myra.port" (last .) }}
+MYRA_METRICS_PORT: {{ include "myra.port" "metrics" }}
+MYRA_LOG_LEVEL: {{ $.Values.logLevel }}
+HF_HUB_OFFLINE: 1
+{{ include (printf "myra.env.%s" (last .)) $ }}
+{{- end }}
+
+{{- define "myra.env.gateway" -}}
+MYRA_DATA_DIR: /data
+MYRA_ASR_ADDRESSES: {{ include "myra.address" (list . "asr") }}
+MYRA_TTS_ADDRESS: {{ include "myra.address" (list . "tts") }}
+MYRA_LLM_ADDRESS: {{ include "myra.address" (list . "llm") }}
+MYRA_MAX_STREAMS: {{ int .Values.gateway.maxStreams }}
+MYRA_ALLOWED_ORIGINS: {{ join "," .Values.gateway.allowedOrigins | quote }}
+MYRA_ADMIN_TOKEN: {{ include "myra.adminSecret" . | nindent 2 }}
+{{- if eq .Values.database.type "postgresql" }}
+{{- $server := .Values.database.postgresql }}
+{{- $host := contains ":" $server.host | ternary (printf "[%s]" $server.host) $server.host }}
+{{- $user := urlquery $server.user | replace "+" "%20" }}
+{{- $ca := hasPrefix "verify-" $server.sslMode | ternary "&sslrootcert=/etc/myra/ca.crt" "" }}
+MYRA_DATABASE_URL: {{ printf "postgresql://%s@%s:%d/%s?sslmode=%s%s" $user $host (int $server.port) $server.name $server.sslMode $ca | quote }}
+MYRA_DATABASE_PASSWORD:
+  name: {{ $server.existingSecret | default (printf "%s-database" (include "myra.name" .)) | quote }}
+  key: {{ empty $server.existingSecret | ternary "password" $server.existingSecretKey | quote }}
+{{- end }}
+{{- end }}
+
+{{- define "myra.env.asr" -}}
+MYRA_MODEL_DIR: /models
+MYRA_ASR_DEVICE: {{ .Values.asr.device }}
+MYRA_ASR_COMPUTE_TYPE: {{ .Values.asr.computeType | default (eq .Values.asr.device "cuda" | ternary "float16" "int8") }}
+MYRA_ASR_MAX_STREAMS: {{ int .Values.asr.maxStreams }}
+{{- include "myra.models.asr" . }}
+{{- end }}
+
+{{- define "myra.env.tts" -}}
+MYRA_MODEL_DIR: /models
+{{- include "myra.models.tts" . }}
+{{- end }}
+
+{{- define "myra.env.llm" -}}
+{{- if eq .Values.llm.engine "embedded" -}}
+MYRA_MODEL_DIR: /models
+{{- include "myra.models.llm" . }}
+{{- else if eq .Values.llm.engine "vllm" -}}
+MYRA_LLM_URL: http://{{ include "myra.address" (list . "vllm") }}/v1
+MYRA_LLM_MODEL: myra
+MYRA_LLM_WAIT_S: 600
+{{- else -}}
+MYRA_LLM_WAIT_S: 600
+{{- include "myra.models.llm" . }}
+{{- include "myra.env.ca" . }}
+{{- with .Values.llm.external.existingSecret }}
+MYRA_LLM_API_KEY: {name: {{ quote . }}, key: {{ quote $.Values.llm.external.existingSecretKey }}}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "myra.env.vllm" -}}
+HF_HUB_OFFLINE: 1
+VLLM_NO_USAGE_STATS: 1
+RAY_USAGE_STATS_ENABLED: 0
+{{- /* Its processes talk to each other inside the pod only. */}}
+VLLM_HOST_IP: 127.0.0.1
+GLOO_SOCKET_IFNAME: lo
+NCCL_SOCKET_IFNAME: lo
+{{- /* PyTorch asks for a name, and the image has none for our user id. */}}
+USER: myra
+{{- end }}
+
+{{- define "myra.env.job" -}}
+MYRA_MODEL_DIR: /models
+{{- range list "asr" "tts" "llm" }}
+{{- include (printf "myra.models.%s" .) $ }}
+{{- end }}
+{{- if eq .Values.models.source "hub" }}
+{{- include "myra.env.ca" . }}
+{{- with .Values.models.hub.endpoint }}
+HF_ENDPOINT: {{ trimSuffix "/" . | quote }}
+{{- end }}
+{{- with .Values.models.hub.existingSecret }}
+HF_TOKEN: {name: {{ quote . }}, key: {{ quote $.Values.models.hub.existingSecretKey }}}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "myra.env.test" -}}
+MYRA_MODEL_DIR: /models
+MYRA_URL: http://{{ include "myra.name" . }}-gateway:{{ int .Values.gateway.service.port }}
+{{- with .Values.test.existingSecret }}
+MYRA_TOKEN: {name: {{ quote . }}, key: {{ quote $.Values.test.existingSecretKey }}}
+{{- else }}
+MYRA_TOKEN: {{ include "myra.adminSecret" . | nindent 2 }}
+{{- end }}
+{{- include "myra.models.tts" . }}
+{{- end }}

@@ -1,0 +1,67 @@
+{{- if .Values.networkPolicy.enabled }}
+{{- $from := .Values.networkPolicy.from }}
+{{- $outside := .Values.networkPolicy.egress }}
+{{- $engine := .Values.llm.engine }}
+{{- /* Who calls whom inside the release, and what each may reach outside it. */}}
+{{- $calls := dict "test" (list "gateway") "gateway" (list "asr" "tts" "llm") "llm" (eq $engine "vllm" | ternary (list "vllm") list) }}
+{{- $leaves := dict
+  "gateway" (eq .Values.database.type "postgresql" | ternary $outside.database list)
+  "llm" (eq $engine "external" | ternary $outside.llmServer list)
+  "models" (eq .Values.models.source "hub" | ternary $outside.modelHub list)
+}}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "myra.metadata" (list $ "deny") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "myra.release" $ | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+{{- range $component := list "gateway" "asr" "tts" "llm" "models" "test" (eq $engine "vllm" | ternary "vllm" "") | compact }}
+{{- $ingress := list }}
+{{- $egress := get $leaves $component | default list }}
+{{- range $caller, $called := $calls }}
+{{- range $callee := $called }}
+{{- $ports := list (dict "port" (include "myra.port" $callee | int) "protocol" "TCP") }}
+{{- $other := eq $component $caller | ternary $callee $caller }}
+{{- $peers := list (dict "podSelector" (dict "matchLabels" (include "myra.selector" (list $ $other) | fromYaml))) }}
+{{- if eq $component $caller }}
+{{- $egress = append $egress (dict "to" $peers "ports" $ports) }}
+{{- else if eq $component $callee }}
+{{- $ingress = append $ingress (dict "from" $peers "ports" $ports) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if $egress }}
+{{- $egress = concat $egress $outside.dns }}
+{{- end }}
+{{- if eq $component "gateway" }}
+{{- $rule := dict "ports" (list (dict "port" (include "myra.port" "gateway" | int) "protocol" "TCP")) }}
+{{- $ingress = append $ingress (empty $from.clients | ternary $rule (merge (dict "from" $from.clients) $rule)) }}
+{{- end }}
+{{- if and $from.monitoring (has $component (list "gateway" "asr" "tts" "llm")) }}
+{{- $ingress = append $ingress (dict "from" $from.monitoring "ports" (list (dict "port" (include "myra.port" "metrics" | int) "protocol" "TCP"))) }}
+{{- end }}
+{{- if or $ingress $egress }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "myra.metadata" (list $ $component) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "myra.selector" (list $ $component) | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  {{- with $ingress }}
+  ingress:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- with $egress }}
+  egress:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- end }}
+{{- end }}

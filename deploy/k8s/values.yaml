@@ -1,0 +1,225 @@
+# These defaults are a first try: the smallest models on CPUs, and SQLite. docs/deploy.md explains the choices.
+
+image:
+  # Where `make images REGISTRY=...` pushed them. The default suits images that were imported on the nodes.
+  registry: localhost/myra-voice
+  # Default: the chart's appVersion.
+  tag: ""
+  # By image, as in `gateway: sha256:...`. The images are gateway, asr, asr-cuda, tts, llm, pull and models.
+  digests: {}
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# The first admin's token, used only while the database has no admin. With neither value, one is made and kept.
+admin:
+  token: ""
+  existingSecret: ""
+  existingSecretKey: token
+
+database:
+  # sqlite or postgresql. The chart does not run a PostgreSQL server.
+  type: sqlite
+  sqlite:
+    size: 5Gi
+    storageClass: ""
+    existingClaim: ""
+  postgresql:
+    host: ""
+    port: 5432
+    name: myra
+    user: myra
+    password: ""
+    existingSecret: ""
+    existingSecretKey: password
+    # verify-full and verify-ca need trustedCa.
+    sslMode: verify-full
+
+# The authorities for PostgreSQL, an external language model and the model hub. They replace the public ones.
+trustedCa:
+  pem: ""
+  existingConfigMap: ""
+  existingConfigMapKey: ca.crt
+
+models:
+  # hub: a job downloads and converts them. image: a job copies them from the image of `make models-image`.
+  # volume: cache.existingClaim holds them already.
+  source: hub
+  hub:
+    # A mirror of the hub.
+    endpoint: ""
+    # Holds a token, for gated models.
+    existingSecret: ""
+    existingSecretKey: token
+  cache:
+    size: 10Gi
+    storageClass: ""
+    existingClaim: ""
+    # ReadWriteOnce keeps every pod that loads a model on one node.
+    accessMode: ReadWriteOnce
+  job:
+    # For example HTTPS_PROXY.
+    env: {}
+    resources:
+      requests: {cpu: 500m, memory: 2Gi}
+      limits: {memory: 12Gi}
+
+# Each of gateway, asr, tts, llm and vllm also takes:
+#   env: further variables, such as those of docs/settings.md
+#   nodeSelector, tolerations: added to the ones at the end of this file
+#   podAnnotations
+# `surge` starts a new pod before an old one leaves. Turn it off where no GPU is spare for that.
+# `autoscaling.target` is the mean of live streams for each pod; for tts of clips, and for llm of replies.
+# A service takes as many threads as its CPU limit allows.
+
+gateway:
+  replicas: 1
+  surge: true
+  maxStreams: 256
+  allowedOrigins: []
+  service:
+    type: ClusterIP
+    port: 80
+    annotations: {}
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, target: 50}
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 1Gi}
+
+asr:
+  replicas: 1
+  surge: true
+  model: openai/whisper-base
+  # Or none.
+  turnModel: pipecat-ai/smart-turn-v3
+  # cpu, or cuda, which asks for one GPU for each pod.
+  device: cpu
+  # Default: int8 on a CPU, float16 with CUDA.
+  computeType: ""
+  maxStreams: 64
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 4, target: 32}
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+    limits: {cpu: 2, memory: 2Gi}
+
+tts:
+  replicas: 1
+  surge: true
+  # Drop one with null.
+  voices:
+    en: en_US-ljspeech-medium
+    de: de_DE-thorsten-medium
+    fr: fr_FR-siwis-medium
+  # The service does not start without these voices. Any other that cannot be had is only a warning.
+  requiredLanguages: []
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 8, target: 1}
+  resources:
+    requests: {cpu: 250m, memory: 1Gi}
+    limits: {cpu: 2, memory: 2Gi}
+
+llm:
+  replicas: 1
+  surge: true
+  # embedded: on this service's CPUs. vllm: on a vLLM that the chart runs. external: on the server below.
+  engine: embedded
+  # With an external server, the name to ask it for.
+  model: HuggingFaceTB/SmolLM2-360M-Instruct
+  external:
+    # OpenAI-compatible, and ending in /v1.
+    url: ""
+    # Holds its API key.
+    existingSecret: ""
+    existingSecretKey: api-key
+  autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 4, target: 2}
+  resources:
+    requests: {cpu: 500m, memory: 1Gi}
+    limits: {cpu: 2, memory: 4Gi}
+
+vllm:
+  replicas: 1
+  surge: false
+  image:
+    repository: docker.io/vllm/vllm-openai
+    tag: v0.32.0
+    digest: ""
+  # For each pod. The model is split over them.
+  gpus: 1
+  # Of each card's memory.
+  gpuShare: 0.9
+  contextTokens: 8192
+  # They come last, and so override ours.
+  args: []
+  resources:
+    requests: {cpu: 2, memory: 16Gi}
+    limits: {memory: 32Gi}
+
+# For the pods that use a GPU.
+gpu:
+  resource: nvidia.com/gpu
+  runtimeClassName: ""
+  nodeSelector: {}
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+
+# How long a pod that is told to stop waits for its open conversations. A session lasts 600 s at most.
+drainSeconds: 600
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  tlsSecret: ""
+  # The WebSocket timeouts of the NGINX and HAProxy controllers are set already.
+  annotations: {}
+
+networkPolicy:
+  enabled: true
+  # Peers that may connect.
+  from:
+    # To the gateway. Empty: anybody.
+    clients: []
+    # To the metrics ports. Empty: nobody.
+    monitoring:
+      - namespaceSelector:
+          matchLabels: {kubernetes.io/metadata.name: monitoring}
+  # Egress rules. Nothing else leaves the release.
+  egress:
+    dns:
+      - to:
+          - namespaceSelector:
+              matchLabels: {kubernetes.io/metadata.name: kube-system}
+        ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    # From the gateway.
+    database: []
+    # From the LLM service, to an external server.
+    llmServer: []
+    # From the job that downloads models, which sees no user's data.
+    modelHub:
+      - ports: [{port: 443, protocol: TCP}]
+
+monitoring:
+  # A ServiceMonitor and a PrometheusRule, which need the Prometheus Operator.
+  enabled: false
+  # Whatever your Prometheus selects them by, such as `release: kube-prometheus-stack`.
+  labels: {}
+  slowAnswerSeconds: 3
+  dashboard:
+    # A ConfigMap for Grafana's sidecar.
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+
+# `helm test` speaks as the first admin, or with the token in this Secret.
+test:
+  existingSecret: ""
+  existingSecretKey: token
+
+logLevel: info
+# "::" on an IPv6 cluster.
+listenAddress: 0.0.0.0
+# For every pod.
+nodeSelector: {}
+tolerations: []
+podSecurityContext:
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
