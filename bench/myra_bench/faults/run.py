@@ -1,0 +1,148 @@
+"""Sets the deployment up, inflicts each fault in turn, and audits what was told and stored."""
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rich.table import Table
+
+from myra_bench.cluster.deployment import Deployment, Template, deployed
+from myra_bench.cluster.pod import Kind
+from myra_bench.cluster.scripted import spoken
+from myra_bench.faults import checks
+from myra_bench.faults.crowd import Crowd
+from myra_bench.faults.injuries import Injury, Scene, Stuck, injuries, until
+from myra_bench.faults.ledger import SLOT_TAKEN
+
+_CALLERS = 4
+_SERVICES: tuple[Kind, ...] = ("asr", "asr", "tts", "tts", "llm")
+# Even while a recogniser is frozen, this stays within the backlog that a gateway allows.
+_SCRIPTED_SPEED = 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    fault: str
+    met: str
+    # Counts of all but spoken answers, clean ends and dials that waited for a lease.
+    told: dict[str, int]
+    first_told_s: float | None
+    breaches: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FaultsResult:
+    real_models: bool
+    seconds: float
+    outcomes: tuple[Outcome, ...]
+    conversations: int
+    announced_turns: int
+    longest_lockout_s: float
+    breaches: tuple[str, ...]
+
+
+async def run(
+    postgres_programs: Path,
+    log_dir: Path,
+    questions: Sequence[bytes] | None,
+    track: Callable[[Sequence[Injury]], Iterable[Injury]] = iter,
+) -> FaultsResult:
+    """Without `questions` it is the short form, whose services are scripted."""
+    short, started_s = questions is None, time.monotonic()
+    async with deployed(postgres_programs, log_dir) as deployment:
+        services = [Template(kind, kind, scripted=short) for kind in _SERVICES]
+        await deployment.add(*services, *[Template("gateway", "gateway")] * 2)
+        # The last user is the one who stalls.
+        tokens = await deployment.new_tokens(_CALLERS + 1)
+        crowd = Crowd(deployment, tokens, questions or map(spoken, range(1, 1000)), _SCRIPTED_SPEED if short else 1)
+        async with contextlib.aclosing(crowd):
+            scenes: dict[str, tuple[Scene, float]] = {}
+            breaches = await _play(deployment, crowd, track(injuries(short=short)), scenes)
+            outcomes = tuple(_outcome(name, scene, ended_s) for name, (scene, ended_s) in scenes.items())
+            breaches += [f"{each.fault}: {breach}" for each in outcomes for breach in each.breaches]
+            breaches += await _audit(deployment, crowd, list(scenes.values()))
+    return FaultsResult(
+        real_models=not short,
+        seconds=time.monotonic() - started_s,
+        outcomes=outcomes,
+        conversations=sum(bool(call.turns) for call in crowd.calls),
+        announced_turns=sum(len(call.turns) for call in crowd.calls),
+        longest_lockout_s=max((after_s for _, after_s in checks.lockouts(crowd.calls)), default=0),
+        breaches=tuple(dict.fromkeys(breaches)),
+    )
+
+
+async def _play(
+    deployment: Deployment, crowd: Crowd, listed: Iterable[Injury], scenes: dict[str, tuple[Scene, float]]
+) -> list[str]:
+    """Fills in `scenes`, each with the time at which service was whole again. Gives what cut the run short."""
+    name, stuck = "Before any fault", []
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for user in range(_CALLERS):
+                tasks.create_task(crowd.keep_calling(user))
+            await until("everyone to be answered", partial(crowd.is_served, 0))
+            for injury in listed:
+                name, scene = injury.name, Scene(deployment, crowd, injury.expected)
+                try:
+                    await injury.inflict(scene)
+                    await scene.served()
+                finally:
+                    scenes[name] = scene, time.monotonic()
+            name = "After the last fault"
+            await until("every user to be let in", partial(crowd.is_served, time.monotonic(), everyone=True))
+            crowd.leaving = True
+    except* Stuck as group:
+        stuck = [f"{name}: {_first(group)}"]
+    return stuck
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _outcome(name: str, scene: Scene, ended_s: float) -> Outcome:
+    mishaps = [each for each in scene.crowd.mishaps(scene.began_s, ended_s) if each.code != SLOT_TAKEN]
+    first_told_s = min((each.at_s - scene.began_s for each in mishaps), default=None)
+    breaches = tuple(checks.code_breaches(scene.expected, mishaps, scene.began_s, scene.gateway))
+    return Outcome(name, scene.met, dict(Counter(each.code for each in mishaps)), first_told_s, breaches)
+
+
+async def _audit(deployment: Deployment, crowd: Crowd, scenes: Sequence[tuple[Scene, float]]) -> list[str]:
+    between = [
+        each for each in crowd.mishaps(0) if not any(scene.began_s <= each.at_s < ended_s for scene, ended_s in scenes)
+    ]
+    breaches = [f"With no fault: {each}" for each in checks.code_breaches(checks.Expectation(), between, 0, None)]
+    stranding_s = [(scene.began_s, ended_s) for scene, ended_s in scenes if scene.expected.strands_slots]
+    breaches += [f"Slots: {each}" for each in checks.lease_breaches(crowd.calls, stranding_s)]
+    if crowd.leaving and (left := int(deployment.postgres.psql(deployment.database, "SELECT count(*) FROM slots"))):
+        breaches.append(f"Slots: {left} are left after every call has ended")
+    gateway = crowd.next_gateway()
+    for call in crowd.calls:
+        if call.conversation_id:
+            conversation = await (await crowd.client(gateway, call.user)).conversation(call.conversation_id)
+            breaches += [f"Store: {each}" for each in checks.store_breaches(call, conversation.messages)]
+    return breaches
+
+
+def render(result: FaultsResult) -> Table:
+    table = Table(
+        *("Fault", "In flight", "Clients were told", "First after", "Holds"),
+        title=f"Faults, with {'real models' if result.real_models else 'scripted services'}",
+        caption=f"{result.announced_turns} turns were announced in {result.conversations} conversations, in "
+        f"{result.seconds:.0f} s. A slot outlived its call by {result.longest_lockout_s:.1f} s at most.",
+    )
+    for each in result.outcomes:
+        table.add_row(
+            each.fault,
+            each.met,
+            ", ".join(f"{count} × {code}" for code, count in each.told.items()) or "Nothing",
+            "" if each.first_told_s is None else f"{each.first_told_s:.1f} s",
+            "No" if any(breach.startswith(f"{each.fault}:") for breach in result.breaches) else "Yes",
+        )
+    return table
