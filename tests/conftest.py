@@ -5,11 +5,13 @@ import os
 from pathlib import Path
 
 import pytest
+import structlog
 
 from myra_cli.models.pull import pull
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
 from myra_service.settings import CacheSettings
 from tests.support import models
+from tests.support.databases import PostgresDatabase, SqliteDatabase
 from tests.support.gateway import running_gateway
 from tests.support.postgres import postgres_server
 
@@ -17,6 +19,8 @@ _KEPT_VARIABLES = ("MYRA_TEST_", "MYRA_MODEL_DIR")
 
 
 def pytest_configure():
+    # With Rich installed, each logged exception would stop the loop for a second or more.
+    structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
     for variable in list(os.environ):
         if variable.startswith("MYRA_") and not variable.startswith(_KEPT_VARIABLES):
             del os.environ[variable]
@@ -66,16 +70,28 @@ def speech_dir():
 
 @pytest.fixture(scope="session")
 def postgres():
-    """Shared, so a test takes a database of its own and leaves the server running."""
-    with postgres_server() as server:
+    """Shared, so a test takes a database of its own and leaves the server running. Its time zone is not ours."""
+    with postgres_server(timezone="Asia/Kathmandu") as server:
         yield server
 
 
 @pytest.fixture
-async def start_gateway(tmp_path):
+def database(request, tmp_path):
+    """SQLite, unless the test is marked `on_both` or `on_postgres`."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        return SqliteDatabase(tmp_path)
+    return PostgresDatabase(request.getfixturevalue("postgres"))
+
+
+@pytest.fixture
+async def start_gateway(tmp_path, database):
     """Gateways of one test share a database."""
     async with contextlib.AsyncExitStack() as stack:
-        yield lambda limits=None, **settings: stack.enter_async_context(running_gateway(tmp_path, limits, **settings))
+
+        def start(limits=None, database=database, **settings):
+            return stack.enter_async_context(running_gateway(tmp_path, limits, database, **settings))
+
+        yield start
 
 
 @pytest.fixture

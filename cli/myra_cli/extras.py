@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from myra_service.errors import SetupError
 
 _MODULES = {
-    "gateway": ("grpc", "fastapi", "uvicorn", "sqlalchemy", "alembic", "aiosqlite", "asyncpg"),
+    "gateway": ("grpc", "fastapi", "uvicorn", "sqlalchemy", "alembic", "asyncpg"),
     "asr": ("grpc", "faster_whisper", "onnxruntime"),
     "tts": ("grpc", "piper", "soundfile", "soxr"),
     "llm": ("grpc", "ctranslate2", "httpx_sse", "jinja2", "tokenizers"),

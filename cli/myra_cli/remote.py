@@ -1,5 +1,6 @@
 """The options of every sub-command that calls a running stack."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,8 @@ def connect(url: str, token: str | None, data_dir: Path | None) -> Client:
                 f"This machine's admin token is not sent to {url} unasked. Check the URL, or pass --token."
             )
         file = (DataSettings(data_dir=data_dir) if data_dir else DataSettings.load()).admin_token_file
+        if (given := os.environ.get("MYRA_ADMIN_TOKEN")) and not os.path.lexists(file):
+            return Client(url, given)
         try:
             token = file.read_text(encoding="utf-8-sig", errors="replace")
         except OSError as error:

@@ -39,6 +39,10 @@ def up() -> None:
     gateway, vllm = GatewaySettings.load(), VllmSettings.load()
     gateway.make_data_dir()
     listen(gateway.host, gateway.port).close()
+    if gateway.sqlite_file is None:
+        from myra_cli.database import check_server  # `doctor` imports this module without the gateway's libraries.
+
+        check_server(gateway)
     for check in GpuNeeds.of(AsrSettings.load(), LlmSettings.load(), vllm).checks().values():
         check()
     vllm_command = install.command(vllm) if vllm.is_wanted else None
@@ -131,9 +135,14 @@ def _print_banner(gateway: GatewaySettings, url: str) -> None:
     talk += ["--url", url] if url != DEFAULT_URL else []
     talk += ["--data-dir", str(gateway.data_dir)] if gateway.data_dir != default_data_dir() else []
     out.print(f"\nMyra is ready at {url}", style="bold green")
-    out.print(f"  Sign in:  {url}/#token={gateway.admin_token_file.read_text().strip()}")
+    has_file = gateway.admin_token_file.exists()
+    token = gateway.admin_token_file.read_text().strip() if has_file else " followed by your MYRA_ADMIN_TOKEN"
+    out.print(f"  Sign in:  {url}/#token={token}")
     out.print(f"  Try it:   {shlex.join(talk)} --say 'What is the capital of France?'")
-    out.print(f"  Data, logs and the admin token are in {gateway.data_dir}")
+    if gateway.database_url is None and has_file:
+        out.print(f"  Data, logs and the admin token are in {gateway.data_dir}")
+    else:
+        out.print(f"  Logs{' and the admin token' * has_file} are in {gateway.data_dir}")
     llm = LlmSettings.load()
     if not llm.llm_url and "SmolLM2" in (llm.llm_model or ""):
         out.print("  This small model is useful in English only. For German and French, use --profile cpu.")

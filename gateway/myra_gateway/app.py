@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from importlib.metadata import version
 
 import grpc
-import sqlalchemy as sa
 from fastapi import FastAPI
+from pydantic import SecretStr
 from starlette.types import ASGIApp
 
 from myra_gateway.chat import Chat, HistoryWindow
@@ -19,6 +19,9 @@ from myra_gateway.ports.services.llm import Llm
 from myra_gateway.ports.services.tts import Tts
 from myra_gateway.ports.slots import Slots
 from myra_gateway.ports.store import Database, Store
+from myra_gateway.ports.store.postgres import Postgres
+from myra_gateway.ports.store.schema import migrate
+from myra_gateway.ports.store.sqlite import Sqlite
 from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.session.streams import Streams
@@ -30,6 +33,17 @@ from myra_gateway.wires.http.errors import handle_errors
 from myra_gateway.wires.http.request_id import with_request_ids
 
 
+def open_database(settings: GatewaySettings) -> contextlib.AbstractAsyncContextManager[Database]:
+    """Connects only when it is first used."""
+    if file := settings.sqlite_file:
+        return contextlib.aclosing(Database(Sqlite(file)))
+    return contextlib.aclosing(Database(Postgres(str(settings.database_url), _revealed(settings.database_password))))
+
+
+def _revealed(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None
+
+
 @contextlib.asynccontextmanager
 async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIterator[Resources]:
     async with contextlib.AsyncExitStack() as stack:
@@ -39,13 +53,13 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
             stack.push_async_callback(opened.close, None)
             return opened
 
-        settings.make_data_dir()
-        default_url = sa.URL.create("sqlite+aiosqlite", database=str(settings.default_database))
-        database = Database(settings.database_url or default_url)
-        stack.push_async_callback(database.close)
-        await database.migrate()
+        # With PostgreSQL and a given token nothing is written here, so a pod needs no volume.
+        if settings.database_url is None or settings.admin_token is None:
+            settings.make_data_dir()
+        database = await stack.enter_async_context(open_database(settings))
+        await migrate(database)
+        await ensure_admin_token(database, settings.admin_token_file, _revealed(settings.admin_token))
         store, access = Store(database), Access(database)
-        await ensure_admin_token(store, access, settings.admin_token_file)
 
         llm = Llm(channel(settings.llm_address), limits)
         streams = Streams(access, Slots(database), settings.max_streams)

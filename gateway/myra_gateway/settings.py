@@ -3,14 +3,15 @@
 import re
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import parse_qsl, unquote, urlencode
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, SecretStr
 
 from myra_service.settings import CommaList, DataSettings, Port, ProcessSettings
 
 
 def _address(text: str) -> str:
-    if not re.fullmatch(r"(dns:///)?[\w.:\[\]-]+:\d{1,5}", text):
+    if not re.fullmatch(r"(dns://[\w.:\[\]-]*/)?[\w.:\[\]-]+:\d{1,5}", text):
         raise ValueError("it must be HOST:PORT")
     return text
 
@@ -22,11 +23,33 @@ def _origin(text: str) -> str:
     return re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", text.lower().rstrip("/"))
 
 
-def _sqlite_url(text: str) -> str:
-    found = re.fullmatch(r"sqlite(?:\+aiosqlite)?:///(?!:memory:)(.+)", text)
+def _database_url(text: str) -> str:
+    """No message quotes it, since it may hold a password."""
+    if found := re.fullmatch(r"sqlite(?:\+aiosqlite)?:///(?!:memory:)([^?]+)(?:\?.*)?", text):
+        return f"sqlite:///{unquote(found[1])}"
+    found = re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", text.strip())
     if not found:
-        raise ValueError("it must name an SQLite file, as in sqlite:////var/lib/myra/myra.db")
-    return f"sqlite+aiosqlite:///{found[1]}"
+        raise ValueError("it must look like postgresql://USER@HOST:5432/NAME, or sqlite:////var/lib/myra/myra.db")
+    host = r"(?:[\w.%-]*|\[[\w:.%]+\])(?::(?:[0-5]?\d{1,4}|6[0-4]\d{3}))?"
+    found = re.fullmatch(rf"((?:[^@/?#\[\]]*@)?{host}(?:,{host})*(?:/[^@?#]*)?)(?:\?([^@#]*))?", found[1])
+    if not found:
+        raise ValueError(
+            "its host or port cannot be read. A password with @ / ? # [ or ] in it belongs in MYRA_DATABASE_PASSWORD"
+        )
+    options = dict(parse_qsl(found[2] or ""))
+    if "sslrootcert" in options and "sslmode" not in options:
+        raise ValueError("sslrootcert checks nothing without sslmode=verify-full")
+    # The gateway has deadlines of its own, and asyncpg would pass these on to a server that does not know them.
+    kept = {key: value for key, value in options.items() if not key.startswith(("connect_timeout", "keepalives"))}
+    return f"postgresql://{found[1]}{'?' if kept else ''}{urlencode(kept)}"
+
+
+def _admin_token(token: SecretStr) -> SecretStr:
+    # A Secret that was made from a file ends in a line break.
+    text = token.get_secret_value().strip()
+    if not re.fullmatch(r"[!-~]{16,200}", text):
+        raise ValueError("it must be 16 to 200 ASCII characters with no space, such as from `openssl rand -hex 32`")
+    return SecretStr(text)
 
 
 Address = Annotated[str, AfterValidator(_address)]
@@ -34,7 +57,9 @@ Address = Annotated[str, AfterValidator(_address)]
 
 class GatewaySettings(ProcessSettings, DataSettings):
     port: Port = 8080
-    database_url: Annotated[str, AfterValidator(_sqlite_url)] | None = None
+    database_url: Annotated[str, AfterValidator(_database_url)] | None = Field(None, repr=False)
+    database_password: SecretStr | None = None
+    admin_token: Annotated[SecretStr, AfterValidator(_admin_token)] | None = None
     asr_addresses: CommaList[Address] = Field(["127.0.0.1:50051"], min_length=1)
     tts_address: Address = "127.0.0.1:50052"
     llm_address: Address = "127.0.0.1:50053"
@@ -44,5 +69,9 @@ class GatewaySettings(ProcessSettings, DataSettings):
     history_bytes: int = Field(24_000, ge=1, validation_alias="AIG_BRIDGE_MAX_CHARS")
 
     @property
-    def default_database(self) -> Path:
-        return self.data_dir / "myra.db"
+    def sqlite_file(self) -> Path | None:
+        """None with PostgreSQL."""
+        if self.database_url is None:
+            return self.data_dir / "myra.db"
+        file = self.database_url.removeprefix("sqlite:///")
+        return None if file == self.database_url else Path(file)

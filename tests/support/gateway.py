@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import json
 import socket
-import sqlite3
 from pathlib import Path
 
 import httpx
@@ -18,6 +17,7 @@ from myra_gateway.main import Server
 from myra_gateway.pure.limits import Limits
 from myra_gateway.settings import GatewaySettings
 from myra_service.grpc_server import serving
+from tests.support.databases import SqliteDatabase
 from tests.support.fake_services import FakeAsr, FakeLlm, FakeTts
 
 VOICE = "/admin/v1/chat/voice"
@@ -103,8 +103,10 @@ class Line:
 
 
 class Gateway:
-    def __init__(self, stack, data_dir):
+    def __init__(self, stack, data_dir, database=None):
         self._stack = stack
+        self.database = database or SqliteDatabase(data_dir)
+        self.sql = self.database.sql
         self.data_dir = data_dir
         self.asr, self.llm, self.tts = FakeAsr(), FakeLlm(), FakeTts()
 
@@ -117,7 +119,7 @@ class Gateway:
             "llm_address": await self.serve(self.llm),
             "tts_address": await self.serve(self.tts),
         }
-        settings = GatewaySettings(data_dir=self.data_dir, **addresses | settings)
+        settings = GatewaySettings(data_dir=self.data_dir, **addresses | self.database.settings | settings)
         self.resources = await self._stack.enter_async_context(open_resources(settings, limits))
         listener = socket.create_server(("127.0.0.1", 0))
         self.port = listener.getsockname()[1]
@@ -125,7 +127,8 @@ class Gateway:
         self.server = Server(self.resources)
         self._serving = asyncio.create_task(self.server._serve([listener]))
         self._stack.push_async_callback(self.shut_down)
-        self.token = settings.admin_token_file.read_text().strip()
+        given = settings.admin_token
+        self.token = given.get_secret_value() if given else settings.admin_token_file.read_text().strip()
         self.admin = self.client(self.token)
         self.me = (await self.admin.get("/me")).json()
 
@@ -182,14 +185,10 @@ class Gateway:
     async def idle(self):
         await until(lambda: not self.server.server_state.tasks)
 
-    def sql(self, statement, *parameters):
-        with contextlib.closing(sqlite3.connect(self.data_dir / "myra.db")) as database, database:
-            return database.execute(statement, parameters).fetchall()
-
 
 @contextlib.asynccontextmanager
-async def running_gateway(data_dir, limits=None, **settings):
+async def running_gateway(data_dir, limits=None, database=None, **settings):
     async with contextlib.AsyncExitStack() as stack:
-        gateway = Gateway(stack, data_dir)
+        gateway = Gateway(stack, data_dir, database)
         await gateway.start(limits or Limits(), **settings)
         yield gateway

@@ -49,6 +49,8 @@ def _findings(profile: Profile) -> Iterator[Finding]:
     else:
         text = f"Cannot write to {gateway.data_dir}. Choose another with --data-dir."
         yield Finding(Verdict.FAULT, "data folder", text)
+    if gateway.sqlite_file is None:
+        yield attempt("database", lambda: _database(gateway))
     port = attempt("port", lambda: listen(gateway.host, gateway.port).close(), f"{gateway.port} is free")
     stack = _running_stack(gateway) if port.verdict is Verdict.FAULT else None
     yield Finding(Verdict.OK, "port", f"{gateway.port} is held by a running stack") if stack else port
@@ -57,6 +59,13 @@ def _findings(profile: Profile) -> Iterator[Finding]:
     yield from _card(gpu.GpuNeeds.of(asr, LlmSettings.load(), vllm), vllm, is_in_use=stack is not None)
     if stack:
         yield stack
+
+
+def _database(gateway: GatewaySettings) -> str:
+    extras.require("gateway")
+    from myra_cli.database import check_server
+
+    return check_server(gateway)
 
 
 def _is_writable(folder: Path) -> bool:

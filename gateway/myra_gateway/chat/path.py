@@ -47,8 +47,8 @@ class Chat:
                 principal = (await self._access.current([token_id])).get(token_id)
                 if principal is None or not principal.may_write:
                     raise AnswerError(AnswerCode.ANSWER_UNAVAILABLE)
-                await self._store.conversations.check_writable(user_id, thread.conversation_id)
-                stored = await self._recent(thread)
+                last = self._window.max_messages
+                stored = await self._store.messages.of_writable(user_id, thread.conversation_id, last)
         except StorageFault:
             log.exception("history could not be read")
             raise AnswerError(AnswerCode.ANSWER_UNAVAILABLE) from None

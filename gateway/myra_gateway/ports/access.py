@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from myra_gateway.ports.store import Database
 from myra_gateway.ports.store.records import Pace, Role, Token
-from myra_gateway.ports.store.tables import tenants, tokens, users, utc_now
+from myra_gateway.ports.store.tables import now, tenants, tokens, users
 
 # Lets a secret scanner, and the guard on answers, know one of ours.
 _PREFIX = "myra_"
@@ -39,6 +39,7 @@ class Principal:
         return self.may_write and (self.voice_mode_enabled if converses else self.live_transcription_enabled)
 
 
+_UNEXPIRED = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now())
 _PRINCIPALS = (
     sa.select(
         tokens.c.id.label("token_id"),
@@ -47,8 +48,11 @@ _PRINCIPALS = (
         *tenants.c["voice_mode_enabled", "live_transcription_enabled", "pace"],
     )
     .select_from(tokens.join(users).join(tenants))
-    .where(~users.c.disabled, ~tenants.c.disabled)
+    .where(~users.c.disabled, ~tenants.c.disabled, _UNEXPIRED)
 )
+_BY_DIGEST = _PRINCIPALS.where(tokens.c.digest == sa.bindparam("digest"))
+_BY_ID = _PRINCIPALS.where(tokens.c.id == sa.bindparam("id"))
+_BY_IDS = _PRINCIPALS.where(tokens.c.id.in_(sa.bindparam("ids")))
 
 
 class Access:
@@ -56,11 +60,14 @@ class Access:
         self._database = database
 
     async def authenticate(self, secret: str) -> Principal | None:
-        return next(iter(await self._principals(tokens.c.digest == _digest(secret))), None)
+        return next(iter(await self._principals(_BY_DIGEST, digest=digest(secret))), None)
 
     async def current(self, token_ids: Collection[UUID]) -> dict[UUID, Principal]:
         """Those of the tokens that still work, with today's role and flags."""
-        return {principal.token_id: principal for principal in await self._principals(tokens.c.id.in_(token_ids))}
+        ids = list(token_ids)
+        # Every answer asks about one, and a list has to be written into the statement each time.
+        found = self._principals(_BY_ID, id=ids[0]) if len(ids) == 1 else self._principals(_BY_IDS, ids=ids)
+        return {principal.token_id: principal for principal in await found}
 
     async def issue(
         self,
@@ -72,12 +79,12 @@ class Access:
         parent_id: UUID | None = None,
     ) -> tuple[Token, str]:
         """Gives the token and its secret, which is not kept."""
-        secret = _PREFIX + secrets.token_urlsafe(32)
-        await self._database.write(tokens.delete().where(tokens.c.user_id == user_id, ~_unexpired()))
+        secret = new_secret()
+        await self._database.write(tokens.delete().where(tokens.c.user_id == user_id, ~_UNEXPIRED))
         insert = tokens.insert().values(
             user_id=user_id,
             name=name,
-            digest=_digest(secret),
+            digest=digest(secret),
             impersonated=impersonated,
             expires_at=expires_at,
             parent_id=parent_id,
@@ -86,8 +93,8 @@ class Access:
         return Token.from_row(row), secret
 
     async def tokens_of(self, user_id: UUID) -> list[Token]:
-        query = tokens.select().where(tokens.c.user_id == user_id, tokens.c.parent_id.is_(None), _unexpired())
-        return [Token.from_row(row) for row in await self._database.read(query.order_by("created_at"))]
+        query = tokens.select().where(tokens.c.user_id == user_id, tokens.c.parent_id.is_(None), _UNEXPIRED)
+        return [Token.from_row(row) for row in await self._database.read(query.order_by("created_at", "id"))]
 
     async def revoke(self, user_id: UUID, token_id: UUID | None = None) -> bool:
         """Revokes one token, or all of the user's. Gives whether there was any."""
@@ -98,16 +105,16 @@ class Access:
 
     async def revoke_cookie(self, secret: str) -> None:
         is_cookie = tokens.c.parent_id.is_not(None)
-        await self._database.write(tokens.delete().where(tokens.c.digest == _digest(secret), is_cookie))
+        await self._database.write(tokens.delete().where(tokens.c.digest == digest(secret), is_cookie))
 
-    async def _principals(self, condition: sa.ColumnElement[bool]) -> list[Principal]:
-        return [Principal(**row) for row in await self._database.read(_PRINCIPALS.where(condition, _unexpired()))]
-
-
-def _unexpired() -> sa.ColumnElement[bool]:
-    return tokens.c.expires_at.is_(None) | (tokens.c.expires_at > utc_now())
+    async def _principals(self, query: sa.Executable, **values: object) -> list[Principal]:
+        return [Principal(**row._asdict()) for row in await self._database.read(query, **values)]
 
 
-def _digest(secret: str) -> str:
+def new_secret() -> str:
+    return _PREFIX + secrets.token_urlsafe(32)
+
+
+def digest(secret: str) -> str:
     # A secret is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()

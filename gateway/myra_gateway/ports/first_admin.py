@@ -2,27 +2,49 @@
 
 import tempfile
 from pathlib import Path
+from uuid import UUID
 
-from myra_gateway.ports.access import Access
-from myra_gateway.ports.store import Store
+import sqlalchemy as sa
+
+from myra_gateway.ports.access import digest, new_secret
+from myra_gateway.ports.store import Database
 from myra_gateway.ports.store.records import Role
+from myra_gateway.ports.store.tables import tenants, tokens, users
+
+_ADMIN = sa.select(users.c.id).where(users.c.role == Role.PLATFORM_ADMIN, ~users.c.disabled).order_by("created_at")
 
 
-async def ensure_admin_token(store: Store, access: Access, token_file: Path) -> None:
-    """Makes the first tenant and its platform admin, and a token for them whenever the file is missing.
+async def ensure_admin_token(database: Database, token_file: Path, given: str | None) -> None:
+    """Makes the first tenant and its platform admin, once, however many replicas start together.
 
-    So deleting the file and restarting recovers from a lost token, and a revoked one stays revoked.
+    A token that is `given` is theirs from then on, and is never looked at again, so a revoked one stays revoked.
+    Without one, they get a new token whenever the file is missing: deleting it and restarting recovers from a lost one.
     """
-    admin = next((user for user in await store.users.platform_admins() if not user.disabled), None)
-    if admin is not None and token_file.exists():
-        return
-    if admin is None:
-        # The token of a database that is gone must not outlive a crash between here and the new one.
-        token_file.unlink(missing_ok=True)
-        tenant = await store.tenants.create(name="Default", voice_mode_enabled=True, live_transcription_enabled=True)
-        admin = await store.users.create(tenant.id, name="admin", role=Role.PLATFORM_ADMIN)
-    _, secret = await access.issue(admin.id, token_file.name)
-    # A temporary file has mode 600 from the start.
-    with tempfile.NamedTemporaryFile("w", dir=token_file.parent, delete=False) as file:
-        file.write(secret + "\n")
-    Path(file.name).replace(token_file)
+    secret = given or new_secret()
+
+    def work(connection: sa.Connection) -> bool:
+        admin_id = connection.scalar(_ADMIN)
+        if admin_id is None:
+            # The token of a database that is gone must not outlive a crash between here and the new one.
+            if token_file.exists():
+                token_file.unlink()
+            admin_id = _create_admin(connection)
+        elif given or token_file.exists():
+            return False
+        connection.execute(tokens.delete().where(tokens.c.digest == digest(secret)))
+        connection.execute(tokens.insert().values(user_id=admin_id, name=token_file.name, digest=digest(secret)))
+        return True
+
+    if await database.set_up(work) and not given:
+        # A temporary file has mode 600 from the start.
+        with tempfile.NamedTemporaryFile("w", dir=token_file.parent, delete=False) as file:
+            file.write(secret + "\n")
+        Path(file.name).replace(token_file)
+
+
+def _create_admin(connection: sa.Connection) -> UUID:
+    tenant = tenants.insert().values(name="Default", voice_mode_enabled=True, live_transcription_enabled=True)
+    tenant_id = connection.execute(tenant.returning(tenants.c.id)).scalar_one()
+    admin = users.insert().values(tenant_id=tenant_id, name="admin", role=Role.PLATFORM_ADMIN)
+    admin_id: UUID = connection.execute(admin.returning(users.c.id)).scalar_one()
+    return admin_id

@@ -2,6 +2,10 @@ import stat
 
 import pytest
 
+from tests.support.databases import on_both
+
+pytestmark = on_both
+
 
 def refusal(response):
     assert set(response.json()) == {"code", "message"}
@@ -12,7 +16,7 @@ async def test_the_first_start_makes_an_admin_whose_token_only_its_owner_can_rea
     assert set(gateway.me) == {"id", "tenant_id", "name", "role", "dictation_language"}
     assert (gateway.me["role"], gateway.me["dictation_language"]) == ("platform_admin", "auto")
     assert stat.S_IMODE((gateway.data_dir / "admin-token").stat().st_mode) == 0o600
-    assert not any(gateway.token.encode() in file.read_bytes() for file in gateway.data_dir.glob("myra.db*"))
+    assert gateway.token.encode() not in gateway.database.contents()
 
 
 async def test_a_restart_keeps_the_token_and_replaces_only_a_missing_file(gateway, start_gateway):
@@ -80,7 +84,8 @@ async def test_an_impersonated_token_only_reads_stays_so_as_a_cookie_and_expires
     for client in (gateway.client(secret), browser):
         assert (await client.get("/me")).json()["id"] == user["id"]
         assert refusal(await client.post(f"/users/{user['id']}/tokens")) == (403, "forbidden")
-    gateway.sql("UPDATE tokens SET expires_at = datetime(expires_at, '-1 hour', '-1 second')")
+    earlier = gateway.database.shifted("expires_at", seconds=-3601)
+    gateway.sql(f"UPDATE tokens SET expires_at = {earlier}")
     assert [(await each.get("/me")).status_code for each in (gateway.client(secret), browser)] == [401, 401]
 
 

@@ -1,6 +1,8 @@
 import asyncio
 
-import pytest
+from tests.support.databases import on_both
+
+pytestmark = on_both
 
 
 async def add(gateway, conversation, content):
@@ -70,29 +72,28 @@ async def test_the_list_is_paged_with_the_last_written_first(gateway):
 
 async def test_search_text_is_text(gateway):
     said = {"percent": "50% off", "score": "a_b", "quote": 'it\'s "so"', "slash": "c/d\\e", "umlaut": "ÜBER Été"}
+    said |= {"sharp": "GROẞE Straße", "greek": "ΟΔΟΣ", "marks": "a^$*+? ]-\nb 😀"}
     for title, content in said.items():
         await add(gateway, (await gateway.create("/conversations", title=title))["id"], content)
     searches = {"%": "percent", "_": "score", "'s \"": "quote", "/d\\": "slash", "über éTÉ": "umlaut", "SCOR": "score"}
+    searches |= {"große STRAẞE": "sharp", "οδος": "greek", "οδοσ": "greek", "^$*+? ]-\nB 😀": "marks"}
     for search, title in searches.items():
         assert await titles(gateway, q=search) == [title]
-    for search in ("5%f", "a__", "' OR 1=1 --"):
+    for search in ("5%f", "a__", "' OR 1=1 --", ".", "(", "[a-z]", "\\d", "uber", "👋" * 200):
         assert await titles(gateway, q=search) == []
 
 
-async def test_delete_erases_the_text_from_the_files(gateway):
-    def on_disk():
-        return any(b"quokka" in file.read_bytes() for file in gateway.data_dir.glob("myra.db*"))
-
+async def test_delete_erases_the_text(gateway):
     conversation = (await gateway.create("/conversations", title="A quokka"))["id"]
     await add(gateway, conversation, "quokka " * 2000)
-    assert on_disk()
+    assert b"quokka" in gateway.database.contents()
     assert (await gateway.admin.delete(f"/conversations/{conversation}")).status_code == 204
-    assert not on_disk()
+    assert b"quokka" not in gateway.database.contents()
 
 
-@pytest.mark.parametrize(
-    ("body", "cause"),
-    [
+async def test_a_bad_message_is_refused_with_its_cause(gateway):
+    path = f"/conversations/{await gateway.conversation()}/messages"
+    for body, cause in [
         (b'{"content": "%s"}' % ("é" * 8193).encode(), "at most 16384 bytes"),
         (b'{"content": " "}', "blank"),
         (b'{"content": "a\\u0000"}', "NUL"),
@@ -103,14 +104,18 @@ async def test_delete_erases_the_text_from_the_files(gateway):
         (b"{", "JSON"),
         (b"\xff", ""),
         (b"[" * 100_000, ""),
-    ],
-    ids=lambda value: repr(value)[:30],
-)
-async def test_a_bad_message_is_refused_with_its_cause(gateway, body, cause):
-    path = f"/conversations/{await gateway.conversation()}/messages"
-    response = await gateway.admin.post(path, content=body, headers={"Content-Type": "application/json"})
-    assert (response.status_code, set(response.json())) == (400, {"code", "message"})
-    assert cause in response.json()["message"]
+    ]:
+        response = await gateway.admin.post(path, content=body, headers={"Content-Type": "application/json"})
+        assert (response.status_code, set(response.json())) == (400, {"code", "message"}), body[:30]
+        assert cause in response.json()["message"]
+
+
+async def test_a_title_or_a_name_that_cannot_be_stored_is_refused(gateway):
+    for path, key in (("/conversations", "title"), ("/conversations", "model"), ("/tenants", "name")):
+        for escape in ("0000", "dc00"):
+            body = f'{{"{key}": "a\\u{escape}"}}'
+            response = await gateway.admin.post(path, content=body, headers={"Content-Type": "application/json"})
+            assert (response.status_code, response.json()["message"].split(":")[0]) == (400, key)
 
 
 async def test_sizes_up_to_the_limits_are_taken_and_larger_ones_refused(gateway):

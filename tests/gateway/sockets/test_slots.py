@@ -1,10 +1,13 @@
 import asyncio
 from datetime import timedelta
+from uuid import UUID, uuid4
 
 import pytest
 
 from myra_gateway.ports import slots
+from myra_gateway.ports.slots import Slots
 from myra_gateway.session import streams
+from tests.support.databases import on_both
 from tests.support.gateway import DICTATION, VOICE, until
 
 
@@ -16,12 +19,14 @@ async def test_a_user_has_one_stream(gateway, first, second):
     assert await line.stop() == (None, 1000)
 
 
+@on_both
 async def test_the_slot_holds_across_gateways(gateway, start_gateway):
     other = await start_gateway()
     await gateway.call()
     assert await (await other.dial()).closed() == ("too_many_streams", 4429)
 
 
+@on_both
 async def test_the_slot_is_free_before_the_close_frame(gateway):
     conversation = await gateway.conversation()
     for ending in [{"type": "stop"}, b"odd", "nonsense"] * 5:
@@ -31,6 +36,7 @@ async def test_the_slot_is_free_before_the_close_frame(gateway):
         assert gateway.sql("SELECT * FROM slots") == []
 
 
+@on_both
 async def test_a_client_that_hangs_up_can_dial_again_at_once_even_while_its_flush_is_stuck(gateway):
     conversation = await gateway.conversation()
     for _ in range(20):
@@ -58,9 +64,10 @@ async def test_streams_that_are_still_finishing_cannot_pile_up(start_gateway, ma
     assert (await waiting.receive())["type"] == "ready"
 
 
+@on_both
 async def test_the_slot_of_a_killed_gateway_expires(gateway):
-    user_id = gateway.me["id"].replace("-", "")
-    gateway.sql("INSERT INTO slots VALUES (?, ?, datetime('now', '-1 second'))", user_id, "0" * 32)
+    await Slots(gateway.resources.store.database).claim(UUID(gateway.me["id"]), uuid4())
+    gateway.sql(f"UPDATE slots SET expires_at = {gateway.database.shifted('expires_at', seconds=-16)}")
     assert await (await gateway.call()).stop() == (None, 1000)
 
 
@@ -70,6 +77,7 @@ def short_lease(monkeypatch):
         monkeypatch.setattr(module, "LEASE", timedelta(seconds=0.3))
 
 
+@on_both
 async def test_an_open_stream_renews_its_slot(short_lease, gateway):
     await gateway.call()
     claimed = gateway.sql("SELECT expires_at FROM slots")
@@ -97,11 +105,26 @@ async def test_losing_access_closes_that_users_socket_and_keeps_the_words(gatewa
     assert await bystander.stop() == (None, 1000)
 
 
-async def test_a_token_revoked_through_another_gateway_closes_its_socket(short_lease, gateway, start_gateway):
-    other, user = await start_gateway(), await gateway.user()
-    line = await gateway.call(token=user["token"])
-    await other.admin.delete(f"/users/{user['id']}/tokens")
-    assert await line.closed() == ("not_entitled", 4403)
+@on_both
+async def test_access_withdrawn_through_another_gateway_closes_the_socket(short_lease, gateway, start_gateway):
+    other, bystander = await start_gateway(), await gateway.call()
+    for method, suffix, body in [("DELETE", "/tokens", None), ("PATCH", "", {"disabled": True}), ("DELETE", "", None)]:
+        user = await gateway.user()
+        line = await gateway.call(token=user["token"])
+        assert (await other.admin.request(method, f"/users/{user['id']}{suffix}", json=body)).is_success
+        assert (await gateway.client(user["token"]).get("/me")).status_code == 401
+        assert await line.closed() == ("not_entitled", 4403)
+    assert await bystander.stop() == (None, 1000)
+
+
+@on_both
+async def test_a_stream_ends_when_its_lease_ran_out_and_its_slot_was_taken(short_lease, gateway):
+    line = await gateway.call()
+    await line.say("My last words and", then_ms=100)
+    gateway.sql(f"UPDATE slots SET stream_id = '{uuid4().hex}'")
+    assert await line.closed() == ("too_many_streams", 4429)
+    assert await gateway.texts(line.conversation) == ["My last words and"]
+    assert gateway.sql("SELECT count(*) FROM slots") == [(1,)]
 
 
 async def test_sessions_leave_no_task_behind(gateway):

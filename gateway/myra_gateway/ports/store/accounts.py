@@ -6,7 +6,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from myra_gateway.ports.store.database import Database
-from myra_gateway.ports.store.records import Role, Tenant, User
+from myra_gateway.ports.store.records import Tenant, User
 from myra_gateway.ports.store.tables import tenants, users
 
 
@@ -19,7 +19,8 @@ class Tenants:
         return Tenant.from_row(row)
 
     async def all(self) -> list[Tenant]:
-        return [Tenant.from_row(row) for row in await self._database.read(tenants.select().order_by("created_at"))]
+        rows = await self._database.read(tenants.select().order_by("created_at", "id"))
+        return [Tenant.from_row(row) for row in rows]
 
     async def get(self, tenant_id: UUID) -> Tenant | None:
         rows = await self._database.read(tenants.select().where(tenants.c.id == tenant_id))
@@ -41,9 +42,6 @@ class Users:
     async def of_tenant(self, tenant_id: UUID) -> list[User]:
         return await self._where(users.c.tenant_id == tenant_id)
 
-    async def platform_admins(self) -> list[User]:
-        return await self._where(users.c.role == Role.PLATFORM_ADMIN)
-
     async def get(self, user_id: UUID) -> User | None:
         return next(iter(await self._where(users.c.id == user_id)), None)
 
@@ -56,5 +54,5 @@ class Users:
         await self._database.erase(users.delete().where(users.c.id == user_id))
 
     async def _where(self, condition: sa.ColumnElement[bool]) -> list[User]:
-        rows = await self._database.read(users.select().where(condition).order_by("created_at"))
+        rows = await self._database.read(users.select().where(condition).order_by("created_at", "id"))
         return [User.from_row(row) for row in rows]

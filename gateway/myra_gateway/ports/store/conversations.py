@@ -8,7 +8,11 @@ import sqlalchemy as sa
 
 from myra_gateway.ports.store.database import Database
 from myra_gateway.ports.store.records import Conversation
+from myra_gateway.ports.store.search import pattern_for
 from myra_gateway.ports.store.tables import conversations, messages
+
+OWNED = (conversations.c.id == sa.bindparam("conversation")) & (conversations.c.user_id == sa.bindparam("owner"))
+_GET = conversations.select().where(OWNED)
 
 
 class ConversationNotFound(Exception):
@@ -17,10 +21,6 @@ class ConversationNotFound(Exception):
 
 class ConversationReadOnly(Exception):
     pass
-
-
-def owned(user_id: UUID, conversation_id: UUID) -> sa.ColumnElement[bool]:
-    return (conversations.c.id == conversation_id) & (conversations.c.user_id == user_id)
 
 
 class Conversations:
@@ -33,7 +33,7 @@ class Conversations:
         return Conversation.from_row(row)
 
     async def get(self, user_id: UUID, conversation_id: UUID) -> Conversation:
-        rows = await self._database.read(conversations.select().where(owned(user_id, conversation_id)))
+        rows = await self._database.read(_GET, owner=user_id, conversation=conversation_id)
         if not rows:
             raise ConversationNotFound
         return Conversation.from_row(rows[0])
@@ -49,9 +49,10 @@ class Conversations:
         columns = conversations.c
         query = conversations.select().where(columns.user_id == user_id)
         if search:
-            said = messages.c.content.icontains(search, autoescape=True)
+            pattern = pattern_for(search)
+            said = messages.c.content.regexp_match(pattern)
             in_a_message = sa.exists().where(messages.c.conversation_id == columns.id, said)
-            query = query.where(columns.title.icontains(search, autoescape=True) | in_a_message)
+            query = query.where(columns.title.regexp_match(pattern) | in_a_message)
         if after:
             query = query.where(sa.tuple_(columns.updated_at, columns.id) < after)
         rows = await self._database.read(query.order_by(columns.updated_at.desc(), columns.id.desc()).limit(limit))
@@ -59,9 +60,10 @@ class Conversations:
 
     async def update(self, user_id: UUID, conversation_id: UUID, **values: Any) -> None:
         if values:
-            await self._database.write(conversations.update().where(owned(user_id, conversation_id)).values(values))
+            update = conversations.update().where(OWNED).values(values)
+            await self._database.write(update, owner=user_id, conversation=conversation_id)
 
     async def delete(self, user_id: UUID, conversation_id: UUID) -> None:
-        delete = conversations.delete().where(owned(user_id, conversation_id))
-        if not await self._database.erase(delete.returning(conversations.c.id)):
+        delete = conversations.delete().where(OWNED).returning(conversations.c.id)
+        if not await self._database.erase(delete, owner=user_id, conversation=conversation_id):
             raise ConversationNotFound

@@ -1,24 +1,27 @@
-"""Connections and transactions."""
+"""Transactions, with their deadlines and their retries."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+import structlog
 
-from myra_service.errors import SetupError, first_line
+from myra_gateway.ports import metrics
+from myra_gateway.ports.store.driver import Driver, Mode, T, Work, root_cause
+from myra_service.errors import SetupError
 
-T = TypeVar("T")
+log = structlog.get_logger()
 
-_MIGRATIONS = Path(__file__).with_name("migrations")
-_DEADLINE_S = 8
-# `secure_delete` overwrites deleted text, which would otherwise stay in free pages.
-_PRAGMAS = ("journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON", "busy_timeout=5000")
+Rows = Sequence[sa.Row[*tuple[Any, ...]]]
+
+PATIENCE_S = 8.0
+START_PATIENCE_S = 2.0
+PROBE_PATIENCE_S = 2.0
+_CLOSE_PATIENCE_S = 2.0
+_LONGEST_PAUSE_S = 0.5
+
+_PROBE = sa.text("SELECT version_num FROM alembic_version")
 
 
 class StorageFault(Exception):
@@ -26,92 +29,115 @@ class StorageFault(Exception):
 
 
 class Database:
-    """Cancelling a caller never cancels its statement, so no write is left in doubt and no connection torn."""
+    """Cancelling a caller never cancels its statement, so no write is left half done and no connection torn.
 
-    def __init__(self, url: str | sa.URL) -> None:
-        self._engine = create_async_engine(url, hide_parameters=True)
-        sa.event.listen(self._engine.sync_engine, "connect", _prepare_sqlite)
-        # SQLite has one writer, and makes the others poll for their turn. This queues them instead.
-        self._writer = asyncio.Lock()
+    A fault that may pass, such as a restart of the server, is retried for as long as the caller's patience lasts.
+    """
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+        self.name = self._driver.name
+        self.insert = self._driver.insert
+        self._readers = asyncio.Semaphore(self._driver.readers)
+        self._writers = asyncio.Semaphore(self._driver.writers)
         self._running: set[asyncio.Task[Any]] = set()
 
-    async def migrate(self) -> None:
-        def upgrade(connection: sa.Connection) -> None:
-            # The driver would otherwise commit each table on its own, and a crash leave half a schema.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
-
-        where = self._engine.url.database
-        try:
-            async with self._engine.begin() as connection:
-                await connection.run_sync(upgrade)
-        except sa.exc.DBAPIError as error:
-            raise SetupError(
-                f"The database {where} cannot be opened: {first_line(error.orig or error)}. "
-                "Check --data-dir or MYRA_DATABASE_URL."
-            ) from None
-        except CommandError:
-            raise SetupError(f"The database {where} was written by a newer release. Upgrade myra-voice.") from None
-
-    async def close(self) -> None:
-        await asyncio.gather(*self._running, return_exceptions=True)
-        await self._engine.dispose()
+    async def aclose(self) -> None:
+        if running := set(self._running):
+            await asyncio.wait(running, timeout=_CLOSE_PATIENCE_S)
+        for task in running:
+            task.cancel()
+        await self._driver.close()
+        await asyncio.gather(*running, return_exceptions=True)
 
     async def is_answering(self) -> bool:
         try:
-            return bool(await self.read(sa.text("SELECT version_num FROM alembic_version")))
+            return bool(await self._run(lambda c: c.execute(_PROBE).all(), Mode.READ, PROBE_PATIENCE_S))
         except StorageFault:
             return False
 
-    async def read(self, statement: sa.Executable) -> Sequence[sa.RowMapping]:
-        async def run() -> Sequence[sa.RowMapping]:
-            async with self._engine.connect() as connection:
-                return (await connection.execute(statement)).mappings().all()
+    async def read(self, statement: sa.Executable, **values: Any) -> Rows:
+        return await self._run(lambda connection: connection.execute(statement, values).all(), Mode.READ, PATIENCE_S)
 
-        return await self._to_the_end(run)
+    async def transact(self, work: Work[T], *, repeatable: bool = False, patience_s: float | None = None) -> T:
+        """A commit that gets no answer may have landed. Only `repeatable` work is run again after that."""
+        is_in_doubt = False
 
-    async def transact(self, work: Callable[[AsyncConnection], Awaitable[T]]) -> T:
-        async def run() -> T:
-            async with self._writer, self._engine.begin() as connection:
-                return await work(connection)
+        def committing(connection: sa.Connection) -> T:
+            nonlocal is_in_doubt
+            result = work(connection)
+            is_in_doubt = True
+            connection.commit()
+            return result
 
-        return await self._to_the_end(run)
+        return await self._run(committing, Mode.WRITE, patience_s or PATIENCE_S, lambda: repeatable or not is_in_doubt)
 
-    async def write(self, statement: sa.Executable) -> Sequence[sa.RowMapping]:
+    async def write(self, statement: sa.Executable, *, repeatable: bool = False, **values: Any) -> Rows:
         """Gives the rows of the statement's RETURNING, if it has one."""
 
-        async def work(connection: AsyncConnection) -> Sequence[sa.RowMapping]:
-            result = await connection.execute(statement)
-            return result.mappings().all() if result.returns_rows else []
+        def work(connection: sa.Connection) -> Rows:
+            result = connection.execute(statement, values)
+            return result.all() if result.returns_rows else []
 
-        return await self.transact(work)
+        return await self.transact(work, repeatable=repeatable)
 
-    async def erase(self, statement: sa.Executable) -> Sequence[sa.RowMapping]:
-        """A delete that also empties the write-ahead log, where the old text would linger."""
-        rows = await self.write(statement)
-        await self.write(sa.text("PRAGMA wal_checkpoint(TRUNCATE)"))
+    async def erase(self, statement: sa.Executable, **values: Any) -> Rows:
+        """A delete that also clears the places where the old text would linger."""
+        rows = await self.write(statement, **values)
+        if self._driver.scrub is not None:
+            await self.write(self._driver.scrub)
         return rows
 
-    async def _to_the_end(self, run: Callable[[], Awaitable[T]]) -> T:
-        async def guarded() -> T:
-            try:
-                async with asyncio.timeout(_DEADLINE_S):
-                    return await run()
-            except (sa.exc.SQLAlchemyError, OSError) as error:
-                raise StorageFault(type(error).__name__) from error
+    async def set_up(self, work: Work[T], mode: Mode = Mode.ALONE) -> T:
+        """Repeatable work before the gateway serves, whose fault is the operator's to mend."""
 
-        task = asyncio.create_task(guarded())
+        def committing(connection: sa.Connection) -> T:
+            result = work(connection)
+            connection.commit()
+            return result
+
+        try:
+            return await self._try_for(START_PATIENCE_S, committing, mode, lambda: True)
+        except self._driver.faults as fault:
+            raise SetupError(f"The database {self.name} cannot be opened: {self._driver.explain(fault)}") from None
+
+    async def _run(
+        self, work: Work[T], mode: Mode, patience_s: float, may_repeat: Callable[[], bool] = lambda: True
+    ) -> T:
+        task = asyncio.create_task(self._try_for(patience_s, work, mode, may_repeat))
         self._running.add(task)
-        task.add_done_callback(self._running.discard)
-        return await asyncio.shield(task)
+        task.add_done_callback(self._finished)
+        await asyncio.wait([task], timeout=patience_s)
+        if not task.done() or task.cancelled():
+            raise StorageFault("no answer in time")
+        try:
+            return task.result()
+        except self._driver.faults as fault:
+            raise StorageFault(type(fault).__name__) from fault
 
+    async def _try_for(self, patience_s: float, work: Work[T], mode: Mode, may_repeat: Callable[[], bool]) -> T:
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + patience_s
+        places = self._readers if mode is Mode.READ else self._writers
+        # The first retry is at once, since all that failed may be a connection from before a restart.
+        pause_s = 0.0
+        while True:
+            async with asyncio.timeout_at(deadline if places.locked() else None):
+                await places.acquire()
+            try:
+                return await self._driver.run(work, mode)
+            except self._driver.faults as fault:
+                if not (self._driver.may_pass(fault) and may_repeat() and loop.time() + pause_s < deadline):
+                    raise
+                metrics.database_faults.labels("retried").inc()
+            finally:
+                places.release()
+            await asyncio.sleep(pause_s)
+            pause_s = min(2 * pause_s + 0.02, _LONGEST_PAUSE_S)
 
-def _prepare_sqlite(connection: Any, _: object) -> None:
-    cursor = connection.cursor()
-    for pragma in _PRAGMAS:
-        cursor.execute(f"PRAGMA {pragma}")
-    cursor.close()
-    # SQLite's own knows only ASCII, so a search for "über" would miss "Über".
-    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and isinstance(fault := task.exception(), self._driver.faults):
+            metrics.database_faults.labels("failed").inc()
+            # By its class, which names the cause. Its message may quote a user.
+            log.warning("database failed", cause=type(root_cause(fault)).__name__)

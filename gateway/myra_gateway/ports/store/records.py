@@ -1,6 +1,5 @@
 """What the store gives out."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
@@ -31,8 +30,8 @@ class Record:
     created_at: datetime
 
     @classmethod
-    def from_row(cls, row: Mapping[Any, Any]) -> Self:
-        return cls(**{field.name: row[field.name] for field in fields(cls)})
+    def from_row(cls, row: Any) -> Self:
+        return cls(**{field.name: getattr(row, field.name) for field in fields(cls)})
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,18 @@
 """The schema. A change here needs a migration beside it."""
 
+import re
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 from uuid import uuid4
 
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from myra_gateway.ports.store.records import Author, Pace, Role
 
-
-def utc_now() -> datetime:
-    return datetime.now(UTC)
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class _Instant(sa.TypeDecorator[datetime]):
@@ -27,6 +28,36 @@ class _Instant(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class _Text(sa.TypeDecorator[str]):
+    """PostgreSQL refuses NUL, and both refuse half a character. A model that writes one must not cost the message."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value and _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+
+
+class _Clock(sa.FunctionElement[datetime]):
+    type = _Instant()
+    inherit_cache = True
+
+
+@compiles(_Clock, "postgresql")
+def _postgres_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
+    return f"timezone('UTC', clock_timestamp() + make_interval(secs => {compiler.process(clock.clauses, **options)}))"
+
+
+@compiles(_Clock)
+def _sqlite_clock(clock: _Clock, compiler: SQLCompiler, **options: Any) -> str:
+    return f"utc_in({compiler.process(clock.clauses, **options)})"
+
+
+def now(plus_s: sa.ColumnElement[Any] | None = None) -> sa.ColumnElement[datetime]:
+    """On the database's clock, the only one that all replicas share."""
+    return _Clock(sa.literal_column("0") if plus_s is None else plus_s)
+
+
 def _choice(kind: type[StrEnum]) -> sa.Enum:
     return sa.Enum(kind, native_enum=False, length=32, values_callable=lambda members: [m.value for m in members])
 
@@ -34,7 +65,7 @@ def _choice(kind: type[StrEnum]) -> sa.Enum:
 def _record() -> tuple[sa.Column[Any], ...]:
     return (
         sa.Column("id", sa.Uuid, primary_key=True, default=uuid4),
-        sa.Column("created_at", _Instant, nullable=False, default=utc_now),
+        sa.Column("created_at", _Instant, nullable=False, default=now()),
     )
 
 
@@ -60,7 +91,7 @@ tenants = sa.Table(
     "tenants",
     metadata,
     *_record(),
-    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("name", _Text, nullable=False),
     _flag("voice_mode_enabled"),
     _flag("live_transcription_enabled"),
     sa.Column("pace", _choice(Pace), nullable=False, default=Pace.STANDARD),
@@ -72,7 +103,7 @@ users = sa.Table(
     metadata,
     *_record(),
     _belongs_to("tenant_id", "tenants.id"),
-    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("name", _Text, nullable=False),
     sa.Column("role", _choice(Role), nullable=False),
     sa.Column("dictation_language", sa.String(8), nullable=False, default="auto"),
     _flag("disabled"),
@@ -86,7 +117,7 @@ tokens = sa.Table(
     # A browser's cookie is a token of its own, which goes when the one that it was traded for does.
     _belongs_to("parent_id", "tokens.id", nullable=True),
     sa.Column("digest", sa.String(64), nullable=False, unique=True),
-    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("name", _Text, nullable=False),
     _flag("impersonated"),
     sa.Column("expires_at", _Instant),
 )
@@ -96,10 +127,10 @@ conversations = sa.Table(
     metadata,
     *_record(),
     _belongs_to("user_id", "users.id"),
-    sa.Column("title", sa.Text, nullable=False),
-    sa.Column("model", sa.Text),
+    sa.Column("title", _Text, nullable=False),
+    sa.Column("model", _Text),
     _flag("read_only"),
-    sa.Column("updated_at", _Instant, nullable=False, default=utc_now),
+    sa.Column("updated_at", _Instant, nullable=False, default=now()),
     # Counts writes. It orders messages without trusting any clock.
     sa.Column("revision", sa.Integer, nullable=False, default=0),
 )
@@ -111,9 +142,9 @@ messages = sa.Table(
     sa.Column("conversation_id", sa.Uuid, sa.ForeignKey("conversations.id", ondelete="CASCADE"), nullable=False),
     sa.Column("position", sa.Integer, nullable=False),
     sa.Column("role", _choice(Author), nullable=False),
-    sa.Column("content", sa.Text, nullable=False),
+    sa.Column("content", _Text, nullable=False),
     sa.Column("parent_id", sa.Uuid),
-    sa.Column("model", sa.Text),
+    sa.Column("model", _Text),
     _flag("stopped_partial"),
     sa.UniqueConstraint("conversation_id", "position"),
 )

@@ -1,4 +1,4 @@
-"""Alembic's entry point. The gateway runs it at every start, on a connection of its own."""
+"""Alembic's entry point. `schema.migrate` runs it, inside a transaction of its own."""
 
 from alembic import context
 

@@ -1,0 +1,65 @@
+"""`myra-voice migrate` and `backup`, and the check that `up` and `doctor` share."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+import tempfile
+from pathlib import Path
+
+from myra_gateway.app import open_database
+from myra_gateway.ports.store import schema
+from myra_gateway.settings import GatewaySettings
+from myra_service.errors import SetupError, first_line
+
+
+def migrate() -> str:
+    settings = GatewaySettings.load()
+
+    async def run() -> str:
+        async with open_database(settings) as database:
+            was_behind = await schema.migrate(database)
+            return f"The database {database.name} is {'now' if was_behind else 'already'} up to date."
+
+    if settings.database_url is None:
+        settings.make_data_dir()
+    return asyncio.run(run())
+
+
+def check_server(settings: GatewaySettings) -> str:
+    """Signs in to PostgreSQL, and changes nothing."""
+
+    async def run() -> str:
+        async with open_database(settings) as database:
+            is_behind = await schema.needs_migrating(database)
+            return f"PostgreSQL at {database.name}" + ", which the next start brings up to date" * is_behind
+
+    return asyncio.run(run())
+
+
+def back_up(target: Path) -> str:
+    """One moment of the database as one file, while the gateway goes on writing."""
+    source = GatewaySettings.load().sqlite_file
+    if source is None:
+        raise SetupError("MYRA_DATABASE_URL names PostgreSQL. Back it up with pg_dump, as docs/backup.md shows.")
+    try:
+        if not source.is_file():
+            raise SetupError(f"There is no database at {source}. Check --data-dir or MYRA_DATABASE_URL.")
+        if target.exists():
+            raise SetupError(f"{target} exists, and a backup overwrites nothing. Name a new file.")
+        # It gets its name only when it is whole.
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".myra-backup-") as folder:
+            copy = Path(folder, "copy").absolute()
+            copy.touch(0o600)
+            with contextlib.closing(sqlite3.connect(source)) as database:
+                database.execute("VACUUM INTO ?", [str(copy)])
+            with contextlib.closing(sqlite3.connect(copy)) as database:
+                [count] = database.execute("SELECT count(*) FROM conversations").fetchone()
+            with copy.open("rb+") as written:
+                os.fsync(written.fileno())
+            copy.rename(target)
+    except OSError as error:
+        raise SetupError(f"Cannot back up {source} to {target}: {error.strerror}. Check both paths.") from None
+    except sqlite3.Error as error:
+        raise SetupError(f"Cannot back up {source} to {target}: {first_line(error)}. Check both paths.") from None
+    return f"{target} holds the database, with {count} conversation{'s' * (count != 1)}."

@@ -1,0 +1,70 @@
+"""SQLite in WAL mode, for one host."""
+
+import asyncio
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert
+
+from myra_gateway.ports.store.driver import Mode, T, Work, root_cause
+from myra_service.errors import first_line
+
+# `secure_delete` overwrites deleted text, which would otherwise stay in free pages.
+_PRAGMAS = ("busy_timeout=5000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
+
+
+class Sqlite:
+    """A whole transaction goes to a thread at once: handing over each call costs more than running it."""
+
+    readers = 4
+    # SQLite has one writer, and makes the others poll for their turn. This queues them instead.
+    writers = 1
+    faults: tuple[type[Exception], ...] = (sa.exc.SQLAlchemyError, OSError)
+    scrub: sa.Executable | None = sa.text("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def __init__(self, file: Path) -> None:
+        self.name = str(file)
+        size = self.readers + self.writers
+        self._engine = sa.create_engine(
+            sa.URL.create("sqlite", database=self.name), pool_size=size, hide_parameters=True
+        )
+        sa.event.listen(self._engine, "connect", _prepare)
+        self._threads = ThreadPoolExecutor(size, "sqlite")
+
+    def insert(self, table: sa.Table) -> Any:
+        return insert(table)
+
+    async def run(self, work: Work[T], mode: Mode) -> T:
+        def connected() -> T:
+            with self._engine.connect() as connection:
+                if mode is Mode.ALONE:
+                    # The driver would otherwise commit each table on its own, and a crash leave half a schema.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return work(connection)
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, connected)
+
+    def may_pass(self, fault: Exception) -> bool:
+        return str(getattr(root_cause(fault), "sqlite_errorname", "")).startswith("SQLITE_BUSY")
+
+    def explain(self, fault: Exception) -> str:
+        return f"{first_line(root_cause(fault))}. Check --data-dir or MYRA_DATABASE_URL."
+
+    async def close(self) -> None:
+        self._threads.shutdown()
+        self._engine.dispose()
+
+
+def _prepare(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}").close()
+    connection.create_function("utc_in", 1, _utc_in)
+
+
+def _utc_in(seconds: float) -> str:
+    """SQLite's own clock stops at milliseconds, too coarse to order by."""
+    return (datetime.now(UTC) + timedelta(seconds=seconds)).replace(tzinfo=None).isoformat(" ", "microseconds")
