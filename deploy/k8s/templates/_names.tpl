@@ -28,7 +28,7 @@ labels:
 {{- $ := first . -}}
 {{- $image := $.Values.image -}}
 {{- $reference := printf "%s/%s:%s" (trimSuffix "/" $image.registry) (last .) ($image.tag | default $.Chart.AppVersion) -}}
-{{ list $reference (get $image.digests (last .)) | compact | join "@" | quote }}
+{{ list $reference (get ($image.digests | default dict) (last .)) | compact | join "@" | quote }}
 {{- end }}
 
 {{- define "myra.port" -}}

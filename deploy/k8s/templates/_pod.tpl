@@ -28,10 +28,10 @@ imagePullSecrets:
 {{- with $gpu.runtimeClassName }}
 runtimeClassName: {{ quote . }}
 {{- end }}
-{{- with merge dict (.own.nodeSelector | default dict) ($gpu.nodeSelector | default dict) $values.nodeSelector }}
+{{- with merge dict (.own.nodeSelector | default dict) ($gpu.nodeSelector | default dict) ($values.nodeSelector | default dict) }}
 nodeSelector: {{ toJson . }}
 {{- end }}
-{{- with concat $values.tolerations ($gpu.tolerations | default list) (.own.tolerations | default list) | uniq }}
+{{- with concat ($values.tolerations | default list) ($gpu.tolerations | default list) (.own.tolerations | default list) | uniq }}
 tolerations: {{ toJson . }}
 {{- end }}
 affinity:

@@ -46,7 +46,7 @@
 {{- end }}
 
 {{- if eq .Values.llm.engine "external" }}
-{{- if not (regexMatch "^https?://[^\\s@?#]+/v1/?$" .Values.llm.external.url) }}
+{{- if not (regexMatch "^https?://[^\\s@?#]+/v1/?$" (.Values.llm.external.url | default "")) }}
 {{- $faults = append $faults "llm.external.url must be an http or https URL that ends in /v1 and holds no credentials." }}
 {{- end }}
 {{- if and $policy.enabled (not $policy.egress.llmServer) }}

@@ -15,7 +15,7 @@ kind: Ingress
 metadata:
   {{- include "myra.metadata" (list $ "gateway") | nindent 2 }}
   annotations:
-    {{- merge dict .annotations $timeouts | toYaml | nindent 4 }}
+    {{- merge dict (.annotations | default dict) $timeouts | toYaml | nindent 4 }}
 spec:
   {{- with .className }}
   ingressClassName: {{ quote . }}

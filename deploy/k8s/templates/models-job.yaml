@@ -6,7 +6,7 @@
 {{- $spec := include "myra.pod.spec" $pod }}
 {{- $container := include "myra.container" $pod }}
 {{- /* A Job cannot be changed, so each revision has a new one. */}}
-{{- $suffix := list .Release.Revision $spec $container $pod.own | toJson | sha256sum | trunc 8 }}
+{{- $suffix := list .Release.Revision $spec $container $pod.own.resources | toJson | sha256sum | trunc 8 }}
 apiVersion: batch/v1
 kind: Job
 metadata:

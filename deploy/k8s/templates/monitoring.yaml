@@ -1,7 +1,7 @@
 {{- $monitoring := .Values.monitoring }}
 {{- $series := include "myra.series" $ }}
 {{- if $monitoring.enabled }}
-{{- $metadata := merge (include "myra.metadata" (list $ "monitoring") | fromYaml) (dict "labels" $monitoring.labels) }}
+{{- $metadata := merge (include "myra.metadata" (list $ "monitoring") | fromYaml) (dict "labels" ($monitoring.labels | default dict)) }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

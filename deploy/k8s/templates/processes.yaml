@@ -25,7 +25,7 @@ spec:
         {{- include "myra.pod.labels" $pod | nindent 8 }}
       {{- /* A process reads these once, so a change must replace it. */}}
       {{- $read := list (ternary $.Values.trustedCa.pem "" $pod.ca) (ternary $.Values.database.postgresql.password "" $isGateway) }}
-      annotations: {{ merge (dict "myra-voice/checksum" (toJson $read | sha256sum | trunc 8)) ($own.podAnnotations | default dict) | toJson }}
+      annotations: {{ merge (dict "myra-voice/checksum" (compact $read | toJson | sha256sum | trunc 8)) ($own.podAnnotations | default dict) | toJson }}
     spec:
       {{- include "myra.pod.spec" $pod | nindent 6 }}
       {{- /* The hook's own start, the drain, and then the time that SIGTERM needs to store last words. */}}

@@ -9,7 +9,7 @@ metadata:
     {{- /* The database outlives the release, and knows no other token. */}}
     helm.sh/resource-policy: keep
 data:
-  token: {{ trim .Values.admin.token | default $kept | default (printf "myra_%s" (randAlphaNum 43)) | b64enc | quote }}
+  token: {{ .Values.admin.token | default "" | trim | default $kept | default (printf "myra_%s" (randAlphaNum 43)) | b64enc | quote }}
 {{- end }}
 {{- if and (eq .Values.database.type "postgresql") .Values.database.postgresql.password }}
 ---

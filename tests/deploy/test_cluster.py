@@ -1,0 +1,113 @@
+"""The chart against a real API server."""
+
+import base64
+
+import pytest
+
+from tests.deploy.chart import CHART, NAMESPACE, VALUES_FILES, template
+from tests.deploy.cluster import running_cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.restricted_namespace(NAMESPACE)
+        yield cluster
+
+
+def dry_run(cluster, manifests):
+    return cluster.attempt("kubectl", "apply", "--dry-run=server", "--warnings-as-errors", "-f", "-", stdin=manifests)
+
+
+def helm(cluster, namespace, verb, *options):
+    cluster.run("helm", "-n", namespace, verb, "myra", CHART, *options)
+
+
+def admin_token(cluster, namespace):
+    return base64.b64decode(cluster.get(namespace, "secret", "myra-admin")["data"]["token"]).decode()
+
+
+def generations(cluster, namespace):
+    """A Deployment's generation moves when its pods are to be replaced."""
+    deployments = cluster.get(namespace, "deployments")["items"]
+    return {each["metadata"]["name"].removeprefix("myra-"): each["metadata"]["generation"] for each in deployments}
+
+
+@pytest.mark.parametrize("file", VALUES_FILES)
+def test_a_values_file_is_accepted_without_a_warning_and_installs_and_upgrades(cluster, file):
+    done = dry_run(cluster, template(file).stdout)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "pod/myra-test created" in done.stdout
+
+    namespace = cluster.restricted_namespace(file.removesuffix(".yaml"))
+    helm(cluster, namespace, "install", "-f", CHART / file)
+    token, before = admin_token(cluster, namespace), generations(cluster, namespace)
+    helm(cluster, namespace, "upgrade", "-f", CHART / file, "--set", "image.tag=next")
+
+    assert admin_token(cluster, namespace) == token
+    replaced = {name for name, generation in generations(cluster, namespace).items() if generation != before[name]}
+    assert replaced == {"gateway", "asr", "tts", "llm"}
+    [job] = cluster.get(namespace, "jobs")["items"]
+    assert job["spec"]["template"]["spec"]["containers"][0]["image"].endswith(":next")
+
+
+def test_the_options_that_no_values_file_uses_are_accepted(cluster):
+    rule = [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]}]
+    rendered = template(
+        release="other",
+        image={"digests": {"gateway": "sha256:" + "0" * 64}},
+        admin={"existingSecret": "admin"},
+        database={"type": "postgresql", "postgresql": {"host": "2001:db8::1", "password": "0123"}},
+        trustedCa={"pem": "-----BEGIN CERTIFICATE-----\r\nAAAA\r\n-----END CERTIFICATE-----\r\n"},
+        models={"hub": {"endpoint": "https://hub.example.org", "existingSecret": "hub"}},
+        gateway={"service": {"type": "LoadBalancer", "annotations": {"a": "b"}}, "podAnnotations": {"c": "d"}},
+        asr={"device": "cuda", "nodeSelector": {"zone": "a"}, "env": {"MYRA_ASR_MAX_BATCH": 8}},
+        llm={
+            "engine": "external",
+            "external": {"url": "https://llm.example.org/v1", "existingSecret": "llm"},
+            "autoscaling": {"enabled": True, "target": 1.5},
+        },
+        gpu={"runtimeClassName": "nvidia"},
+        networkPolicy={"egress": {"database": rule, "llmServer": rule}},
+        podSecurityContext={"runAsUser": None, "runAsGroup": None, "fsGroup": None},
+        test={"existingSecret": "tester"},
+        listenAddress="::",
+    )
+    assert rendered.returncode == 0, rendered.stderr
+    cluster.create(
+        {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "nvidia"}, "handler": "nvidia"}
+    )
+    done = dry_run(cluster, rendered.stdout)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "complaint"),
+    [
+        ("allowPrivilegeEscalation: false", "allowPrivilegeEscalation: true", "would violate PodSecurity"),
+        ("readinessProbe", "readynessProbe", "unknown field"),
+    ],
+)
+def test_the_dry_run_finds_a_planted_fault(cluster, right, wrong, complaint):
+    done = dry_run(cluster, template().stdout.replace(right, wrong, 1))
+    assert done.returncode != 0
+    assert complaint in done.stderr
+
+
+def test_the_data_and_its_admin_token_outlive_the_release(cluster):
+    namespace = cluster.restricted_namespace("again")
+    helm(cluster, namespace, "install")
+    token, claim = admin_token(cluster, namespace), cluster.get(namespace, "pvc", "myra-data")["metadata"]
+    cluster.run("helm", "-n", namespace, "uninstall", "myra")
+    helm(cluster, namespace, "install", "--set", "models.cache.existingClaim=models")
+    assert admin_token(cluster, namespace) == token
+    kept = cluster.get(namespace, "pvc", "myra-data")["metadata"]
+    assert (kept["uid"], kept.get("deletionTimestamp")) == (claim["uid"], None)
+
+
+def test_a_first_try_can_be_upgraded_to_production(cluster):
+    namespace = cluster.restricted_namespace("growing")
+    helm(cluster, namespace, "install")
+    production = ["-f", CHART / "values-production.yaml", "--set", "models.cache.existingClaim=shared"]
+    helm(cluster, namespace, "upgrade", *production)
+    assert cluster.get(namespace, "deployment", "myra-gateway")["spec"]["strategy"]["type"] == "RollingUpdate"

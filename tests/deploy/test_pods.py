@@ -1,0 +1,142 @@
+"""The very commands, environments and probes that the chart renders, each with only its image's dependencies.
+
+The tests share one release, and the last one stops it.
+"""
+
+import asyncio
+import contextlib
+import re
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+import myra_client as myra
+from tests.deploy.chart import Release
+from tests.deploy.node import Node
+from tests.support import models
+from tests.support.postgres import postgres_server, require_tls
+from tests.support.speech import spoken
+from tests.support.stack import wait_for
+
+PROCESSES = ("asr", "tts", "llm", "gateway")
+# Prometheus adds these, the last of them as the ServiceMonitor tells it to.
+TARGET_LABELS = {"namespace", "job", "pod", "component"}
+
+
+def succeeded(process):
+    assert process.wait(120) == 0, process.output()
+    return process.output()
+
+
+@pytest.fixture(scope="module")
+def database(tmp_path_factory):
+    """It takes only TLS, with a certificate that no public authority has signed."""
+    with postgres_server() as server:
+        server.name = server.create_database()
+        server.authority = require_tls(server, tmp_path_factory.mktemp("tls")).read_text()
+        yield server
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory, database, model_cache, vad_path, whisper_path, llm_path, voice_path):
+    server = {"host": "127.0.0.1", "port": database.port, "name": database.name, "password": database.password}
+    release = Release(
+        database={"type": "postgresql", "postgresql": server},
+        trustedCa={"pem": database.authority},
+        networkPolicy={"egress": {"database": [{"ports": [{"port": database.port}]}]}},
+        models={"source": "image"},
+        llm={"model": models.LLM, "env": {"MYRA_LLM_TEMPERATURE": 0, "MYRA_LLM_MAX_TOKENS": 30}},
+        monitoring={"enabled": True, "dashboard": {"enabled": True}},
+    )
+    with contextlib.closing(Node(release, tmp_path_factory.mktemp("node"), model_cache.root)) as node:
+        pods = [node.pods[name] for name in PROCESSES]
+        initialising = [pod.start(container) for pod in pods for container in pod.spec["initContainers"]]
+        for process in (node.pods["models"].start(), *initialising):
+            succeeded(process)
+        for pod in pods:
+            pod.process = pod.start()
+        for pod in pods:
+            wait_for(lambda pod=pod: pod.process.poll() is not None or pod.passes("readiness"), 180)
+            assert pod.process.poll() is None, pod.process.output()
+        yield node
+
+
+def test_every_probe_passes(node):
+    for name in PROCESSES:
+        assert [node.pods[name].passes(kind) for kind in ("startup", "readiness", "liveness")] == [True] * 3, name
+
+
+def test_helm_test_holds_a_conversation_that_postgresql_keeps(node, database):
+    output = succeeded(node.pods["test"].start())
+    assert re.search(r"^You: .*capital of France.*\nMyra: .*Paris", output, re.M | re.I), output
+    assert "Wrote" in output
+    assert database.psql(database.name, "SELECT role FROM messages ORDER BY created_at") == "user\nassistant"
+
+
+def test_every_metric_and_label_that_is_asked_for_exists(node):
+    [monitor] = node.release.all("ServiceMonitor")
+    [endpoint] = monitor["spec"]["endpoints"]
+    service = node.release.one("Service", "myra-metrics")
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert node.release.selected(service["spec"]["selector"]) >= set(PROCESSES)
+    [port] = (each["targetPort"] for each in service["spec"]["ports"] if each["name"] == endpoint["port"])
+    series = {"up": []}
+    for name in PROCESSES:
+        for family in text_string_to_metric_families(node.pods[name].get(port, "/metrics").text):
+            for sample in family.samples:
+                series.setdefault(sample.name, []).append(sample.labels)
+
+    [group] = node.release.alerts["groups"]
+    for query in [rule["expr"] for rule in group["rules"]] + node.release.panel_queries:
+        selectors = re.findall(r"(\w+)\{(.*?)\}", query)
+        # Every selector is narrowed to the release, so a bare name would be one that this test does not see.
+        assert len(selectors) == len(re.findall(r"\b(?:up|(?:aig|myra|process)_\w+)\b", query)) > 0, query
+        for metric, matchers in selectors:
+            assert metric in series, query
+            for label, values in re.findall(r'(\w+)=~?"(.*?)"', matchers):
+                if label not in TARGET_LABELS:
+                    assert set(values.split("|")) <= {labels.get(label) for labels in series[metric]}, query
+        present = TARGET_LABELS.union(*(labels for metric, _ in selectors for labels in series[metric]))
+        assert set(re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query)))) <= present, query
+
+    scaling = {name: {"autoscaling": {"enabled": True}} for name in PROCESSES}
+    scalers = Release("values-production.yaml", **scaling).all("HorizontalPodAutoscaler")
+    assert len(scalers) == len(PROCESSES)
+    for scaler in scalers:
+        pod = node.pods[scaler["spec"]["scaleTargetRef"]["name"].removeprefix("myra-")]
+        assert f"\n{scaler['spec']['metrics'][0]['pods']['metric']['name']} " in pod.get(port, "/metrics").text
+
+
+async def test_the_pre_stop_hooks_wait_for_an_open_conversation(node, voice_path):
+    gateway = node.pods["gateway"]
+    leaving = [gateway, node.pods["asr"]]
+    question = spoken(voice_path, "What is the capital of France?")
+    url = f"http://{gateway.address}:{gateway.port('http')}"
+    async with myra.Client(url, node.secret("myra-admin", "token")) as client:
+        conversation = await client.create_conversation()
+        async with client.voice(conversation.id) as session:
+
+            async def speak(pcm):
+                async for frame in myra.paced_frames(pcm):
+                    await session.send_audio(frame)
+
+            hooks = [pod.pre_stop() for pod in leaving]
+            silent = asyncio.create_task(speak(b""))
+            await asyncio.to_thread(wait_for, lambda: not any(pod.passes("readiness") for pod in leaving))
+            silent.cancel()
+            speaking = asyncio.create_task(speak(question))
+            events = []
+            async for event in session:
+                events.append(event)
+                if isinstance(event, myra.AnswerEnd):
+                    assert [hook.poll() for hook in hooks] == [None, None]
+                    speaking.cancel()
+                    await session.stop()
+    assert any(isinstance(event, myra.Audio) for event in events)
+    assert [event.code for event in events if isinstance(event, myra.AnswerEnd)] == [None]
+
+    for hook in [*hooks, node.pods["tts"].pre_stop(), node.pods["llm"].pre_stop()]:
+        assert succeeded(hook) == "Drained.\n"
+    for name in PROCESSES:
+        node.pods[name].process.terminate()
+        succeeded(node.pods[name].process)
