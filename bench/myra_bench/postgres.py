@@ -12,7 +12,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -33,10 +32,11 @@ class Postgres:
         self._settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""} | settings
         self._names = (f"myra_{number}" for number in itertools.count(1))
         self._process: subprocess.Popen[bytes] | None = None
-        self._owner: dict[str, Any] = {}
+        self._as_owner: list[str] = []
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             nobody = pwd.getpwnam("nobody")
-            self._owner = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            # Popen's own `user` needs a full fork, in which gRPC's fork handlers can abort.
+            self._as_owner = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
             shutil.chown(folder, nobody.pw_uid)
 
     def url(self, database: str) -> str:
@@ -124,9 +124,9 @@ class Postgres:
                 process.send_signal(number)
 
     def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
-        command = [str(self.programs / program), "-D", "data", *arguments]
+        command = [*self._as_owner, str(self.programs / program), "-D", "data", *arguments]
         with (self.folder / "log").open("ab") as log:
-            return subprocess.Popen(command, cwd=self.folder, env={}, stdout=log, stderr=log, **self._owner)
+            return subprocess.Popen(command, cwd=self.folder, env={}, stdout=log, stderr=log)
 
     def _failure(self) -> SetupError:
         return SetupError(f"PostgreSQL did not start: {(self.folder / 'log').read_text(errors='replace')[-500:]}")
