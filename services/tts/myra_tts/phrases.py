@@ -1,10 +1,14 @@
 """Cuts text into phrases: runs of phonemes that the model speaks in one pass."""
 
+import functools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from piper import PiperVoice
+from piper import PiperVoice, espeakbridge  # type: ignore[attr-defined]
+
+# Piper sets espeak's voice for every text, and espeak leaks over a kilobyte each time. Now only a change sets it.
+espeakbridge.set_voice = functools.lru_cache(maxsize=1)(espeakbridge.set_voice)
 
 # A pass needs about 1 MiB for each phoneme and keeps its worker from more urgent clips. Few sentences are longer.
 MAX_PHONEMES = 300

@@ -8,7 +8,7 @@ import structlog
 from myra_gateway.ports.services.channel import is_serving, request_metadata
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL, PRIORITY_URGENT
-from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
+from myra_protos.tts.v1 import tts_pb2
 
 log = structlog.get_logger()
 
@@ -24,7 +24,13 @@ class Speech:
 class Tts:
     def __init__(self, channel: grpc.aio.Channel) -> None:
         self._channel = channel
-        self._stub = tts_pb2_grpc.TtsStub(channel)
+        # Read as a stream of one response, which is the same on the wire. grpc.aio leaks a kilobyte for every unary
+        # call that is cancelled (grpc/grpc#43360), and a dropped speculation cancels one.
+        self._synthesize = channel.unary_stream(
+            "/myra.tts.v1.Tts/Synthesize",
+            tts_pb2.SynthesizeRequest.SerializeToString,
+            tts_pb2.SynthesizeResponse.FromString,
+        )
 
     async def is_serving(self) -> bool:
         return await is_serving(self._channel)
@@ -36,10 +42,13 @@ class Tts:
             format=tts_pb2.AUDIO_FORMAT_MP3,
             priority=PRIORITY_URGENT if urgent else PRIORITY_NORMAL,
         )
+        call = self._synthesize(request, timeout=_DEADLINE_S, metadata=request_metadata())
         try:
-            response = await self._stub.Synthesize(request, timeout=_DEADLINE_S, metadata=request_metadata())
+            [response] = [each async for each in call]
         except grpc.aio.AioRpcError as error:
             log.warning("synthesis failed", status=error.code().name, language=language)
             busy = error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
             raise AnswerError(AnswerCode.SPEECH_BUSY if busy else AnswerCode.SPEECH_FAILED) from None
+        finally:
+            call.cancel()
         return Speech(response.audio, response.duration_ms)
