@@ -35,7 +35,7 @@ database:
     # verify-full and verify-ca need trustedCa.
     sslMode: verify-full
 
-# The authorities for PostgreSQL, an external language model and the model hub. They replace the public ones.
+# Your own authorities: for PostgreSQL, an external language model, and a mirror of the model hub.
 trustedCa:
   pem: ""
   existingConfigMap: ""
@@ -48,6 +48,8 @@ models:
   hub:
     # A mirror of the hub.
     endpoint: ""
+    # For a mirror or a proxy whose certificate is yours. The download then trusts no public authority.
+    useTrustedCa: false
     # Holds a token, for gated models.
     existingSecret: ""
     existingSecretKey: token

@@ -59,7 +59,7 @@ def test_the_options_that_no_values_file_uses_are_accepted(cluster):
         admin={"existingSecret": "admin"},
         database={"type": "postgresql", "postgresql": {"host": "2001:db8::1", "password": "0123"}},
         trustedCa={"pem": "-----BEGIN CERTIFICATE-----\r\nAAAA\r\n-----END CERTIFICATE-----\r\n"},
-        models={"hub": {"endpoint": "https://hub.example.org", "existingSecret": "hub"}},
+        models={"hub": {"endpoint": "https://hub.example.org", "existingSecret": "hub", "useTrustedCa": True}},
         gateway={"service": {"type": "LoadBalancer", "annotations": {"a": "b"}}, "podAnnotations": {"c": "d"}},
         asr={"device": "cuda", "nodeSelector": {"zone": "a"}, "env": {"MYRA_ASR_MAX_BATCH": 8}},
         llm={

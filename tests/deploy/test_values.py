@@ -42,6 +42,7 @@ def server(**values):
         ("values.yaml", {"llm": {"engine": "external"}}, "llm.external.url must be"),
         ("values.yaml", {"llm": EXTERNAL}, "networkPolicy.egress.llmServer"),
         ("values.yaml", {"llm": {"external": EXTERNAL["external"]}}, "would not be used"),
+        ("values.yaml", {"models": {"hub": {"useTrustedCa": True}}}, "has no authority to use"),
         ("values.yaml", {"models": {"source": "volume"}}, "Nothing would fill the model cache"),
         ("values.yaml", {"models": {"cache": {"accessMode": "ReadOnlyMany"}}}, "cannot fill a ReadOnlyMany"),
         ("values.yaml", {"networkPolicy": {"egress": {"modelHub": []}}}, "keep the job from the hub"),
@@ -149,6 +150,14 @@ def test_every_image_comes_from_the_private_registry():
         for container in pod["spec"]["containers"] + pod["spec"].get("initContainers", []):
             assert container["image"].startswith("registry.example.org/")
     assert release.container("asr")["image"].endswith(f"/myra-voice/asr-cuda:0.1.0@{digest}")
+
+
+@pytest.mark.parametrize("is_private", [False, True])
+def test_the_databases_authority_does_not_keep_the_job_from_the_public_hub(is_private):
+    """The hub's client trusts nothing else once SSL_CERT_FILE is set."""
+    job = Release(PRODUCTION, models={"source": "hub", "hub": {"useTrustedCa": is_private}}).container("models")
+    is_mounted = "/etc/myra" in [mount["mountPath"] for mount in job["volumeMounts"]]
+    assert ("SSL_CERT_FILE" in plain_variables(job), is_mounted) == (is_private, is_private)
 
 
 def test_only_whisper_and_vllm_get_a_gpu():

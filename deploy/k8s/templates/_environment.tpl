@@ -139,7 +139,9 @@ MYRA_MODEL_DIR: /models
 {{- include (printf "myra.models.%s" .) $ }}
 {{- end }}
 {{- if eq .Values.models.source "hub" }}
+{{- if .Values.models.hub.useTrustedCa }}
 {{- include "myra.env.ca" . }}
+{{- end }}
 {{- with .Values.models.hub.endpoint }}
 HF_ENDPOINT: {{ trimSuffix "/" . | quote }}
 {{- end }}

@@ -65,6 +65,9 @@
 {{- if and (eq .Values.models.source "hub") $policy.enabled (not $policy.egress.modelHub) }}
 {{- $faults = append $faults "The network policy would keep the job from the hub. Give networkPolicy.egress.modelHub a rule, or set models.source=image." }}
 {{- end }}
+{{- if and .Values.models.hub.useTrustedCa (not (include "myra.hasCa" $)) }}
+{{- $faults = append $faults "models.hub.useTrustedCa has no authority to use. Set trustedCa.existingConfigMap or trustedCa.pem." }}
+{{- end }}
 {{- if and $policy.enabled (not $policy.egress.dns) }}
 {{- $faults = append $faults "The gateway finds the services by name. Give networkPolicy.egress.dns a rule." }}
 {{- end }}

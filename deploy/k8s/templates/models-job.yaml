@@ -1,7 +1,7 @@
 {{- /* Not a hook: its claim is made with the release, and the services wait for their models themselves. */}}
 {{- if ne .Values.models.source "volume" }}
 {{- $fromHub := eq .Values.models.source "hub" }}
-{{- $pod := dict "root" $ "component" "models" "own" .Values.models.job "models" true "ca" $fromHub "env" (include "myra.env.job" $) }}
+{{- $pod := dict "root" $ "component" "models" "own" .Values.models.job "models" true "ca" (and $fromHub .Values.models.hub.useTrustedCa) "env" (include "myra.env.job" $) }}
 {{- $_ := set $pod "image" (include "myra.image" (list $ (ternary "pull" "models" $fromHub))) }}
 {{- $spec := include "myra.pod.spec" $pod }}
 {{- $container := include "myra.container" $pod }}
