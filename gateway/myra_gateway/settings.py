@@ -1,9 +1,10 @@
 """The gateway's settings."""
 
 import re
+import ssl
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import parse_qsl, unquote, urlencode
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
@@ -23,25 +24,37 @@ def _origin(text: str) -> str:
     return re.sub(r"^(https:.*):443$|^(http:.*):80$", r"\1\2", text.lower().rstrip("/"))
 
 
+def _is_server_and_name(place: str) -> bool:
+    host = r"(?:[\w.%-]*|\[[\w:.%]+\])(?::\d{1,5})?"
+    found = re.fullmatch(rf"(?:[^@/#\[\]]*@)?({host}(?:,{host})*)(?:/[^@#]*)?", place)
+    try:
+        urlsplit(f"//{place}")
+        return found is not None and all(urlsplit(f"//{each}").port != 0 for each in found[1].split(","))
+    except ValueError:
+        return False
+
+
 def _database_url(text: str) -> str:
     """No message quotes it, since it may hold a password."""
     if found := re.fullmatch(r"sqlite(?:\+aiosqlite)?:///(?!:memory:)([^?]+)(?:\?.*)?", text):
         return f"sqlite:///{unquote(found[1])}"
-    found = re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://(.*)", text.strip())
+    found = re.fullmatch(r"postgres(?:ql)?(?:\+\w+)?://([^?]*)\??(.*)", text.strip())
     if not found:
         raise ValueError("it must look like postgresql://USER@HOST:5432/NAME, or sqlite:////var/lib/myra/myra.db")
-    host = r"(?:[\w.%-]*|\[[\w:.%]+\])(?::(?:[0-5]?\d{1,4}|6[0-4]\d{3}))?"
-    found = re.fullmatch(rf"((?:[^@/?#\[\]]*@)?{host}(?:,{host})*(?:/[^@?#]*)?)(?:\?([^@#]*))?", found[1])
-    if not found:
+    place, query = found.groups()
+    if not _is_server_and_name(place) or "@" in query:
         raise ValueError(
             "its host or port cannot be read. A password with @ / ? # [ or ] in it belongs in MYRA_DATABASE_PASSWORD"
         )
-    options = dict(parse_qsl(found[2] or ""))
+    options = dict(parse_qsl(query.replace("+", "%2B")))  # To libpq a plus is not a space.
+    if options.get("sslrootcert") == "system":
+        paths = ssl.get_default_verify_paths()
+        options = {"sslmode": "verify-full"} | options | {"sslrootcert": paths.cafile or paths.openssl_cafile}
     if "sslrootcert" in options and "sslmode" not in options:
         raise ValueError("sslrootcert checks nothing without sslmode=verify-full")
     # The gateway has deadlines of its own, and asyncpg would pass these on to a server that does not know them.
     kept = {key: value for key, value in options.items() if not key.startswith(("connect_timeout", "keepalives"))}
-    return f"postgresql://{found[1]}{'?' if kept else ''}{urlencode(kept)}"
+    return f"postgresql://{place}{'?' if kept else ''}{urlencode(kept)}"
 
 
 def _admin_token(token: SecretStr) -> SecretStr:

@@ -90,7 +90,7 @@ def test_each_fault_is_named_and_no_password_is(postgres, attempt, monkeypatch):
         ((url + "?sslmod=require", password), '"sslmod"'),
         ((url + "?sslrootcert=ca.crt", password), "without sslmode=verify-full"),
         ((url.replace("127.0.0.1", "a..b"), password), "host"),
-        *(((url.replace("@", f":hunter{sign}hunter@"),), "belongs in MYRA_DATABASE_PASSWORD") for sign in "@/?#["),
+        *(((url.replace("@", f":hunter{sign}hunter@"),), "belongs in MYRA_DATABASE_PASSWORD") for sign in "@/?#[℀"),
         (("postgresql://myra:hunter2@127.0.0.1:99999/myra",), "host or port"),
         (("jdbc:" + url,), "must look like"),
     ]:
@@ -100,14 +100,16 @@ def test_each_fault_is_named_and_no_password_is(postgres, attempt, monkeypatch):
         assert "no answer came" in attempt(f"postgresql://myra@127.0.0.1:{silent.getsockname()[1]}/myra")
 
 
-def test_tls_with_a_private_ca(tmp_path, attempt):
+def test_tls_with_a_private_ca(tmp_path, attempt, monkeypatch):
     with postgres_server() as server:
         url, authority = server.url("postgres"), require_tls(server, tmp_path)
-        (windows := tmp_path / "our ca.crt").write_text(authority.read_text(), "utf-8-sig", newline="\r\n")
+        (windows := tmp_path / "our ca+.crt").write_text(authority.read_text(), "utf-8-sig", newline="\r\n")
         verified = "?sslmode=verify-full&sslrootcert="
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority))
         for given, outcome in [
             (f"{url}{verified}{authority}", "is now up to date"),
             (f"{url}{verified}{windows}", "is already up to date"),
+            (f"{url}?sslrootcert=system", "is already up to date"),
             (f"{url}?sslmode=require", "is already up to date"),
             (f"{url}?sslmode=disable", "no encryption"),
             (f"{url}?sslmode=verify-full", "root certificate file"),
@@ -117,6 +119,13 @@ def test_tls_with_a_private_ca(tmp_path, attempt):
             (f"{url}{verified}{tmp_path}/ca.key", "as PEM"),
         ]:
             assert outcome in attempt(given, server.password), given
+
+
+@pytest.mark.parametrize(
+    "place", ["me@db:65535/myra", "me@[::1]:5432/my%20ra", "db-1.example.org,db_2:1/myra", "/myra"]
+)
+def test_a_server_that_libpq_could_name_is_taken(place):
+    assert GatewaySettings(database_url=f"postgres://{place}").database_url == f"postgresql://{place}"
 
 
 def test_an_admin_token_is_trimmed_and_a_weak_one_refused():

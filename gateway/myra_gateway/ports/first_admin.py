@@ -1,5 +1,6 @@
 """The way in to a new installation."""
 
+import contextlib
 import tempfile
 from pathlib import Path
 from uuid import UUID
@@ -26,7 +27,7 @@ async def ensure_admin_token(database: Database, token_file: Path, given: str | 
         admin_id = connection.scalar(_ADMIN)
         if admin_id is None:
             # The token of a database that is gone must not outlive a crash between here and the new one.
-            if token_file.exists():
+            with contextlib.suppress(OSError):
                 token_file.unlink()
             admin_id = _create_admin(connection)
         elif given or token_file.exists():

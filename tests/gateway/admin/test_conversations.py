@@ -79,7 +79,7 @@ async def test_search_text_is_text(gateway):
     searches |= {"große STRAẞE": "sharp", "οδος": "greek", "οδοσ": "greek", "^$*+? ]-\nB 😀": "marks"}
     for search, title in searches.items():
         assert await titles(gateway, q=search) == [title]
-    for search in ("5%f", "a__", "' OR 1=1 --", ".", "(", "[a-z]", "\\d", "uber", "👋" * 200):
+    for search in ("5%f", "a__", "' OR 1=1 --", ".", "(", "[a-z]", "5*f", "a?b", "^a", "\\d", "uber", "👋" * 200):
         assert await titles(gateway, q=search) == []
 
 

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from myra_gateway.ports.store.database import Database
 from myra_gateway.ports.store.records import Conversation
-from myra_gateway.ports.store.search import pattern_for
 from myra_gateway.ports.store.tables import conversations, messages
 
 OWNED = (conversations.c.id == sa.bindparam("conversation")) & (conversations.c.user_id == sa.bindparam("owner"))
@@ -49,10 +48,9 @@ class Conversations:
         columns = conversations.c
         query = conversations.select().where(columns.user_id == user_id)
         if search:
-            pattern = pattern_for(search)
-            said = messages.c.content.regexp_match(pattern)
+            said = self._database.contains(messages.c.content, search)
             in_a_message = sa.exists().where(messages.c.conversation_id == columns.id, said)
-            query = query.where(columns.title.regexp_match(pattern) | in_a_message)
+            query = query.where(self._database.contains(columns.title, search) | in_a_message)
         if after:
             query = query.where(sa.tuple_(columns.updated_at, columns.id) < after)
         rows = await self._database.read(query.order_by(columns.updated_at.desc(), columns.id.desc()).limit(limit))

@@ -14,6 +14,7 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from myra_gateway.ports.store.driver import Mode, T, Work, root_cause
+from myra_gateway.ports.store.search import spellings
 from myra_service.errors import first_line
 
 CONNECT_S = 4.0
@@ -59,6 +60,10 @@ class Postgres:
 
     def insert(self, table: sa.Table) -> Any:
         return insert(table)
+
+    def contains(self, column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
+        sets = ("".join(f"\\U{ord(character):08x}" for character in each) for each in spellings(text))
+        return column.regexp_match("".join(f"[{each}]" for each in sets))
 
     async def run(self, work: Work[T], mode: Mode) -> T:
         def connected(connection: sa.Connection) -> T:
@@ -113,8 +118,9 @@ class Postgres:
                 return f"no answer came in {CONNECT_S:g} s. Check that the server runs and can be reached."
             case socket.gaierror() | UnicodeError():
                 return "its host name is unknown. Check MYRA_DATABASE_URL."
-            case OSError(errno=int(number)):
-                return f"it cannot be reached ({os.strerror(number)}). Check that it runs, and MYRA_DATABASE_URL."
+            case OSError():
+                why = os.strerror(cause.errno) if cause.errno else said
+                return f"it cannot be reached ({why}). Check that it runs, and MYRA_DATABASE_URL."
             case _:
                 return f"{said}. Check the server, and MYRA_DATABASE_URL."
 

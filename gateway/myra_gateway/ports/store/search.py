@@ -7,18 +7,15 @@ from collections import defaultdict
 _LAST_CASED = 0x1E943
 
 
-def pattern_for(text: str) -> str:
-    """A regular expression that Python and PostgreSQL read alike. It lists each character's spellings by number."""
-    return "".join(
-        "[" + "".join(f"\\U{ord(each):08x}" for each in _spellings().get(character.casefold(), character)) + "]"
-        for character in text
-    )
+def spellings(text: str) -> list[str]:
+    """For each character, all that may stand in its place: "ü1" gives "Üü" and "1"."""
+    return [_cases().get(character.casefold(), character) for character in text]
 
 
 @functools.cache
-def _spellings() -> dict[str, list[str]]:
-    found = defaultdict(list)
+def _cases() -> dict[str, str]:
+    found: dict[str, str] = defaultdict(str)
     for character in map(chr, range(_LAST_CASED + 1)):
         if character.lower() != character.upper():
-            found[character.casefold()].append(character)
+            found[character.casefold()] += character
     return found

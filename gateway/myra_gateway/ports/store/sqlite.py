@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.sqlite import insert
 
 from myra_gateway.ports.store.driver import Mode, T, Work, root_cause
+from myra_gateway.ports.store.search import spellings
 from myra_service.errors import first_line
 
 # `secure_delete` overwrites deleted text, which would otherwise stay in free pages.
@@ -37,6 +38,11 @@ class Sqlite:
 
     def insert(self, table: sa.Table) -> Any:
         return insert(table)
+
+    def contains(self, column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
+        # GLOB has no escape but a set, and a set that opens with ^ is negated.
+        sets = "".join(each if each == "^" else f"[{each}]" for each in spellings(text))
+        return column.bool_op("GLOB")(f"*{sets}*")
 
     async def run(self, work: Work[T], mode: Mode) -> T:
         def connected() -> T:
