@@ -75,12 +75,17 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="session")
+def reused_database(postgres):
+    return PostgresDatabase(postgres)
+
+
 @pytest.fixture
 def database(request, tmp_path):
     """SQLite, unless the test is marked `on_both` or `on_postgres`."""
     if getattr(request, "param", "sqlite") == "sqlite":
         return SqliteDatabase(tmp_path)
-    return PostgresDatabase(request.getfixturevalue("postgres"))
+    return request.getfixturevalue("reused_database").emptied()
 
 
 @pytest.fixture

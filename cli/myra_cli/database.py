@@ -7,8 +7,8 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-from myra_gateway.app import open_database
 from myra_gateway.ports.store import schema
+from myra_gateway.ports.store.opening import open_database
 from myra_gateway.settings import GatewaySettings
 from myra_service.errors import SetupError, first_line
 

@@ -7,7 +7,6 @@ from importlib.metadata import version
 
 import grpc
 from fastapi import FastAPI
-from pydantic import SecretStr
 from starlette.types import ASGIApp
 
 from myra_gateway.chat import Chat, HistoryWindow
@@ -18,10 +17,9 @@ from myra_gateway.ports.services.channel import open_channel
 from myra_gateway.ports.services.llm import Llm
 from myra_gateway.ports.services.tts import Tts
 from myra_gateway.ports.slots import Slots
-from myra_gateway.ports.store import Database, Store
-from myra_gateway.ports.store.postgres import Postgres
+from myra_gateway.ports.store import Store
+from myra_gateway.ports.store.opening import open_database
 from myra_gateway.ports.store.schema import migrate
-from myra_gateway.ports.store.sqlite import Sqlite
 from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.session.streams import Streams
@@ -31,17 +29,6 @@ from myra_gateway.wires.admin.bodies import BODY_BYTES
 from myra_gateway.wires.http.body_limit import BodyLimit
 from myra_gateway.wires.http.errors import handle_errors
 from myra_gateway.wires.http.request_id import with_request_ids
-
-
-def open_database(settings: GatewaySettings) -> contextlib.AbstractAsyncContextManager[Database]:
-    """Connects only when it is first used."""
-    if file := settings.sqlite_file:
-        return contextlib.aclosing(Database(Sqlite(file)))
-    return contextlib.aclosing(Database(Postgres(str(settings.database_url), _revealed(settings.database_password))))
-
-
-def _revealed(secret: SecretStr | None) -> str | None:
-    return secret.get_secret_value() if secret else None
 
 
 @contextlib.asynccontextmanager
@@ -58,7 +45,8 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
             settings.make_data_dir()
         database = await stack.enter_async_context(open_database(settings))
         await migrate(database)
-        await ensure_admin_token(database, settings.admin_token_file, _revealed(settings.admin_token))
+        given = settings.admin_token.get_secret_value() if settings.admin_token else None
+        await ensure_admin_token(database, settings.admin_token_file, given)
         store, access = Store(database), Access(database)
 
         llm = Llm(channel(settings.llm_address), limits)

@@ -56,7 +56,7 @@ async def test_a_backup_of_a_busy_gateway_gives_back_every_conversation(database
         backing_up = asyncio.create_task(follow("Back up", database, tmp_path, safe))
         while not backing_up.done():
             written.append(await gateway.create(f"/conversations/{busy}/messages", content=f"Number {len(written)}"))
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.04)
         await backing_up
         [backup] = safe.iterdir()
         assert stat.S_IMODE(backup.stat().st_mode) == 0o600

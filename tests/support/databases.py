@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import asyncpg
 import pytest
 
-from myra_gateway.app import open_database
+from myra_gateway.ports.store.opening import open_database
 from myra_gateway.settings import GatewaySettings
 
 on_both = pytest.mark.parametrize("database", ["sqlite", "postgres"], indirect=True)
@@ -51,6 +51,11 @@ class PostgresDatabase(AnyDatabase):
         self.server = server
         self.name = server.create_database(options)
         self.settings = {"database_url": server.url(self.name), "database_password": server.password}
+
+    def emptied(self):
+        """Much quicker than a new one."""
+        self.load(f"DROP SCHEMA public CASCADE; CREATE SCHEMA public; ALTER DATABASE {self.name} RESET ALL")
+        return self
 
     def connect(self):
         return asyncpg.connect(self.server.url(self.name), password=self.server.password)

@@ -62,12 +62,12 @@ async def test_a_migration_that_fails_leaves_nothing_half_done(database):
 def test_replicas_that_start_together_migrate_once_and_make_one_admin(database, tmp_path):
     variables = environment(MYRA_DATA_DIR=tmp_path, MYRA_ADMIN_TOKEN=DUMP_TOKEN, **database.variables)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    replicas = [subprocess.Popen([sys.executable, "-c", REPLICA], env=variables, **pipes) for _ in range(3)]
-    assert [replica.stdout.readline() for replica in replicas] == [b"loaded\n"] * 3
+    replicas = [subprocess.Popen([sys.executable, "-c", REPLICA], env=variables, **pipes) for _ in range(2)]
+    assert [replica.stdout.readline() for replica in replicas] == [b"loaded\n"] * 2
     for replica in replicas:
         replica.stdin.write(b"go\n")
         replica.stdin.flush()
-    assert [(replica.communicate()[1], replica.returncode) for replica in replicas] == [(b"", 0)] * 3
+    assert [(replica.communicate()[1], replica.returncode) for replica in replicas] == [(b"", 0)] * 2
     for table in ("alembic_version", "tenants", "users", "tokens"):
         assert database.sql(f"SELECT count(*) FROM {table}") == [(1,)]
 

@@ -15,15 +15,20 @@ ANSWER = "Sure. It is noon."
 
 
 @pytest.fixture(scope="module")
-def server():
+def own_database():
     with postgres_server() as server:
-        yield server
+        yield PostgresDatabase(server)
 
 
 @pytest.fixture
-def database(server):
-    yield PostgresDatabase(server)
-    server.thaw()
+def server(own_database):
+    return own_database.server
+
+
+@pytest.fixture
+def database(own_database):
+    yield own_database.emptied()
+    own_database.server.thaw()
 
 
 @pytest.fixture
