@@ -20,7 +20,7 @@ Kind = Literal["gateway", "asr", "tts", "llm"]
 
 # A first inference on a GPU compiles kernels for minutes.
 _START_S = 900
-_POLL_S = 0.1
+_POLL_S = 0.25
 _PYTHON = (sys.executable, "-P", "-m")
 _OPEN_WORK = {
     "gateway": "aig_voice_sessions_open",

@@ -35,15 +35,15 @@ def spoken(number: int) -> bytes:
     return struct.pack("<h", number) * samples(600)
 
 
-class _Servicer(InstantAsr):
+class _Servicer:
+    """No handler is a generator, which gRPC would abandon at a cancel without counting it out."""
+
     def __init__(self, open_work: Gauge) -> None:
         self._open_work = open_work
 
-    async def Stream(
-        self, requests: AsyncIterator[asr_pb2.StreamRequest], context: Any
-    ) -> Any:  # Not a generator, which gRPC would abandon without counting it out.
+    async def Stream(self, requests: AsyncIterator[asr_pb2.StreamRequest], context: Any) -> None:
         with self._open_work.track_inprogress():
-            async for response in super().Stream(requests, context):
+            async for response in InstantAsr().Stream(requests, context):
                 await context.write(response)
 
     async def Generate(self, _: object, context: Any) -> None:
@@ -61,7 +61,7 @@ class _Servicer(InstantAsr):
             await asyncio.sleep(_STEP_S)
         return tts_pb2.SynthesizeResponse(audio=_CLIP, duration_ms=2000)
 
-    ListVoices = None
+    ListVoices = Transcribe = None
 
 
 def _end_with_parent() -> None:

@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import inspect
 import itertools
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import myra_client as myra
 from myra_bench.cluster.deployment import Deployment
@@ -13,16 +14,22 @@ from myra_bench.cluster.microphone import microphone
 from myra_bench.cluster.pod import Pod
 from myra_bench.faults.ledger import LOST, SLOT_TAKEN, STOPPED, Call, Mishap
 
-# For any one thing that should happen. It is ample on a busy machine, and so says nothing about speed.
-PATIENCE_S = 90
 _REDIAL_S = 0.3
+_POLL_S = 0.1
+
+
+class Stuck(Exception):
+    """Something that should have happened did not. The message says what."""
 
 
 class Crowd:
-    def __init__(self, deployment: Deployment, tokens: Sequence[str], questions: Iterable[bytes], speed: float) -> None:
+    def __init__(
+        self, deployment: Deployment, tokens: Sequence[str], questions: Iterable[bytes], speed: float, patience_s: int
+    ) -> None:
         self.tokens = tokens
         self.questions = itertools.cycle(questions)
         self.speed = speed
+        self.patience_s = patience_s
         self.calls: list[Call] = []
         # While this is set they hang up after each answer, and so find whichever pods there are now.
         self.restless = False
@@ -38,6 +45,13 @@ class Crowd:
 
     async def aclose(self) -> None:
         await self._cleanup.aclose()
+
+    async def until(self, what: str, condition: Callable[[], object]) -> None:
+        deadline_s = time.monotonic() + self.patience_s
+        while not (await met if inspect.isawaitable(met := condition()) else met):
+            if time.monotonic() > deadline_s:
+                raise Stuck(f"{self.patience_s} s were not enough for {what}")
+            await asyncio.sleep(_POLL_S)
 
     def mishaps(self, since_s: float, until_s: float = math.inf) -> list[Mishap]:
         return [each for call in self.calls for each in call.mishaps if since_s <= each.at_s < until_s]
@@ -68,7 +82,7 @@ class Crowd:
             with call.to_its_end():
                 client = await self.client(gateway, user)
                 call.conversation_id = (await client.create_conversation()).id
-                async with asyncio.timeout(PATIENCE_S) as patience, client.voice(call.conversation_id) as session:
+                async with asyncio.timeout(self.patience_s) as patience, client.voice(call.conversation_id) as session:
                     call.was_ready = True
                     self._without_slot.discard(user)
                     self._talking.add(user)
@@ -86,7 +100,7 @@ class Crowd:
                 call.note(event)
                 was_heard |= isinstance(event, myra.Audio)
                 if isinstance(event, myra.AnswerEnd) and event.code != "interrupted":
-                    patience.reschedule(asyncio.get_running_loop().time() + PATIENCE_S)
+                    patience.reschedule(asyncio.get_running_loop().time() + self.patience_s)
                     if was_heard and event.code is None:
                         self._served_at_s[call.user] = asked_at_s
                     if self.restless or self.leaving:

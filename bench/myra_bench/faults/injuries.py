@@ -1,7 +1,6 @@
 """The faults: how each is brought about and undone, and what clients may be told meanwhile."""
 
 import asyncio
-import inspect
 import signal
 import time
 from collections.abc import Awaitable, Callable
@@ -11,28 +10,15 @@ from functools import partial
 from myra_bench.cluster.deployment import Deployment
 from myra_bench.cluster.pod import Kind, Pod
 from myra_bench.faults.checks import Expectation
-from myra_bench.faults.crowd import PATIENCE_S, Crowd
+from myra_bench.faults.crowd import Crowd, Stuck
 from myra_bench.faults.ledger import LOST, UNREACHABLE, told
 from myra_bench.faults.stall import stall
 from myra_gateway.pure.codes import AnswerCode, Close
 
-_POLL_S = 0.03
 _KINDS: tuple[Kind, ...] = ("gateway", "asr", "tts", "llm")
 # gRPC gives up after 8 s. The rest is for the last words, on a busy machine.
 _FROZEN_S = 15
 _DRAIN_S = 600
-
-
-class Stuck(Exception):
-    """Something that should have happened did not. The message says what."""
-
-
-async def until(what: str, condition: Callable[[], object]) -> None:
-    deadline_s = time.monotonic() + PATIENCE_S
-    while not (await met if inspect.isawaitable(met := condition()) else met):
-        if time.monotonic() > deadline_s:
-            raise Stuck(f"{PATIENCE_S} s were not enough for {what}")
-        await asyncio.sleep(_POLL_S)
 
 
 @dataclass
@@ -53,10 +39,12 @@ class Scene:
 
     async def felt(self) -> None:
         if code := self.expected.code:
-            await until(f"`{code}`", lambda: any(each.code == code for each in self.crowd.mishaps(self.began_s)))
+            await self.crowd.until(
+                f"`{code}`", lambda: any(each.code == code for each in self.crowd.mishaps(self.began_s))
+            )
 
     async def served(self) -> None:
-        await until("everyone to be answered", partial(self.crowd.is_served, time.monotonic()))
+        await self.crowd.until("everyone to be answered", partial(self.crowd.is_served, time.monotonic()))
 
     async def busy(self, *pods: Pod) -> int:
         """Has callers dial again until each of the pods has work, and then stay. Gives the work that the first has."""
@@ -69,7 +57,7 @@ class Scene:
             self.crowd.restless = pods[0].kind in ("gateway", "asr")
             return False
 
-        await until(f"{' and '.join(pod.name for pod in pods)} to get work", all_have_work)
+        await self.crowd.until(f"{' and '.join(pod.name for pod in pods)} to get work", all_have_work)
         return max(1, await pods[0].open_work())
 
     async def victim(self, kind: Kind) -> Pod:
@@ -109,7 +97,7 @@ async def _freeze(kind: Kind, scene: Scene) -> None:
     pod.send(signal.SIGSTOP)
     await scene.borne(pod)
     pod.send(signal.SIGCONT)
-    await until(f"{pod.name} to be ready again", pod.is_ready)
+    await scene.crowd.until(f"{pod.name} to be ready again", pod.is_ready)
     await scene.busy(pod)
 
 
@@ -122,12 +110,12 @@ async def _lose_the_database(scene: Scene, *, crash: bool) -> None:
     async def has_failed() -> bool:
         return await retries() > before
 
-    await until("everyone to be in a call", scene.crowd.is_talking)
+    await scene.crowd.until("everyone to be in a call", scene.crowd.is_talking)
     before = await retries()
     scene.begin(f"{sum([await pod.open_work() for pod in gateways])} open")
     await asyncio.to_thread(postgres.kill if crash else postgres.stop)
     try:
-        await until("a gateway to miss the database", has_failed)
+        await scene.crowd.until("a gateway to miss the database", has_failed)
         await scene.felt()
     finally:
         await asyncio.to_thread(postgres.start)
@@ -165,10 +153,10 @@ async def _roll(waves: int, scene: Scene) -> None:
         async with asyncio.TaskGroup() as tasks:
             retiring = [tasks.create_task(retire(pod)) for pod in old]
             for pod in (gateway, asr):
-                await until(f"{pod.name} to drain", partial(is_draining, pod))
+                await crowd.until(f"{pod.name} to drain", partial(is_draining, pod))
             await scene.served()
             crowd.restless = True
-            await until("the old pods to end", lambda: all(task.done() for task in retiring))  # noqa: B023
+            await crowd.until("the old pods to end", lambda: all(task.done() for task in retiring))  # noqa: B023
         for pod in new:
             await scene.busy(pod)
         replaced += len(old)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import myra_client as myra
 from myra_gateway.pure.codes import Close
+from myra_gateway.pure.limits import Limits
 
 
 def told(close: Close) -> str:
@@ -71,5 +72,6 @@ class Call:
         except TimeoutError:
             self.end = SILENT
         self.ended_at_s = time.monotonic()
-        if self.end != STOPPED:
+        is_over = self.end == told(Close.SESSION_LIMIT) and self.ended_at_s - self.dialled_at_s >= Limits.session_s
+        if self.end != STOPPED and not is_over:
             self.mishaps.append(Mishap(self.ended_at_s, self.gateway, self.end))

@@ -15,14 +15,16 @@ from myra_bench.cluster.deployment import Deployment, Template, deployed
 from myra_bench.cluster.pod import Kind
 from myra_bench.cluster.scripted import spoken
 from myra_bench.faults import checks
-from myra_bench.faults.crowd import Crowd
-from myra_bench.faults.injuries import Injury, Scene, Stuck, injuries, until
+from myra_bench.faults.crowd import Crowd, Stuck
+from myra_bench.faults.injuries import Injury, Scene, injuries
 from myra_bench.faults.ledger import SLOT_TAKEN
 
 _CALLERS = 4
 _SERVICES: tuple[Kind, ...] = ("asr", "asr", "tts", "tts", "llm")
 # Even while a recogniser is frozen, this stays within the backlog that a gateway allows.
 _SCRIPTED_SPEED = 2
+# For any one thing that should happen. It is ample on a busy machine, and so says nothing about speed.
+_SCRIPTED_PATIENCE_S, _PATIENCE_S = 60, 240
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Outcome:
     # Counts of all but spoken answers, clean ends and dials that waited for a lease.
     told: dict[str, int]
     first_told_s: float | None
+    # Until the pod was back at work, and every caller had been answered since.
+    whole_again_s: float
     breaches: tuple[str, ...]
 
 
@@ -59,7 +63,10 @@ async def run(
         await deployment.add(*services, *[Template("gateway", "gateway")] * 2)
         # The last user is the one who stalls.
         tokens = await deployment.new_tokens(_CALLERS + 1)
-        crowd = Crowd(deployment, tokens, questions or map(spoken, range(1, 1000)), _SCRIPTED_SPEED if short else 1)
+        if questions is None:
+            crowd = Crowd(deployment, tokens, map(spoken, range(1, 1000)), _SCRIPTED_SPEED, _SCRIPTED_PATIENCE_S)
+        else:
+            crowd = Crowd(deployment, tokens, questions, 1, _PATIENCE_S)
         async with contextlib.aclosing(crowd):
             scenes: dict[str, tuple[Scene, float]] = {}
             breaches = await _play(deployment, crowd, track(injuries(short=short)), scenes)
@@ -86,7 +93,7 @@ async def _play(
         async with asyncio.TaskGroup() as tasks:
             for user in range(_CALLERS):
                 tasks.create_task(crowd.keep_calling(user))
-            await until("everyone to be answered", partial(crowd.is_served, 0))
+            await crowd.until("everyone to be answered", partial(crowd.is_served, 0))
             for injury in listed:
                 name, scene = injury.name, Scene(deployment, crowd, injury.expected)
                 try:
@@ -95,7 +102,7 @@ async def _play(
                 finally:
                     scenes[name] = scene, time.monotonic()
             name = "After the last fault"
-            await until("every user to be let in", partial(crowd.is_served, time.monotonic(), everyone=True))
+            await crowd.until("every user to be let in", partial(crowd.is_served, time.monotonic(), everyone=True))
             crowd.leaving = True
     except* Stuck as group:
         stuck = [f"{name}: {_first(group)}"]
@@ -110,7 +117,8 @@ def _outcome(name: str, scene: Scene, ended_s: float) -> Outcome:
     mishaps = [each for each in scene.crowd.mishaps(scene.began_s, ended_s) if each.code != SLOT_TAKEN]
     first_told_s = min((each.at_s - scene.began_s for each in mishaps), default=None)
     breaches = tuple(checks.code_breaches(scene.expected, mishaps, scene.began_s, scene.gateway))
-    return Outcome(name, scene.met, dict(Counter(each.code for each in mishaps)), first_told_s, breaches)
+    told = dict(Counter(each.code for each in mishaps))
+    return Outcome(name, scene.met, told, first_told_s, max(0, ended_s - scene.began_s), breaches)
 
 
 async def _audit(deployment: Deployment, crowd: Crowd, scenes: Sequence[tuple[Scene, float]]) -> list[str]:
@@ -132,7 +140,7 @@ async def _audit(deployment: Deployment, crowd: Crowd, scenes: Sequence[tuple[Sc
 
 def render(result: FaultsResult) -> Table:
     table = Table(
-        *("Fault", "In flight", "Clients were told", "First after", "Holds"),
+        *("Fault", "In flight", "Clients were told", "First after", "Whole again after", "Holds"),
         title=f"Faults, with {'real models' if result.real_models else 'scripted services'}",
         caption=f"{result.announced_turns} turns were announced in {result.conversations} conversations, in "
         f"{result.seconds:.0f} s. A slot outlived its call by {result.longest_lockout_s:.1f} s at most.",
@@ -143,6 +151,7 @@ def render(result: FaultsResult) -> Table:
             each.met,
             ", ".join(f"{count} × {code}" for code, count in each.told.items()) or "Nothing",
             "" if each.first_told_s is None else f"{each.first_told_s:.1f} s",
+            f"{each.whole_again_s:.0f} s",
             "No" if any(breach.startswith(f"{each.fault}:") for breach in result.breaches) else "Yes",
         )
     return table

@@ -8,13 +8,13 @@ from websockets.asyncio.client import connect
 
 import myra_client as myra
 from myra_bench.cluster.microphone import microphone
-from myra_bench.faults.crowd import PATIENCE_S, Crowd
+from myra_bench.faults.crowd import Crowd
 from myra_bench.faults.ledger import Call
 from myra_gateway.wires.voice.routes import VOICE_PATH
 
 # What the kernel would take on the client's behalf is not the gateway's to bear.
 _RECEIVE_BUFFER_BYTES = 4096
-_POLL_S = 0.2
+_POLL_S = 0.5
 
 
 async def stall(crowd: Crowd, user: int, answers: int) -> int:
@@ -37,13 +37,13 @@ async def stall(crowd: Crowd, user: int, answers: int) -> int:
             async with microphone(session, crowd.speed) as say:
                 for count in range(answers):
                     say(next(crowd.questions))
-                    async with asyncio.timeout(PATIENCE_S):
+                    async with asyncio.timeout(crowd.patience_s):
                         while await _stored_answers(client, conversation_id) <= count:
                             await asyncio.sleep(_POLL_S)
             await session.stop()
             await _dial_again(crowd, user)
             line.transport.resume_reading()
-            async with asyncio.timeout(PATIENCE_S):
+            async with asyncio.timeout(crowd.patience_s):
                 async for event in session:
                     call.note(event)
                     waiting_bytes += len(event.data) if isinstance(event, myra.Audio) else 0
@@ -59,7 +59,7 @@ async def _dial_again(crowd: Crowd, user: int) -> None:
     gateway = crowd.next_gateway()
     crowd.calls.append(call := Call(user, gateway.name))
     with call.to_its_end():
-        async with asyncio.timeout(PATIENCE_S), (await crowd.client(gateway, user)).dictation() as session:
+        async with asyncio.timeout(crowd.patience_s), (await crowd.client(gateway, user)).dictation() as session:
             call.was_ready = True
             await session.stop()
             async for event in session:

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import myra_client as myra
 from myra_bench.cluster.microphone import microphone
@@ -10,22 +10,20 @@ from myra_bench.cluster.scripted import spoken
 from myra_bench.soak.model_server import ModelServer
 from myra_gateway.pure.limits import SAMPLE_BYTES, Limits, samples
 
-_PATIENCE_S = 120
+_PATIENCE_S = 300
 _HOLD = bytes(SAMPLE_BYTES * samples(Limits.hold_ms + 20))
 # From the model's sentence to its synthesis being under way.
 _TO_SYNTHESIS_S = 0.06
 _SPEED = 4
-# Of the connections that speak, so many send only the start of a request for each that waits for more.
-_BRIEF_ONES = 4
-_BRIEF_BYTES = SAMPLE_BYTES * samples(700)
-_HANG_UP_AT = (myra.Partial, myra.AnswerStart, myra.Audio)
-
-
-async def _next(session: myra.VoiceSession, kind: type[myra.Event]) -> myra.Event:
-    async for event in session:
-        if isinstance(event, kind):
-            return event
-    raise myra.MyraError("The session ended early.")
+_LEAD, _MID_WORD = (SAMPLE_BYTES * samples(milliseconds) for milliseconds in (400, 800))
+_MOMENTS: tuple[int | tuple[type[myra.Event], ...], ...] = (
+    (myra.Audio,),
+    (myra.AnswerStart,),
+    (myra.Partial, myra.Final),
+    _MID_WORD,
+)
+# Decoding is dear, so for each caller who speaks, so many hang up before their first word.
+_SILENT_ONES = 3
 
 
 class Interrupter:
@@ -62,18 +60,21 @@ class Interrupter:
 class Speaker:
     def __init__(self, questions: Iterable[bytes]) -> None:
         self._questions = itertools.cycle(questions)
-        self._plans: Iterator[type[myra.Event] | None] = itertools.cycle(
-            [plan for moment in _HANG_UP_AT for plan in (moment, *[None] * _BRIEF_ONES)]
-        )
+        self._moments = itertools.cycle([each for moment in _MOMENTS for each in (moment, *[_LEAD] * _SILENT_ONES)])
 
     async def call(self, client: myra.Client) -> None:
-        """Hangs up in mid-word, or when the recogniser, the model or the voice is at work on its request."""
-        question, moment = next(self._questions), next(self._plans)
+        """Hangs up after so many bytes of a request, or when the stack has got so far with the whole of it."""
+        question, moment = next(self._questions), next(self._moments)
         conversation = await client.create_conversation()
         async with asyncio.timeout(_PATIENCE_S), client.voice(conversation.id) as session:
-            if moment is None:
-                await session.send_audio(question[:_BRIEF_BYTES])
+            if isinstance(moment, int):
+                await session.send_audio(question[:moment])
                 return
             async with microphone(session, _SPEED) as say:
                 say(question)
-                await _next(session, moment)
+                async for event in session:
+                    # A failed answer has no audio to wait for.
+                    if isinstance(event, myra.AnswerEnd) and event.code != "interrupted":
+                        raise myra.MyraError(f"An answer ended with {event.code or 'ok'}.")
+                    if isinstance(event, moment):
+                        return

@@ -12,7 +12,7 @@ import struct
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-from myra_service.errors import SetupError
+from myra_service.errors import SetupError, first_line
 from myra_service.ports import address
 
 _CREDENTIALS = struct.Struct("iII")
@@ -42,7 +42,12 @@ async def drainable(host: str, port: int, drain: Callable[[], Awaitable[None]]) 
                         caller.send(_REFUSED)
 
     with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(_name(host, port))
+        try:
+            listener.bind(_name(host, port))
+        except OSError as error:
+            raise SetupError(
+                f"Cannot open the socket for `myra-voice drain`: {first_line(error)}. Check MYRA_HOST and --port."
+            ) from None
         listener.listen()
         listener.setblocking(False)
         answering = asyncio.create_task(answer(listener))

@@ -1,0 +1,40 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from myra_bench.soak.result import Sample, SoakResult, Usage
+from tests.support.programs import program
+from tests.support.stack import run
+
+
+def test_a_tiny_soak_cancels_at_the_real_services(tmp_path, vad_path, whisper_path, llm_path, voice_path):
+    options = ["--postgres", program("initdb").parent, "--json", tmp_path / "r.json"]
+    result = run("bench", "soak", "--cancels", 21, "--connections", 2, *options)
+    assert (tmp_path / "r.json").exists(), result.stderr
+    report = json.loads((tmp_path / "r.json").read_bytes())["soak"]
+    assert (report["cancelled_answers"], report["cancels_seen"]["llm-relay"], report["failures"]) == (21, 21, {})
+    assert report["cancels_seen"]["tts"] > 0
+    assert len(report["after"]["by_process"]) == 6
+    # So short a run is still filling its pools and caches, so either verdict may come.
+    assert result.returncode == bool(report["breaches"])
+
+
+LEVEL = Usage(tasks=10, descriptors=30, resident_mib=100)
+
+
+@pytest.mark.parametrize(
+    ("after", "changes", "breach"),
+    [
+        (replace(LEVEL, tasks=11, resident_mib=104), {}, None),
+        (replace(LEVEL, tasks=13), {}, "tts went from 10 to 13 tasks"),
+        (replace(LEVEL, descriptors=33), {}, "tts went from 30 to 33 file descriptors"),
+        (replace(LEVEL, resident_mib=106), {}, "tts grew by 6.0% over the second half"),
+        (LEVEL, {"cancels_seen": {"llm-relay": 99, "tts": 100}}, "only 99 of 100 cancels reached llm-relay"),
+        (LEVEL, {"failures": {"Lost.": 2}}, "2 connections failed: Lost."),
+    ],
+)
+def test_the_verdict(after, changes, breach):
+    samples = Sample(50, {"tts": LEVEL}), Sample(100, {"tts": after})
+    result = SoakResult(1, 100, 10, {"llm-relay": 100, "tts": 100}, {}, *samples, samples)
+    assert replace(result, **changes).breaches == ((breach,) if breach else ())
