@@ -139,4 +139,5 @@ async def test_the_pre_stop_hooks_wait_for_an_open_conversation(node, voice_path
         assert succeeded(hook) == "Drained.\n"
     for name in PROCESSES:
         node.pods[name].process.terminate()
+    for name in PROCESSES:
         succeeded(node.pods[name].process)
