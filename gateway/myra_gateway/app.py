@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from importlib.metadata import version
 
 import grpc
-import sqlalchemy as sa
 from fastapi import FastAPI
 from starlette.types import ASGIApp
 
@@ -18,7 +17,9 @@ from myra_gateway.ports.services.channel import open_channel
 from myra_gateway.ports.services.llm import Llm
 from myra_gateway.ports.services.tts import Tts
 from myra_gateway.ports.slots import Slots
-from myra_gateway.ports.store import Database, Store
+from myra_gateway.ports.store import Store
+from myra_gateway.ports.store.opening import open_database
+from myra_gateway.ports.store.schema import migrate
 from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.session.streams import Streams
@@ -39,13 +40,14 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
             stack.push_async_callback(opened.close, None)
             return opened
 
-        settings.make_data_dir()
-        default_url = sa.URL.create("sqlite+aiosqlite", database=str(settings.default_database))
-        database = Database(settings.database_url or default_url)
-        stack.push_async_callback(database.close)
-        await database.migrate()
+        # With PostgreSQL and a given token nothing is written here, so a pod needs no volume.
+        if settings.database_url is None or settings.admin_token is None:
+            settings.make_data_dir()
+        database = await stack.enter_async_context(open_database(settings))
+        await migrate(database)
+        given = settings.admin_token.get_secret_value() if settings.admin_token else None
+        await ensure_admin_token(database, settings.admin_token_file, given)
         store, access = Store(database), Access(database)
-        await ensure_admin_token(store, access, settings.admin_token_file)
 
         llm = Llm(channel(settings.llm_address), limits)
         streams = Streams(access, Slots(database), settings.max_streams)
