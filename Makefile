@@ -17,7 +17,7 @@ up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 install: .venv/installed
 

@@ -98,9 +98,10 @@ def _process(*arguments: object, core: int | None = None, **variables: str) -> I
         [sys.executable, "-P", "-m", *map(str, arguments)],
         env=inherited | variables,
         stderr=subprocess.DEVNULL,
-        preexec_fn=None if core is None else lambda: os.sched_setaffinity(0, [core]),
     ) as process:
         try:
+            if core is not None:  # It has no other thread yet, and those that it starts inherit this.
+                os.sched_setaffinity(process.pid, [core])
             yield psutil.Process(process.pid)
         finally:
             process.kill()

@@ -25,8 +25,11 @@ def listen(host: str, port: int, option: str = "--port") -> socket.socket:
 
 
 def free_ports(count: int) -> list[int]:
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [listener.getsockname()[1] for listener in listeners]
-    for listener in listeners:
-        listener.close()
-    return ports
+    return [_reserved_port() for _ in range(count)]
+
+
+def _reserved_port() -> int:
+    """Left in TIME_WAIT: for a minute the kernel picks it for nobody else, and a server can still ask for it."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        return int(listener.getsockname()[1])
