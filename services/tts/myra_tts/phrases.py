@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from piper import PiperVoice, espeakbridge  # type: ignore[attr-defined]
+from piper import PiperVoice, espeakbridge
 
 # Piper sets espeak's voice for every text, and espeak leaks over a kilobyte each time. Now only a change sets it.
 espeakbridge.set_voice = functools.lru_cache(maxsize=1)(espeakbridge.set_voice)
