@@ -35,6 +35,9 @@ LEVEL = Usage(tasks=10, descriptors=30, resident_mib=100)
     ],
 )
 def test_the_verdict(after, changes, breach):
-    samples = Sample(50, {"tts": LEVEL}), Sample(100, {"tts": after})
-    result = SoakResult(1, 100, 10, {"llm-relay": 100, "tts": 100}, {}, *samples, samples)
+    # Halfway it is in a trough, and coming back from that is no growth.
+    halfway, last = Sample(50, {"tts": replace(LEVEL, resident_mib=90)}), Sample(100, {"tts": after})
+    result = SoakResult(
+        1, 100, 10, {"llm-relay": 100, "tts": 100}, {}, halfway, last, (Sample(0, {"tts": LEVEL}), halfway, last)
+    )
     assert replace(result, **changes).breaches == ((breach,) if breach else ())

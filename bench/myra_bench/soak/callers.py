@@ -14,7 +14,6 @@ _PATIENCE_S = 300
 _HOLD = bytes(SAMPLE_BYTES * samples(Limits.hold_ms + 20))
 # From the model's sentence to its synthesis being under way.
 _TO_SYNTHESIS_S = 0.06
-_SPEED = 4
 _LEAD, _MID_WORD = (SAMPLE_BYTES * samples(milliseconds) for milliseconds in (400, 800))
 _MOMENTS: tuple[int | tuple[type[myra.Event], ...], ...] = (
     (myra.Audio,),
@@ -70,8 +69,8 @@ class Speaker:
             if isinstance(moment, int):
                 await session.send_audio(question[:moment])
                 return
-            async with microphone(session, _SPEED) as say:
-                say(question)
+            await session.send_audio(question + _HOLD)
+            async with microphone(session, speed=1):
                 async for event in session:
                     # A failed answer has no audio to wait for.
                     if isinstance(event, myra.AnswerEnd) and event.code != "interrupted":

@@ -47,6 +47,12 @@ class SoakResult:
     def growth(self, process: str) -> float:
         return self.after.by_process[process].resident_mib / self.halfway.by_process[process].resident_mib - 1
 
+    def growth_beyond_peak(self, process: str) -> float:
+        """Over the most that it held in the first half. The ASR's heap swings by a tenth from one rest to the next."""
+        first_half = self.samples[: len(self.samples) // 2 + 1]
+        peak_mib = max(each.by_process[process].resident_mib for each in first_half)
+        return self.after.by_process[process].resident_mib / peak_mib - 1
+
     def _breaches(self) -> Iterator[str]:
         for failure, count in self.failures.items():
             yield f"{count} connections failed: {failure}"
@@ -59,13 +65,13 @@ class SoakResult:
                 yield f"{process} went from {halfway.tasks} to {after.tasks} tasks"
             if after.descriptors > halfway.descriptors + SLACK:
                 yield f"{process} went from {halfway.descriptors} to {after.descriptors} file descriptors"
-            if self.growth(process) > MOST_GROWTH:
-                yield f"{process} grew by {self.growth(process):.1%} over the second half"
+            if (growth := self.growth_beyond_peak(process)) > MOST_GROWTH:
+                yield f"{process} grew by {growth:.1%} over the second half"
 
 
 def render(result: SoakResult) -> Table:
     table = Table(
-        *("Process", "Cancels seen", "Tasks", "File descriptors", "Resident MiB", "Second half"),
+        *("Process", "Cancels seen", "Tasks", "File descriptors", "Resident MiB", "Second half", "Beyond the peak"),
         title="Soak: before, halfway and after",
         caption=f"{result.cancelled_answers} cancelled answers, and {result.connections} connections to each gateway, "
         f"in {result.seconds:.0f} s.",
@@ -79,6 +85,7 @@ def render(result: SoakResult) -> Table:
             ", ".join(str(each.descriptors) for each in usages),
             ", ".join(f"{each.resident_mib:.0f}" for each in usages),
             f"{result.growth(process):+.1%}",
+            f"{result.growth_beyond_peak(process):+.1%}",
         )
     return table
 
