@@ -218,6 +218,8 @@ test:
 logLevel: info
 # "::" on an IPv6 cluster.
 listenAddress: 0.0.0.0
+# What the names of Services end in.
+clusterDomain: cluster.local
 # For every pod.
 nodeSelector: {}
 tolerations: []

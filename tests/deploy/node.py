@@ -13,7 +13,7 @@ import grpc
 import httpx
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from tests.deploy.chart import plain_variables
+from tests.deploy.chart import NAMESPACE, plain_variables
 from tests.deploy.images import build_wheel, images, install
 
 
@@ -34,11 +34,12 @@ class Node:
     def resolve(self, text):
         for service in self.release.all("Service"):
             [port] = service["spec"]["ports"]
-            if (address := f"{service['metadata']['name']}:{port['port']}") in text:
+            name = rf"{service['metadata']['name']}(\.{NAMESPACE}\.svc\.cluster\.local\.)?"
+            if found := re.search(f"{name}:{port['port']}", text):
                 [pod] = (self.pods[name] for name in self.release.selected(service["spec"]["selector"]))
                 is_headless = service["spec"].get("clusterIP") == "None"
                 text = text.replace(
-                    address, f"{pod.address}:{port['port'] if is_headless else pod.port(port['targetPort'])}"
+                    found[0], f"{pod.address}:{port['port'] if is_headless else pod.port(port['targetPort'])}"
                 )
         return text
 

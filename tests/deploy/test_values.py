@@ -102,6 +102,16 @@ def test_vllm_reads_the_folder_that_the_job_fills(model):
     assert folder == str(weights.folder(ModelCache(Path("/models")), model))
 
 
+@pytest.mark.parametrize("domain", ["k8s.example.org", "k8s.example.org."])
+def test_the_gateway_asks_for_absolute_names(domain):
+    variables = plain_variables(Release(clusterDomain=domain).container("gateway"))
+    assert [value for name, value in variables.items() if "ADDRESS" in name] == [
+        "myra-asr.voice.svc.k8s.example.org.:50051",
+        "myra-llm.voice.svc.k8s.example.org.:50053",
+        "myra-tts.voice.svc.k8s.example.org.:50052",
+    ]
+
+
 def test_the_versions_agree():
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["appVersion"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]

@@ -108,7 +108,7 @@ MYRA_MODEL_DIR: /models
 MYRA_MODEL_DIR: /models
 {{- include "myra.models.llm" . }}
 {{- else if eq .Values.llm.engine "vllm" -}}
-MYRA_LLM_URL: http://{{ include "myra.address" (list . "vllm") }}/v1
+MYRA_LLM_URL: http://{{ include "myra.name" . }}-vllm:{{ include "myra.port" "vllm" }}/v1
 MYRA_LLM_MODEL: myra
 MYRA_LLM_WAIT_S: 600
 {{- else -}}

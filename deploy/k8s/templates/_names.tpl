@@ -35,8 +35,13 @@ labels:
 {{ get (dict "gateway" 8080 "asr" 50051 "tts" 50052 "llm" 50053 "vllm" 8000 "metrics" 9090) . }}
 {{- end }}
 
+{{/*
+Absolute. For a short name, gRPC goes on asking for an IPv6 address outside the cluster, and waits for a DNS server that
+an air gap may not have.
+*/}}
 {{- define "myra.address" -}}
-{{ include "myra.name" (first .) }}-{{ last . }}:{{ include "myra.port" (last .) }}
+{{- $ := first . -}}
+{{ include "myra.name" $ }}-{{ last . }}.{{ $.Release.Namespace }}.svc.{{ trimSuffix "." $.Values.clusterDomain }}.:{{ include "myra.port" (last .) }}
 {{- end }}
 
 {{/* The Secret and the key that hold the first admin's token, as YAML. */}}
