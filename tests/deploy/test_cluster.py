@@ -94,15 +94,18 @@ def test_the_dry_run_finds_a_planted_fault(cluster, right, wrong, complaint):
     assert complaint in done.stderr
 
 
-def test_the_data_and_its_admin_token_outlive_the_release(cluster):
+def test_the_claims_and_the_admin_token_outlive_the_release(cluster):
+    def claims():
+        found = [each["metadata"] for each in cluster.get(namespace, "pvc")["items"]]
+        return {each["name"]: each["uid"] for each in found if "deletionTimestamp" not in each}
+
     namespace = cluster.restricted_namespace("again")
     helm(cluster, namespace, "install")
-    token, claim = admin_token(cluster, namespace), cluster.get(namespace, "pvc", "myra-data")["metadata"]
+    token, before = admin_token(cluster, namespace), claims()
+    assert set(before) == {"myra-data", "myra-models"}
     cluster.run("helm", "-n", namespace, "uninstall", "myra")
-    helm(cluster, namespace, "install", "--set", "models.cache.existingClaim=models")
-    assert admin_token(cluster, namespace) == token
-    kept = cluster.get(namespace, "pvc", "myra-data")["metadata"]
-    assert (kept["uid"], kept.get("deletionTimestamp")) == (claim["uid"], None)
+    helm(cluster, namespace, "install")
+    assert (admin_token(cluster, namespace), claims()) == (token, before)
 
 
 def test_a_first_try_can_be_upgraded_to_production(cluster):

@@ -5,6 +5,9 @@ apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
   {{- include "myra.metadata" (list $ "models") | nindent 2 }}
+  annotations:
+    {{- /* The pod of `helm test` outlives the release, and would hold a deleted claim that no new pod could use. */}}
+    helm.sh/resource-policy: keep
 spec:
   accessModes: [{{ $cache.accessMode }}]
   {{- with $cache.storageClass }}
