@@ -243,3 +243,10 @@ def test_a_cache_for_one_node_keeps_its_pods_together():
     for name in mounting:
         [term] = release.pods[name]["spec"]["affinity"]["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
         assert release.selected(term["labelSelector"]["matchLabels"]) == mounting
+
+
+@pytest.mark.parametrize(("mode", "is_read_only"), [("ReadOnlyMany", True), ("ReadWriteMany", None)])
+def test_a_cache_that_cannot_be_written_is_attached_read_only(mode, is_read_only):
+    release = Release(PRODUCTION, models={"source": "volume", "cache": {"existingClaim": "own", "accessMode": mode}})
+    volumes = [each for pod in release.pods.values() for each in pod["spec"]["volumes"] if each["name"] == "models"]
+    assert [each["persistentVolumeClaim"].get("readOnly") for each in volumes] == [is_read_only] * 4

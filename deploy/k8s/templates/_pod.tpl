@@ -60,6 +60,10 @@ volumes:
   - name: models
     persistentVolumeClaim:
       claimName: {{ $values.models.cache.existingClaim | default (printf "%s-models" (include "myra.name" .root)) | quote }}
+      {{- /* A driver attaches the volume for writing unless it is told here, whatever the containers' mounts say. */}}
+      {{- if eq $values.models.cache.accessMode "ReadOnlyMany" }}
+      readOnly: true
+      {{- end }}
   {{- end }}
   {{- if and .ca (include "myra.hasCa" .root) }}
   - name: ca
