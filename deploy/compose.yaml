@@ -14,7 +14,8 @@ x-process: &process
   networks: [inside]
   volumes: [models:/models:ro]
   pre_stop:
-    - command: [myra-voice, drain]
+    # A process that is still starting has nothing to drain, and Compose stops nothing whose hook has failed.
+    - command: [sh, -c, "myra-voice drain || true"]
 
 x-gpu: &gpu
   resources:

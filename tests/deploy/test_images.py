@@ -1,11 +1,17 @@
 """The Dockerfiles, `make images` and the Compose file. Nothing here builds or runs an image."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 
+import yaml
+
+from myra_service.ports import free_ports
 from tests.deploy.chart import ROOT, VALUES_FILES, Release
 from tests.deploy.images import images, make_commands
 from tests.support.programs import program
+from tests.support.stack import COMMAND
 
 
 def test_each_image_has_its_own_extras_and_is_not_root():
@@ -39,3 +45,11 @@ def test_the_compose_file_is_valid_and_agrees_with_the_chart(tmp_path):
     assert vllm["image"] == charted["image"]
     assert set(vllm["command"]) <= set(charted["args"])
     assert {name for name, service in services.items() if "outside" in service["networks"]} == {"gateway", "pull"}
+
+
+def test_compose_can_stop_a_process_that_does_not_serve_yet():
+    [hook] = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]["asr"]["pre_stop"]
+    variables = {"PATH": f"{Path(COMMAND).parent}:{os.defpath}", "MYRA_PORT": str(*free_ports(1))}
+    done = subprocess.run(hook["command"], env=variables, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0
+    assert "Nothing of myra-voice serves" in done.stderr
