@@ -35,9 +35,8 @@ LEVEL = Usage(tasks=10, descriptors=30, resident_mib=100)
     ],
 )
 def test_the_verdict(after, changes, breach):
-    # Halfway it is in a trough, and coming back from that is no growth.
-    halfway, last = Sample(50, {"tts": replace(LEVEL, resident_mib=90)}), Sample(100, {"tts": after})
-    result = SoakResult(
-        1, 100, 10, {"llm-relay": 100, "tts": 100}, {}, halfway, last, (Sample(0, {"tts": LEVEL}), halfway, last)
-    )
+    # An earlier peak excuses nothing.
+    first = Sample(0, {"tts": replace(LEVEL, resident_mib=110)})
+    halfway, last = Sample(50, {"tts": LEVEL}), Sample(100, {"tts": after})
+    result = SoakResult(1, 100, 10, {"llm-relay": 100, "tts": 100}, {}, halfway, last, (first, halfway, last))
     assert replace(result, **changes).breaches == ((breach,) if breach else ())

@@ -48,7 +48,7 @@ class SoakResult:
         return self.after.by_process[process].resident_mib / self.halfway.by_process[process].resident_mib - 1
 
     def growth_beyond_peak(self, process: str) -> float:
-        """Over the most that it held in the first half. The ASR's heap swings by a tenth from one rest to the next."""
+        """Over the most that it held in the first half. It helps to tell a leak from a heap that swings."""
         first_half = self.samples[: len(self.samples) // 2 + 1]
         peak_mib = max(each.by_process[process].resident_mib for each in first_half)
         return self.after.by_process[process].resident_mib / peak_mib - 1
@@ -65,7 +65,7 @@ class SoakResult:
                 yield f"{process} went from {halfway.tasks} to {after.tasks} tasks"
             if after.descriptors > halfway.descriptors + SLACK:
                 yield f"{process} went from {halfway.descriptors} to {after.descriptors} file descriptors"
-            if (growth := self.growth_beyond_peak(process)) > MOST_GROWTH:
+            if (growth := self.growth(process)) > MOST_GROWTH:
                 yield f"{process} grew by {growth:.1%} over the second half"
 
 
