@@ -102,6 +102,16 @@ def test_vllm_reads_the_folder_that_the_job_fills(model):
     assert folder == str(weights.folder(ModelCache(Path("/models")), model))
 
 
+@pytest.mark.parametrize("domain", ["k8s.example.org", "k8s.example.org."])
+def test_the_gateway_asks_for_absolute_names(domain):
+    variables = plain_variables(Release(clusterDomain=domain).container("gateway"))
+    assert [value for name, value in variables.items() if "ADDRESS" in name] == [
+        "myra-asr.voice.svc.k8s.example.org.:50051",
+        "myra-llm.voice.svc.k8s.example.org.:50053",
+        "myra-tts.voice.svc.k8s.example.org.:50052",
+    ]
+
+
 def test_the_versions_agree():
     chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
     assert chart["appVersion"] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
@@ -233,3 +243,10 @@ def test_a_cache_for_one_node_keeps_its_pods_together():
     for name in mounting:
         [term] = release.pods[name]["spec"]["affinity"]["podAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
         assert release.selected(term["labelSelector"]["matchLabels"]) == mounting
+
+
+@pytest.mark.parametrize(("mode", "is_read_only"), [("ReadOnlyMany", True), ("ReadWriteMany", None)])
+def test_a_cache_that_cannot_be_written_is_attached_read_only(mode, is_read_only):
+    release = Release(PRODUCTION, models={"source": "volume", "cache": {"existingClaim": "own", "accessMode": mode}})
+    volumes = [each for pod in release.pods.values() for each in pod["spec"]["volumes"] if each["name"] == "models"]
+    assert [each["persistentVolumeClaim"].get("readOnly") for each in volumes] == [is_read_only] * 4
