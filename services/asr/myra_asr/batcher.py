@@ -58,6 +58,9 @@ class Batcher:
         loop.call_soon(self._start_batch)
         return await result
 
+    def after_this_stage(self, chore: Callable[[], None]) -> None:
+        self._thread.submit(chore)
+
     def _start_batch(self) -> None:
         for job in [job for job in self._jobs if job.result.done() and job not in self._running]:
             self._jobs.remove(job)

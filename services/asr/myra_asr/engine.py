@@ -10,6 +10,7 @@ from myra_asr.turn_model import TurnModel
 from myra_asr.vad import Vad
 from myra_asr.whisper import Whisper
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
+from myra_service.heap import return_freed_memory
 from myra_service.scheduler import Scheduler
 
 # A running partial holds up a final, and takes cores from the other services. So after each, partials rest for this
@@ -61,6 +62,10 @@ class Engine:
                 return self._turn_model.probability(audio)
 
         return await self._judgements.run(PRIORITY_URGENT, judge)
+
+    def rest(self) -> None:
+        """For when no stream is left."""
+        self._decodes.after_this_stage(return_freed_memory)
 
     async def _partial(self, job: Job, rank: float) -> Heard:
         return await self._decodes.run(rank, Recognition(self._whisper, job).partial(), self._rest_after_partial)

@@ -1,8 +1,6 @@
 """Loads the ASR service's models and serves them."""
 
 import asyncio
-import ctypes
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -22,6 +20,7 @@ from myra_asr.whisper import Whisper, load_fault
 from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 from myra_service.errors import SetupError
 from myra_service.grpc_server import Service, run
+from myra_service.heap import return_freed_memory
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
 
 log = structlog.get_logger()
@@ -47,9 +46,7 @@ def load_engine(settings: AsrSettings) -> Engine:
     vad = Vad(cache.require(Kind.VAD, VAD_MODEL))
     VadStream(vad).feed(_WARM_UP_AUDIO)
     engine = Engine(vad, whisper, _warm_turn_model(cache, settings.turn_model))
-    if sys.platform == "linux":
-        # Converting the weights and warming up leave holes in the heap, which glibc would keep.
-        ctypes.CDLL(None).malloc_trim(0)
+    return_freed_memory()
     return engine
 
 

@@ -33,7 +33,7 @@ Outbox = asyncio.Queue[StreamResponse]
 class AsrServicer(asr_pb2_grpc.AsrServicer):
     def __init__(self, engine: Engine, max_streams: int) -> None:
         self._engine = engine
-        self._free_places = max_streams
+        self._places = self._free_places = max_streams
         CAPACITY.set(max_streams)
 
     # The generated types know only handlers that yield, and one that yields cannot own a task group.
@@ -93,6 +93,8 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                     yield
             finally:
                 self._free_places += 1
+                if self._free_places == self._places:
+                    self._engine.rest()
         except ContractError as error:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
 

@@ -12,12 +12,18 @@ def _unless_none(name: str | None) -> str | None:
     return None if name is None or name.lower() == "none" else name
 
 
+def _default_threads() -> int:
+    """One core is left to the VAD and the turn model. Whisper's threads wait for each other at every layer, so one
+    that has to share its core holds up all."""
+    return max(1, cpu_budget() - 1)
+
+
 class AsrSettings(ServiceSettings):
     port: Port = 50051
     asr_model: str = Field(description="A Whisper model: a hub id or a local path.")
     asr_device: Literal["cpu", "cuda"] = "cpu"
     asr_compute_type: str = Field("int8", description="One of CTranslate2's compute types.")
-    asr_threads: int = Field(default_factory=cpu_budget, ge=1)
+    asr_threads: int = Field(default_factory=_default_threads, ge=1)
     asr_max_streams: int = Field(64, ge=1, description="Live streams and files at once; further ones are refused.")
     asr_max_batch: int | None = Field(
         None, ge=1, le=64, description="The most jobs in one call to Whisper. Unset: 4 on a CPU and 16 on CUDA."

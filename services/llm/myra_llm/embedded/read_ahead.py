@@ -1,8 +1,6 @@
 """Reads histories into CTranslate2's cache while no reply is at work, and empties it by loading the model again."""
 
 import asyncio
-import ctypes
-import sys
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,6 +13,7 @@ from myra_llm.embedded.prefixes import Prefixes, Tokens
 from myra_llm.embedded.prompt import Prompt, Prompter
 from myra_llm.engine import Chat, Hint
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
+from myra_service.heap import return_freed_memory
 from myra_service.scheduler import Scheduler
 
 # What users said does not stay in memory for longer than a pause in a conversation.
@@ -28,12 +27,6 @@ _HELD = Gauge("myra_llm_prepared_tokens", "Tokens of conversations that the embe
 _SAVED = Counter("myra_llm_reused_tokens", "Tokens of prompts that a reply found already read, by Prepare.")
 
 log = structlog.get_logger()
-
-
-def _return_freed_memory() -> None:
-    """Reading a history leaves holes of twice its state's size in the heap, which glibc would keep."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 class ReadAhead:
@@ -116,7 +109,7 @@ class ReadAhead:
             await self._follow(self._hints.pop(), may_make_room=not followed)
             followed += 1
         if followed and not self._replies:
-            await self._scheduler.run(PRIORITY_BACKGROUND, _return_freed_memory)
+            await self._scheduler.run(PRIORITY_BACKGROUND, return_freed_memory)
 
     async def _follow(self, hint: Hint, *, may_make_room: bool) -> None:
         tokens, system_length = await asyncio.to_thread(self._prompter.foreseen, hint.messages)
@@ -158,4 +151,4 @@ class ReadAhead:
             self._prefixes.clear()
             _HELD.set(0)
             self._generator.load_model()
-            _return_freed_memory()
+            return_freed_memory()
