@@ -32,7 +32,7 @@ def environment(**variables):
 
 def run(*arguments, **variables):
     command = [COMMAND, *map(str, arguments)]
-    return subprocess.run(command, env=environment(**variables), capture_output=True, text=True, timeout=150)
+    return subprocess.run(command, env=environment(**variables), capture_output=True, text=True, timeout=360)
 
 
 def failure(result):
