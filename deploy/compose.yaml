@@ -81,7 +81,7 @@ services:
 
   vllm:
     <<: *confined
-    image: ${VLLM_REPOSITORY:-docker.io/vllm/vllm-openai}:v0.32.0
+    image: ${VLLM_REPOSITORY:-vllm/vllm-openai}:v0.32.0
     restart: unless-stopped
     entrypoint: [vllm, serve]
     command:

@@ -1,5 +1,5 @@
 # Carries a filled model cache into a cluster that has no internet. `make models-image` builds it.
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE}
 
 RUN --mount=type=bind,target=/src --mount=type=secret,id=pip,target=/etc/pip.conf \

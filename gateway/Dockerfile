@@ -1,5 +1,5 @@
 # The gateway. `make images` builds it from the repository's root.
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE}
 
 RUN --mount=type=bind,target=/src --mount=type=secret,id=pip,target=/etc/pip.conf \

@@ -141,7 +141,7 @@ vllm:
   replicas: 1
   surge: false
   image:
-    repository: docker.io/vllm/vllm-openai
+    repository: vllm/vllm-openai
     tag: v0.32.0
     digest: ""
   # For each pod. The model is split over them.

@@ -1,5 +1,5 @@
 # Speech recognition. `make images` builds it from the repository's root, as asr and as asr-cuda.
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE}
 
 # asr,cuda adds cuBLAS 12, the one CUDA library that CTranslate2 loads. The container runtime brings the driver.
