@@ -132,7 +132,10 @@ def test_a_start_from_a_full_cache_asks_the_hub_nothing_and_a_missing_voice_is_a
         hub.setblocking(False)
         with pytest.raises(BlockingIOError):
             hub.accept()
-    assert ["de_DE-thorsten-medium" in warnings[0], "turn model" in warnings[1]] == [True] * len(warnings)
+    assert sorted(re.search("de_DE-thorsten-medium|turn model", line)[0] for line in warnings) == [
+        "de_DE-thorsten-medium",
+        "turn model",
+    ]
     assert "lists de" in failure(run("models", "pull", MYRA_REQUIRED_LANGUAGES="en,de", HF_HUB_OFFLINE=1, **variables))
 
 
