@@ -47,12 +47,6 @@ class SoakResult:
     def growth(self, process: str) -> float:
         return self.after.by_process[process].resident_mib / self.halfway.by_process[process].resident_mib - 1
 
-    def growth_beyond_peak(self, process: str) -> float:
-        """Over the most that it held in the first half. It helps to tell a leak from a heap that swings."""
-        first_half = self.samples[: len(self.samples) // 2 + 1]
-        peak_mib = max(each.by_process[process].resident_mib for each in first_half)
-        return self.after.by_process[process].resident_mib / peak_mib - 1
-
     def _breaches(self) -> Iterator[str]:
         for failure, count in self.failures.items():
             yield f"{count} connections failed: {failure}"
@@ -71,7 +65,7 @@ class SoakResult:
 
 def render(result: SoakResult) -> Table:
     table = Table(
-        *("Process", "Cancels seen", "Tasks", "File descriptors", "Resident MiB", "Second half", "Beyond the peak"),
+        *("Process", "Cancels seen", "Tasks", "File descriptors", "Resident MiB", "Second half"),
         title="Soak: before, halfway and after",
         caption=f"{result.cancelled_answers} cancelled answers, and {result.connections} connections to each gateway, "
         f"in {result.seconds:.0f} s.",
@@ -85,7 +79,6 @@ def render(result: SoakResult) -> Table:
             ", ".join(str(each.descriptors) for each in usages),
             ", ".join(f"{each.resident_mib:.0f}" for each in usages),
             f"{result.growth(process):+.1%}",
-            f"{result.growth_beyond_peak(process):+.1%}",
         )
     return table
 
