@@ -157,8 +157,10 @@ async def converse(websocket: WebSocket, settings: dict[str, Any], start: dict[s
         await reporter.tell("turn", text=message.content)
 
     @worker.event_handler("on_pipeline_error")
-    async def failed(*_: object) -> None:
-        await reporter.tell("error")
+    async def failed(_: object, error: Any) -> None:
+        # It recovers from the others, and a call that it does not answer fails by its silence.
+        if error.fatal:
+            await reporter.tell("error")
 
     @transport.event_handler("on_client_disconnected")
     async def hung_up(*_: object) -> None:
