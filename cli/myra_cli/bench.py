@@ -271,7 +271,7 @@ def _target(
 
     if stack := LocalStack.at(url):
         os.environ.update(stack.variables())
-        suite.report.setup |= _models()
+        suite.report.setup |= chosen_models()
     else:
         profiles.apply(profile)
         suite.report.setup["Stack"] = "No local `up`: its hardware and models are not known to the harness"
@@ -280,10 +280,12 @@ def _target(
 
 def _use_models(suite: "Suite", profile: Profile) -> None:
     profiles.apply(profile)
-    suite.report.setup |= {name: value for name, value in _models().items() if "_ASR_" in name or "_TURN_" in name}
+    suite.report.setup |= {
+        name: value for name, value in chosen_models().items() if "_ASR_" in name or "_TURN_" in name
+    }
 
 
-def _models() -> dict[str, str]:
+def chosen_models() -> dict[str, str]:
     from myra_bench.local import MODEL_VARIABLES
 
     # A report is passed on, and should not name its author's home folder.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from myra_cli import extras, profiles
-from myra_cli.bench import Html, Json
+from myra_cli.bench import Html, Json, chosen_models
 from myra_cli.output import err, one_line, out
 from myra_cli.profiles import Profile, ProfileOption
 from myra_service.errors import SetupError
@@ -93,15 +93,12 @@ def _programs(folder: Path | None) -> Path:
 
 def _questions(report: "Report", profile: Profile) -> list[bytes]:
     """Chooses the models too."""
-    from myra_bench.local import MODEL_VARIABLES
     from myra_bench.speech import cut_all
     from myra_bench.suite import Suite
 
     profiles.apply(profile)
     os.environ.setdefault("MYRA_LLM_MAX_TOKENS", _ANSWER_TOKENS)
-    # A report is passed on, and should not name its author's home folder.
-    chosen = (name for name in MODEL_VARIABLES if os.environ.get(name))
-    report.setup |= {name: os.environ[name].replace(f"{Path.home()}/", "~/") for name in chosen}
+    report.setup |= chosen_models()
     suite = Suite(None, None, report, out)
     if english := [each.pcm for each in cut_all(suite.recordings("commands")) if each.language == "en"]:
         return english
