@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from myra_cli.models.pull import refusal_file
+from myra_cli.models.pull import refusal_file, scratch_folder
 from myra_cli.models.wanted import Model, all_models
 from myra_cli.output import err
 from myra_service.errors import SetupError, first_line
@@ -40,7 +40,7 @@ def copy_all(folder: Path) -> ModelCache:
 def _copy(model: Model, source: ModelCache, cache: ModelCache) -> None:
     """Whole or not at all, under the lock that a pull of the same model takes."""
     entry = model.entry(cache)
-    scratch = cache.root / ".unfinished" / f"{entry.parent.name}-{entry.name}"
+    scratch = scratch_folder(cache, entry)
     for folder in (entry.parent, scratch.parent):
         folder.mkdir(parents=True, exist_ok=True)
     with Path(f"{scratch}.lock").open("w") as lock:

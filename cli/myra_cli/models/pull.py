@@ -46,6 +46,11 @@ def refusal_file(cache: ModelCache, kind: Kind, name: str) -> Path:
     return entry.with_name(entry.name + ".unavailable")
 
 
+def scratch_folder(cache: ModelCache, entry: Path) -> Path:
+    """Where an entry is put together. Whoever fills it holds the `.lock` file beside it."""
+    return cache.root / ".unfinished" / f"{entry.parent.name}-{entry.name}"
+
+
 def _fill(cache: ModelCache, kind: Kind, name: str) -> None:
     # Imported here, so that a start from a full cache needs none of the `convert` extra.
     extras.require("convert")
@@ -55,7 +60,7 @@ def _fill(cache: ModelCache, kind: Kind, name: str) -> None:
 
     entry = cache.entry(kind, name)
     entry.parent.mkdir(parents=True, exist_ok=True)
-    scratch = cache.root / ".unfinished" / f"{entry.parent.name}-{entry.name}"
+    scratch = scratch_folder(cache, entry)
     with FileLock(f"{scratch}.lock"):
         if cache.find(kind, name) is not None:  # Another process held the lock, and fetched it.
             return

@@ -6,6 +6,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from myra_cli import extras
+from myra_cli.models.pull import scratch_folder
 from myra_service.errors import SetupError, first_line
 from myra_service.model_cache import Kind, ModelCache, local_path
 
@@ -30,7 +31,7 @@ def pull(cache: ModelCache, name: str) -> None:
     from filelock import FileLock
 
     repository, _, revision = name.partition("@")
-    scratch = cache.root / ".unfinished" / f"vllm-{entry.name}"
+    scratch = scratch_folder(cache, entry)
     try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{scratch}.lock"):
