@@ -62,7 +62,8 @@ class AsrStream:
         if isinstance(last, bytearray) and len(last) < _MERGED_BYTES:
             last.extend(pcm)
         else:
-            self._queue(pcm)
+            self._queued.append(pcm)
+            self._wake.set()
 
     def flush(self) -> None:
         self._flushes_owed += 1
@@ -109,9 +110,9 @@ class AsrStream:
             raise SessionError(Close.INTERNAL_ERROR if broke else Close.UNAVAILABLE) from None
         raise SessionError(Close.UNAVAILABLE)
 
-    def _queue(self, item: bytearray | asr_pb2.StreamRequest) -> None:
+    def _queue(self, request: asr_pb2.StreamRequest) -> None:
         self.send_gathered()
-        self._queued.append(item)
+        self._queued.append(request)
         self._wake.set()
 
 
