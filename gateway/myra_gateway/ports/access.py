@@ -10,8 +10,9 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from myra_gateway.ports.store import Database
+from myra_gateway.ports.store.columns import now
 from myra_gateway.ports.store.records import Pace, Role, Token
-from myra_gateway.ports.store.tables import now, tenants, tokens, users
+from myra_gateway.ports.store.tables import tenants, tokens, users
 
 # Lets a secret scanner, and the guard on answers, know one of ours.
 _PREFIX = "myra_"

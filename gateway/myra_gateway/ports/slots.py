@@ -8,8 +8,9 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from myra_gateway.ports.store import Database
+from myra_gateway.ports.store.columns import now
 from myra_gateway.ports.store.database import Rows
-from myra_gateway.ports.store.tables import now, slots
+from myra_gateway.ports.store.tables import slots
 
 LEASE = timedelta(seconds=15)
 

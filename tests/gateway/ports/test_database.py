@@ -12,7 +12,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from myra_gateway.ports.store import schema
-from myra_gateway.ports.store.tables import metadata
+from myra_gateway.ports.store.columns import metadata
 from myra_service.errors import SetupError
 from tests.support.databases import PostgresDatabase, on_both, on_postgres
 from tests.support.gateway import until

@@ -6,10 +6,11 @@ from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
+from myra_gateway.ports.store.columns import now
 from myra_gateway.ports.store.conversations import OWNED, ConversationNotFound, ConversationReadOnly, Conversations
 from myra_gateway.ports.store.database import Database
 from myra_gateway.ports.store.records import Author, Message
-from myra_gateway.ports.store.tables import conversations, messages, now
+from myra_gateway.ports.store.tables import conversations, messages
 
 # Words cannot be said again, so they wait out a restart or a failover of the database.
 PATIENCE_S = 20.0
