@@ -24,7 +24,7 @@ from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.session.streams import Streams
 from myra_gateway.settings import GatewaySettings
-from myra_gateway.wires import admin, probes, voice, web
+from myra_gateway.wires import admin, openai, openwop, probes, voice, web
 from myra_gateway.wires.admin.bodies import BODY_BYTES
 from myra_gateway.wires.http.body_limit import BodyLimit
 from myra_gateway.wires.http.errors import handle_errors
@@ -76,8 +76,8 @@ def create_app(resources: Resources) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.resources = resources
-    for router in (probes.router, voice.router, admin.router, web.router):
+    for router in (probes.router, voice.router, admin.router, openai.router, openwop.router, web.router):
         app.include_router(router)
     app.add_middleware(BodyLimit, limit_bytes=BODY_BYTES)
-    handle_errors(app)
+    handle_errors(app, {openwop.PATHS: openwop.error_body, openai.PATHS: openai.error_body})
     return with_request_ids(app)

@@ -1,6 +1,8 @@
-"""Every refusal has the body `{"code", "message"}`."""
+"""Refusals. Their body is `{"code", "message"}`, except where a wire has a shape of its own."""
 
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
+from typing import Any
 
 import structlog
 from fastapi import FastAPI
@@ -18,15 +20,28 @@ _CODES = {404: "not_found", 405: "method_not_allowed", 413: "body_too_large"}
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, code: str, message: str) -> None:
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        *,
+        field: str | None = None,
+        details: Mapping[str, Any] | None = None,
+    ) -> None:
         super().__init__(code)
         self.status = status
         self.code = code
         self.message = message
+        self.field = field
+        self.details = details
 
-    def response(self) -> JSONResponse:
-        headers = {"WWW-Authenticate": "Bearer"} if self.status == HTTPStatus.UNAUTHORIZED else None
-        return JSONResponse({"code": self.code, "message": self.message}, self.status, headers)
+
+Shape = Callable[[Refusal], Mapping[str, Any]]
+
+
+def _plain(refusal: Refusal) -> Mapping[str, Any]:
+    return {"code": refusal.code, "message": refusal.message}
 
 
 def not_found(what: str) -> Refusal:
@@ -45,10 +60,11 @@ def _refusal(error: Exception) -> Refusal:
             fault = error.errors()[0]
             if fault["loc"][0] == "path":
                 return Refusal(404, "not_found", "There is nothing at this path.")
-            where = ".".join(part for part in fault["loc"][1:] if isinstance(part, str)) or "The JSON body"
+            field = ".".join(part for part in fault["loc"][1:] if isinstance(part, str))
             # A key that is not ours is quoted, and may be of any length and hold half a character.
-            where = where[:100].encode(errors="replace").decode()
-            return Refusal(400, "invalid_request", f"{where}: {fault['msg'].removeprefix('Value error, ')}.")
+            field = field[:100].encode(errors="replace").decode()
+            message = f"{field or 'The JSON body'}: {fault['msg'].removeprefix('Value error, ')}."
+            return Refusal(400, "invalid_request", message, field=field or None)
         case HTTPException():
             return Refusal(error.status_code, _CODES.get(error.status_code, "invalid_request"), f"{error.detail}.")
         case StorageFault():
@@ -58,11 +74,14 @@ def _refusal(error: Exception) -> Refusal:
             return Refusal(500, "internal_error", "The gateway failed. Its log has the cause, under this request's id.")
 
 
-def handle_errors(app: FastAPI) -> None:
-    """On a WebSocket route, the response is sent in place of the upgrade."""
+def handle_errors(app: FastAPI, shapes: Mapping[tuple[str, ...], Shape]) -> None:
+    """`shapes` goes by the start of the path. On a WebSocket route, the response is sent in place of the upgrade."""
 
-    async def respond(_: HTTPConnection, error: Exception) -> JSONResponse:
-        return _refusal(error).response()
+    async def respond(connection: HTTPConnection, error: Exception) -> JSONResponse:
+        refusal, path = _refusal(error), connection.scope["path"]
+        shape = next((shape for starts, shape in shapes.items() if path.startswith(starts)), _plain)
+        headers = {"WWW-Authenticate": "Bearer"} if refusal.status == HTTPStatus.UNAUTHORIZED else None
+        return JSONResponse(shape(refusal), refusal.status, headers)
 
     expected = (
         Refusal,
