@@ -58,12 +58,14 @@ class AnswerCode(StrEnum):
     ANSWER_FAILED = "answer_failed"
     ANSWER_UNAVAILABLE = "answer_unavailable"
     CONVERSATION_NOT_OWNED = "conversation_not_owned"
+    MODEL_NOT_LOCAL = "model_not_local"
     CONVERSATION_READ_ONLY = "conversation_read_only"
     SPEECH_FAILED = "speech_failed"
     SPEECH_BUSY = "speech_busy"
     SPEECH_UNSUPPORTED_LANGUAGE = "speech_unsupported_language"
     ANSWER_TOO_LONG = "answer_too_long"
     INTERRUPTED = "interrupted"
+    BARGED_IN = "barged_in"
 
 
 class AnswerError(Exception):
