@@ -2,5 +2,6 @@
 
 from myra_gateway.chat.history import HistoryWindow
 from myra_gateway.chat.path import Chat, Thread
+from myra_gateway.chat.reply import Flush, Reply
 
-__all__ = ["Chat", "HistoryWindow", "Thread"]
+__all__ = ["Chat", "Flush", "HistoryWindow", "Reply", "Thread"]

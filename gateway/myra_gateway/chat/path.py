@@ -9,6 +9,7 @@ import structlog
 
 from myra_gateway.chat.history import HistoryWindow
 from myra_gateway.chat.persona import persona
+from myra_gateway.chat.reply import MayAct, Reply
 from myra_gateway.ports.access import Access, Principal
 from myra_gateway.ports.services.llm import MODEL_NAME, Line, Llm
 from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault, Store
@@ -38,6 +39,9 @@ class Chat:
         self._access = access
         self._llm = llm
         self._window = window
+
+    def spoken(self, thread: Thread, question: Question, may_act: MayAct) -> Reply:
+        return Reply(self, thread, question, may_act)
 
     async def history(self, thread: Thread, question: Question) -> list[Line]:
         """Checks access afresh, as for every answer."""
