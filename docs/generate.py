@@ -18,7 +18,7 @@ DOCS = Path(__file__).parent
 
 
 def _schema() -> str:
-    from_client = [client_frames.Start, client_frames.DictationStart, client_frames.Stop]
+    from_client = [client_frames.Start, *client_frames.ClientFrame.__subclasses__()]
     from_gateway = [frame for frame in gateway_frames.GatewayFrame.__subclasses__() if "type" in frame.model_fields]
     _, schema = models_json_schema([(frame, "serialization") for frame in [*from_client, *from_gateway]])
     for name, frames in (("ClientFrame", from_client), ("GatewayFrame", from_gateway)):
