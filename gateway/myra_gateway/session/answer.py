@@ -32,6 +32,7 @@ class Answer:
         thread: Thread,
         resources: Resources,
         outbox: Outbox,
+        send: Callable[[Clip], None],
         report: Callable[[AnswerReady | AnswerFinished], None],
     ) -> None:
         self._id, self._question = order.answer_id, order.question
@@ -39,6 +40,7 @@ class Answer:
         self._resources = resources
         self._limits = resources.limits
         self._outbox = outbox
+        self._send = send
         self._report = report
         self._stopwatch = Stopwatch()
         loop = asyncio.get_running_loop()
@@ -142,7 +144,7 @@ class Answer:
                     self._stopwatch.lap(Stage.FLOOR)
                     metrics.first_audio_seconds.observe(self._stopwatch.total_s)
                 if not self._halted.done():
-                    self._outbox.put(Clip(self._id, seq, sentence.text, speech.audio))
+                    self._send(Clip(self._id, seq, sentence.text, speech.audio, speech.duration_ms / 1000))
                 seq += 1
         except AnswerError as error:
             self._speech_fault = error.code

@@ -16,7 +16,7 @@ from myra_gateway.pure.codes import AnswerCode, Close, SessionError
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue.inputs import Input, TurnStored
 from myra_gateway.session.answer import Answer
-from myra_gateway.session.outbox import Outbox
+from myra_gateway.session.outbox import Clip, Outbox
 from myra_gateway.session.resources import Resources
 
 log = structlog.get_logger()
@@ -28,6 +28,7 @@ class Conversation:
         thread: Thread,
         resources: Resources,
         outbox: Outbox,
+        send: Callable[[Clip], None],
         spawn: Callable[[Coroutine[Any, Any, None]], object],
         report: Callable[[Input], None],
         language: str,
@@ -36,6 +37,7 @@ class Conversation:
         self._thread = thread
         self._resources = resources
         self._outbox = outbox
+        self._send = send
         self._spawn = spawn
         self._report = report
         self._in_order = asyncio.Lock()
@@ -50,7 +52,7 @@ class Conversation:
             case fx.StoreTurn():
                 self._spawn(self._store(effect.turn))
             case fx.PrepareAnswer():
-                answer = Answer(effect, self._thread, self._resources, self._outbox, self._report)
+                answer = Answer(effect, self._thread, self._resources, self._outbox, self._send, self._report)
                 self._answers[effect.answer_id] = answer
                 self._spawn(self._run(effect.answer_id, answer))
             case fx.AnswerStarted():

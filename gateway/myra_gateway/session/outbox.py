@@ -20,6 +20,7 @@ class Clip:
     seq: int
     text: str
     audio: bytes
+    duration_s: float
 
 
 Event = Ready | Clip | ForClient

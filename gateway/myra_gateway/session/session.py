@@ -20,7 +20,7 @@ from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES, SAMPLE_RATE
 from myra_gateway.session.conversation import Conversation
 from myra_gateway.session.ending import RECOGNISE_SHARE, SEND_SHARE, STORE_SHARE, Ending
 from myra_gateway.session.observer import Observer
-from myra_gateway.session.outbox import Event, Outbox, Ready
+from myra_gateway.session.outbox import Clip, Event, Outbox, Ready
 from myra_gateway.session.resources import Resources
 from myra_gateway.session.streams import Stream
 
@@ -38,8 +38,16 @@ class Wire(Protocol):
     async def close(self, close: Close) -> None: ...
 
 
+class Subscriber(Protocol):
+    def note(self, event: fx.Effect | Clip) -> None:
+        """Gets every effect, and every clip as it is released. It must not block."""
+
+
 class Session:
-    def __init__(self, resources: Resources, principal: Principal, policy: Policy) -> None:
+    def __init__(
+        self, resources: Resources, principal: Principal, policy: Policy, subscriber: Subscriber | None = None
+    ) -> None:
+        self._subscribers = [subscriber] if subscriber else []
         self._resources = resources
         self._policy = policy
         self._limits = policy.limits
@@ -79,7 +87,9 @@ class Session:
             await resources.store.conversations.check_writable(principal.user_id, conversation_id)
             thread = Thread(principal, conversation_id)
             language = self._policy.language or LANGUAGES[0]
-            self._conversation = Conversation(thread, resources, self._outbox, self._spawn, self._apply, language)
+            self._conversation = Conversation(
+                thread, resources, self._outbox, self._publish, self._spawn, self._apply, language
+            )
         await resources.streams.admit(self._stream)
         self._asr = await resources.asr.open(self._policy)
         self._apply(inputs.RecogniserReady(self._asr.has_turn_model))
@@ -98,6 +108,9 @@ class Session:
         self._heard_at = self._loop.time()
         self._asr.send_audio(pcm, may_gather=self._dialogue.is_at_rest)
         self._apply(inputs.AudioArrived(samples))
+
+    def tell(self, event: inputs.FromClient) -> None:
+        self._apply(event)
 
     async def _converse(self, wire: Wire) -> None:
         """Returns with the words stored, the slot free and nothing left running."""
@@ -194,8 +207,7 @@ class Session:
     def _apply(self, event: inputs.Input) -> None:
         for effect in self._dialogue.handle(event, self._loop.time()):
             self._observer.effect(effect)
-            if isinstance(effect, fx.ForClient):
-                self._outbox.put(effect)
+            self._publish(effect)
             if self._asr and isinstance(effect, fx.FlushRecogniser):
                 self._asr.flush()
             elif self._asr and isinstance(effect, fx.ForgetTurn):
@@ -208,6 +220,12 @@ class Session:
             if self._timer:
                 self._timer.cancel()
             self._timer, self._timer_at = self._loop.call_at(deadline, self._tick), deadline
+
+    def _publish(self, event: fx.Effect | Clip) -> None:
+        if isinstance(event, fx.ForClient | Clip):
+            self._outbox.put(event)
+        for subscriber in self._subscribers:
+            subscriber.note(event)
 
     def _tick(self) -> None:
         self._timer = None

@@ -188,7 +188,7 @@ def test_a_sound_with_no_words_shows_nothing(text):
     call = Call()
     call.says(text, then=3000)
     call.ends()
-    assert call.log == []
+    assert call.of(fx.InProtocol | fx.StoreTurn | fx.PrepareAnswer) == []
 
 
 def test_an_empty_final_is_sent_to_clear_an_open_partial():
@@ -204,7 +204,7 @@ def test_another_language_gives_a_notice_and_nothing_else():
     call = Call()
     call.begins()
     call.partial("Che ore", "it")
-    assert call.log == []
+    assert call.log == [(0, fx.SpeechBegan(0))]
     call.finishes("Che ore sono?", "it", then=3000)
     call.ends()
     assert call.of(fx.ForClient) == [fx.LanguageSkipped("it")]
@@ -235,5 +235,5 @@ def test_dictation_has_captions_and_no_turns():
     call.begins()
     call.partial("In")
     call.ends()
-    assert [effect for _, effect in call.log] == call.of(fx.Caption)
+    assert [effect for _, effect in call.log] == call.of(fx.Caption | fx.SpeechBegan | fx.PauseHeard)
     assert [each.text for each in call.of(fx.Caption)] == [QUESTION, "In"]

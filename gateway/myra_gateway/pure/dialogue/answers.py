@@ -48,6 +48,10 @@ class Answers:
     def await_floor(self) -> bool:
         return self._pending is not None or isinstance(self.state, Speculating | Held)
 
+    def is_unheard(self, stored: TurnStored) -> bool:
+        """The turn's answer is still to come."""
+        return stored is self._pending or (isinstance(self.state, Held) and stored is self.state.stored)
+
     def speculate(self, question: fx.Question | None, *, may_start: bool) -> list[fx.Effect]:
         """Keeps the speculation in step with what the open turn is expected to ask."""
         effects: list[fx.Effect] = []

@@ -64,6 +64,50 @@ class AnswerEnded:
 
 
 @dataclass(frozen=True)
+class SpeechBegan:
+    """Once for each utterance, before it is known to hold words."""
+
+    start_sample: int
+
+
+@dataclass(frozen=True)
+class PauseHeard:
+    """The turn may end here. `probability` is the turn model's, if it gave one in time."""
+
+    end_sample: int
+    probability: float | None
+
+
+@dataclass(frozen=True)
+class TurnCommitted:
+    """Once for each turn, when it can no longer be resumed. Its id is its message's, if it was stored."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True)
+class BargedIn:
+    """Playback should pause. `Continued` or `Cancelled` follows, unless the session ends first."""
+
+    answer_id: UUID
+    at_sample: int
+
+
+@dataclass(frozen=True)
+class Continued:
+    answer_id: UUID
+
+
+@dataclass(frozen=True)
+class Cancelled:
+    """No more of this answer is sent, and none of it should be played. It may have ended already."""
+
+    answer_id: UUID
+    reason: Literal["barge_in", "client"]
+    at_sample: int
+
+
+@dataclass(frozen=True)
 class FlushRecogniser:
     """Settle the open utterance without waiting for silence."""
 
@@ -120,7 +164,10 @@ class ResumeRefused:
     """The merged turn would have been over a limit."""
 
 
-ForClient = Caption | LanguageSkipped | TurnAnnounced | AnswerStarted | AnswerEnded
+InProtocol = Caption | LanguageSkipped | TurnAnnounced | AnswerStarted | AnswerEnded
+InDuplex = SpeechBegan | BargedIn | Continued | Cancelled
+# Every wire is given all of these, and sends those that it has a frame for.
+ForClient = InProtocol | InDuplex | PauseHeard | TurnCommitted
 Effect = (
     ForClient
     | FlushRecogniser

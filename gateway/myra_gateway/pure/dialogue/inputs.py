@@ -96,6 +96,20 @@ class AnswerFinished:
 
 
 @dataclass(frozen=True)
+class Playback:
+    """The client has started or finished playing a clip. It may name anything."""
+
+    answer_id: UUID
+    seq: int
+    finished: bool
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """The client wants no more of the present answer."""
+
+
+@dataclass(frozen=True)
 class Tick:
     """The deadline has come. One that comes early or twice does no harm."""
 
@@ -111,4 +125,6 @@ class Drained:
 
 
 Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | NoWords | EndOfTurn
-Input = Heard | RecogniserReady | AudioArrived | TurnStored | AnswerReady | AnswerFinished | Tick | Ending | Drained
+FromClient = Playback | Cancel
+FromAnswer = AnswerReady | AnswerFinished
+Input = Heard | FromClient | FromAnswer | RecogniserReady | AudioArrived | TurnStored | Tick | Ending | Drained

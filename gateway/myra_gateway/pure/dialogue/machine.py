@@ -26,6 +26,7 @@ class Dialogue:
         self._answers = Answers(new_id)
         self._last_words: LastWords | None = None
         self._prospect: Prospect | None = None
+        self._uncommitted: inputs.TurnStored | None = None
         self._has_turn_model = False
         self._unstored_turns = 0
         self._ending = False
@@ -57,7 +58,7 @@ class Dialogue:
         if (due := self._turn_due()) and position >= due[0]:
             effects += self._store(self._turns.end(due[1]))
         if self._ending:
-            return effects
+            return effects + self._commit()
         if effects or not isinstance(event, inputs.AudioArrived | inputs.AudioConsumed):
             self._prospect = self._turns.prospect(self._utterances.speech)
             effects += self._speculate()
@@ -67,7 +68,7 @@ class Dialogue:
         held = self._answers.state
         if isinstance(held, Held) and (sample := self._release_sample()) is not None and position >= sample:
             effects += self._answers.release(held)
-        return effects
+        return effects + self._commit()
 
     def _take(self, event: inputs.Input, now: float) -> list[fx.Effect]:
         match event:
@@ -78,24 +79,23 @@ class Dialogue:
             case inputs.AudioConsumed():
                 self._clock.consumed(event.consumed_sample, event.judged_sample, now)
             case inputs.SpeechStarted():
-                self._utterances.started(event, now)
+                return self._utterances.started(event, now)
             case inputs.SpeechPaused():
                 self._utterances.paused(event)
+                return [] if self._has_turn_model else self._utterances.tell_pause(event.utterance_id)
             case inputs.Partial() | inputs.Draft():
                 return self._guess(event)
             case inputs.Final():
-                return self._final(event)
+                return self._utterances.tell_pause(event.utterance_id) + self._final(event)
             case inputs.NoWords():
                 self._utterances.found_wordless(event)
             case inputs.EndOfTurn():
-                self._utterances.judged(event)
                 last = self._last_words
                 if last and (last.utterance_id, last.end_sample) == (event.utterance_id, event.end_sample):
                     self._last_words = replace(last, finished_probability=event.probability)
+                return self._utterances.judged(event)
             case inputs.TurnStored():
-                self._unstored_turns -= 1
-                announced = fx.TurnAnnounced(event.turn, event.message_id)
-                return [announced] if self._ending else [announced, *self._answers.answer(event)]
+                return self._stored(event)
             case inputs.AnswerReady():
                 return self._answers.ready(event)
             case inputs.AnswerFinished():
@@ -106,7 +106,7 @@ class Dialogue:
                 return [] if isinstance(self._answers.state, Held) else self._answers.stop()
             case inputs.Drained():
                 return [*self._answers.stop(), *self._flush()]
-            case inputs.Tick():
+            case inputs.Tick() | inputs.Playback() | inputs.Cancel():
                 pass
         return []
 
@@ -128,7 +128,7 @@ class Dialogue:
                 self._turns.seal()
                 effects += [fx.LanguageSkipped(final.language), fx.ForgetTurn()]
             return effects
-        if not self._policy.converses:
+        if not self._policy.has_turns:
             return [_caption(final)]
         effects = [_caption(final), *self._resume(final), *self._store(self._turns.add(final))]
         if turn := self._turns.open:
@@ -142,20 +142,36 @@ class Dialogue:
             return []
         if not self._turns.resume(held.stored.turn, held.stored.message_id, words):
             return [fx.ResumeRefused()]
+        self._uncommitted = None
         return self._answers.stop(keeps_text=False) if self._ending else self._answers.interrupt(held)
 
     def _flush(self) -> list[fx.Effect]:
         """A guess stands in for a final that never came: better a word misheard than lost."""
         guesses = [utterance.guess for utterance in self._utterances.open.values() if utterance.guess]
         self._utterances.open.clear()
-        if not self._policy.converses:
+        if not self._policy.has_turns:
             return []
         ended = [turn for guess in guesses for turn in self._turns.add(guess)]
         return self._store([*ended, *self._turns.end(TurnReason.FLUSH)])
 
     def _store(self, turns: list[fx.Turn]) -> list[fx.Effect]:
+        if not self._policy.converses:
+            return [effect for turn in turns for effect in (fx.TurnCommitted(turn), fx.ForgetTurn())]
         self._unstored_turns += len(turns)
         return [fx.StoreTurn(turn) for turn in turns]
+
+    def _stored(self, event: inputs.TurnStored) -> list[fx.Effect]:
+        self._unstored_turns -= 1
+        effects = [*self._commit(), fx.TurnAnnounced(event.turn, event.message_id)]
+        self._uncommitted = event
+        return effects if self._ending else effects + self._answers.answer(event)
+
+    def _commit(self) -> list[fx.Effect]:
+        stored = self._uncommitted
+        if stored is None or (self._turns.may_resume(stored.turn) and self._answers.is_unheard(stored)):
+            return []
+        self._uncommitted = None
+        return [fx.TurnCommitted(replace(stored.turn, id=stored.message_id))]
 
     def _speculate(self) -> list[fx.Effect]:
         # While a turn is being stored, the speculation is waiting to be confirmed by it.

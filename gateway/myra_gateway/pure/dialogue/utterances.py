@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue.inputs import Draft, EndOfTurn, NoWords, SpeechPaused, SpeechStarted, Transcript
 
 
@@ -18,6 +19,7 @@ class Utterance:
     found_wordless: bool = False
     # The recogniser has been asked to settle it.
     flushed: bool = False
+    owes_pause: bool = False
 
     @property
     def is_noise(self) -> bool:
@@ -45,22 +47,34 @@ class Utterances:
     def deadline(self) -> float | None:
         return min((due_at for _, due_at in self._sounding_without_words()), default=None)
 
-    def started(self, event: SpeechStarted, now: float) -> None:
+    def started(self, event: SpeechStarted, now: float) -> list[fx.Effect]:
+        is_new = event.utterance_id not in self.open
         utterance = self.open.setdefault(event.utterance_id, Utterance(event.start_sample, now + self._wordless_s))
         utterance.end_sample = utterance.finished_probability = None
+        return [fx.SpeechBegan(event.start_sample)] if is_new else []
 
     def paused(self, event: SpeechPaused) -> None:
         if utterance := self.open.get(event.utterance_id):
-            utterance.end_sample = event.end_sample
+            utterance.end_sample, utterance.owes_pause = event.end_sample, True
+
+    def tell_pause(self, utterance_id: int) -> list[fx.Effect]:
+        """Once for a pause: with its verdict, or with its final if that comes first."""
+        utterance = self.open.get(utterance_id)
+        if utterance is None or utterance.end_sample is None or not utterance.owes_pause:
+            return []
+        utterance.owes_pause = False
+        return [fx.PauseHeard(utterance.end_sample, utterance.finished_probability)]
 
     def found_wordless(self, event: NoWords) -> None:
         if utterance := self.open.get(event.utterance_id):
             utterance.found_wordless = True
 
-    def judged(self, event: EndOfTurn) -> None:
+    def judged(self, event: EndOfTurn) -> list[fx.Effect]:
         utterance = self.open.get(event.utterance_id)
-        if utterance and utterance.end_sample == event.end_sample:
-            utterance.finished_probability = event.probability
+        if utterance is None or utterance.end_sample != event.end_sample:
+            return []
+        utterance.finished_probability = event.probability
+        return self.tell_pause(event.utterance_id)
 
     def flushed(self) -> None:
         for utterance in self.open.values():

@@ -36,7 +36,32 @@ class Stop(ClientFrame):
     type: Literal["stop"]
 
 
+class Playback(ClientFrame):
+    """Duplex only: the client has started or finished playing a clip."""
+
+    type: Literal["playback"]
+    answer_id: Annotated[str, Field(pattern=_CANONICAL_UUID)]
+    seq: Annotated[int, Field(ge=0)]
+    state: Literal["started", "finished"]
+
+
+class Cancel(ClientFrame):
+    """Duplex only: stop the present answer, if there is one."""
+
+    type: Literal["cancel"]
+
+
+_DUPLEX: TypeAdapter[Stop | Playback | Cancel] = TypeAdapter(
+    Annotated[Stop | Playback | Cancel, Field(discriminator="type")]
+)
 F = TypeVar("F", bound=ClientFrame)
+
+
+def parse_duplex(text: str) -> Stop | Playback | Cancel:
+    try:
+        return _DUPLEX.validate_json(text)
+    except ValidationError:
+        raise SessionError(Close.INVALID_MESSAGE) from None
 
 
 def parse(text: str, expected: type[F]) -> F:

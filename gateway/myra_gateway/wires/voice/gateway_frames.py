@@ -97,6 +97,34 @@ class AnswerFailure(GatewayFrame):
     code: AnswerCode
 
 
+class SpeechStart(GatewayFrame):
+    """Duplex only: a sound that may be speech began at `t0`."""
+
+    type: Literal["speech_start"] = "speech_start"
+    t0: float
+
+
+class BargeIn(GatewayFrame):
+    """Duplex only: pause playback. `continue` or `cancelled` follows."""
+
+    type: Literal["barge_in"] = "barge_in"
+    answer_id: UUID
+
+
+class Continue(GatewayFrame):
+    """Duplex only: it was no interruption, so play on from where playback paused."""
+
+    type: Literal["continue"] = "continue"
+    answer_id: UUID
+
+
+class Cancelled(GatewayFrame):
+    """Duplex only: drop this answer's audio. It may come before or after the `answer_end`."""
+
+    type: Literal["cancelled"] = "cancelled"
+    answer_id: UUID
+
+
 class Error(GatewayFrame):
     """A close with the matching code follows."""
 
@@ -105,7 +133,7 @@ class Error(GatewayFrame):
     message: str
 
 
-def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame:
+def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame | None:
     match event:
         case outbox.Ready():
             stated = SessionLimits(
@@ -137,3 +165,13 @@ def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame:
             if event.code is None:
                 return AnswerEnd(answer_id=event.answer_id, message_id=event.message_id)
             return AnswerFailure(answer_id=event.answer_id, message_id=event.message_id, code=event.code)
+        case fx.SpeechBegan():
+            return SpeechStart(t0=round(event.start_sample / SAMPLE_RATE, 3))
+        case fx.BargedIn():
+            return BargeIn(answer_id=event.answer_id)
+        case fx.Continued():
+            return Continue(answer_id=event.answer_id)
+        case fx.Cancelled():
+            return Cancelled(answer_id=event.answer_id)
+        case fx.PauseHeard() | fx.TurnCommitted():
+            return None

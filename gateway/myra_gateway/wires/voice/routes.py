@@ -12,6 +12,7 @@ from myra_gateway.wires.voice.wire import VoiceWire
 
 VOICE_PATH = "/admin/v1/chat/voice"
 DICTATION_PATH = "/admin/v1/chat/transcribe/stream"
+DUPLEX = "myra.duplex.v1"
 
 router = APIRouter()
 
@@ -36,7 +37,8 @@ async def _serve(socket: WebSocket, caller: Principal, resources: Resources, *, 
     if socket.scope["query_string"]:
         raise Refusal(400, "query_not_allowed", "This endpoint takes no query string.")
     check_origin(socket, resources)
-    await socket.accept()
+    duplex = converses and DUPLEX in socket.scope["subprotocols"]
+    await socket.accept(DUPLEX if duplex else None)
     language = None if caller.dictation_language == "auto" else caller.dictation_language
-    policy = Policy(converses, language, resources.limits, eager=caller.pace is Pace.EAGER)
+    policy = Policy(converses, language, resources.limits, eager=caller.pace is Pace.EAGER, barge_in=duplex)
     await Session(resources, caller, policy).run(VoiceWire(socket, policy))

@@ -10,12 +10,13 @@ from starlette.types import Message
 from starlette.websockets import WebSocketState
 
 from myra_gateway.pure.codes import Close, SessionError
-from myra_gateway.pure.dialogue import Policy
+from myra_gateway.pure.dialogue import Policy, inputs
+from myra_gateway.pure.dialogue.effects import InDuplex
 from myra_gateway.pure.limits import SAMPLE_BYTES
 from myra_gateway.session import Session
 from myra_gateway.session.outbox import Clip, Event
 from myra_gateway.wires.http.socket import MALFORMED
-from myra_gateway.wires.voice.client_frames import DictationStart, Start, Stop, parse
+from myra_gateway.wires.voice.client_frames import Cancel, DictationStart, Playback, Start, Stop, parse, parse_duplex
 from myra_gateway.wires.voice.gateway_frames import Error, frame_of
 
 # Frames that are already buffered are received without ever yielding, so a flood would starve the other sessions.
@@ -41,16 +42,25 @@ class VoiceWire:
         for count in itertools.count(1):
             frame = await self._receive()
             if isinstance(frame, str):
-                parse(frame, Stop)
-                return
-            if not frame or len(frame) % SAMPLE_BYTES:
+                match parse_duplex(frame) if self._policy.barge_in else parse(frame, Stop):
+                    case Playback(answer_id=answer_id, seq=seq, state=state):
+                        session.tell(inputs.Playback(UUID(answer_id), seq, finished=state == "finished"))
+                    case Cancel():
+                        session.tell(inputs.Cancel())
+                    case Stop():
+                        return
+            elif not frame or len(frame) % SAMPLE_BYTES:
                 raise SessionError(Close.BAD_FRAME)
-            session.hear(frame)
+            else:
+                session.hear(frame)
             if count % _FRAMES_BETWEEN_YIELDS == 0:
                 await asyncio.sleep(0)
 
     async def send(self, event: Event) -> None:
-        await self._send({"type": "websocket.send", "text": frame_of(event, self._limits).model_dump_json()})
+        if isinstance(event, InDuplex) and not self._policy.barge_in:
+            return
+        if frame := frame_of(event, self._limits):
+            await self._send({"type": "websocket.send", "text": frame.model_dump_json()})
         if isinstance(event, Clip):
             await self._send({"type": "websocket.send", "bytes": event.audio})
 
