@@ -78,6 +78,8 @@ def create_app(resources: Resources) -> ASGIApp:
     app.state.resources = resources
     for router in (probes.router, voice.router, admin.router, openai.router, openwop.router, web.router):
         app.include_router(router)
-    app.add_middleware(BodyLimit, limit_bytes=BODY_BYTES)
+    app.add_middleware(
+        BodyLimit, limit_bytes=BODY_BYTES, by_path={"/v1/chat/completions": resources.limits.chat_body_bytes}
+    )
     handle_errors(app, {openwop.PATHS: openwop.error_body, openai.PATHS: openai.error_body})
     return with_request_ids(app)

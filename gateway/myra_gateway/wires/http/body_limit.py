@@ -1,5 +1,7 @@
 """Refuses a large request body without reading it all."""
 
+from collections.abc import Mapping
+
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -8,16 +10,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 class BodyLimit:
     """Starlette has one of these, but it answers in plain text."""
 
-    def __init__(self, app: ASGIApp, limit_bytes: int) -> None:
+    def __init__(self, app: ASGIApp, limit_bytes: int, by_path: Mapping[str, int]) -> None:
         self._app = app
+        self._by_path = by_path
         self._limit_bytes = limit_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        received_bytes = 0
+        received_bytes, limit_bytes = 0, self._by_path.get(scope["path"], self._limit_bytes)
 
         def check(size_bytes: int) -> None:
-            if size_bytes > self._limit_bytes:
-                raise HTTPException(413, f"A request body may have at most {self._limit_bytes} bytes")
+            if size_bytes > limit_bytes:
+                raise HTTPException(413, f"A request body may have at most {limit_bytes} bytes")
 
         async def limited() -> Message:
             nonlocal received_bytes
