@@ -81,6 +81,13 @@ class GatewaySettings(ProcessSettings, DataSettings):
     history_messages: int = Field(20, ge=1, validation_alias="AIG_BRIDGE_MAX_TURNS")
     history_bytes: int = Field(24_000, ge=1, validation_alias="AIG_BRIDGE_MAX_CHARS")
 
+    openwop_transcription: bool = True
+    openwop_turn_detection: bool = True
+    openwop_barge_in: bool = True
+    openwop_speech_synthesis: bool = True
+    openwop_streaming_synthesis: bool = True
+    openwop_seams: bool = False
+
     @property
     def sqlite_file(self) -> Path | None:
         """None with PostgreSQL."""

@@ -26,6 +26,7 @@ class Close(Enum):
     CONVERSATION_READ_ONLY = (4409, "The conversation is read-only.")
     UNSUPPORTED_LANGUAGE = (4422, "The account's dictation language must be auto, de, en or fr.")
     TOO_MANY_STREAMS = (4429, "This user already has a voice or dictation stream open.")
+    CANCELLED = (4499, "The run was cancelled.")
 
     def __init__(self, number: int, message: str) -> None:
         self.number = number
