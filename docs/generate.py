@@ -36,7 +36,7 @@ def _amount(name: str, value: float) -> str:
     for size, larger in ((2**20, "MiB"), (2**10, "KiB")):
         if unit == "bytes" and value % size == 0:
             return f"{value // size} {larger}"
-    return f"{value} {unit}"
+    return f"{value} {unit}" if unit in ("ms", "s", "bytes", "characters") else str(value)
 
 
 def _table(head: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> str:

@@ -56,6 +56,7 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         yield Resources(
             limits=limits,
             allowed_origins=frozenset(settings.allowed_origins),
+            audio_origins=frozenset(settings.openwop_audio_origins),
             store=store,
             access=access,
             streams=streams,

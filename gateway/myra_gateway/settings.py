@@ -1,6 +1,7 @@
 """The gateway's settings."""
 
 import re
+import socket
 import ssl
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr
 
+from myra_service.ports import address
 from myra_service.settings import CommaList, DataSettings, Port, ProcessSettings
 
 
@@ -66,6 +68,7 @@ def _admin_token(token: SecretStr) -> SecretStr:
 
 
 Address = Annotated[str, AfterValidator(_address)]
+Origin = Annotated[str, AfterValidator(_origin)]
 
 
 class GatewaySettings(ProcessSettings, DataSettings):
@@ -76,8 +79,9 @@ class GatewaySettings(ProcessSettings, DataSettings):
     asr_addresses: CommaList[Address] = Field(["127.0.0.1:50051"], min_length=1)
     tts_address: Address = "127.0.0.1:50052"
     llm_address: Address = "127.0.0.1:50053"
+    replica_host: str | None = Field(None, pattern=r"^[\w.:-]+$")
     max_streams: int = Field(256, ge=1)
-    allowed_origins: CommaList[Annotated[str, AfterValidator(_origin)]] = Field(default_factory=list)
+    allowed_origins: CommaList[Origin] = Field(default_factory=list)
     history_messages: int = Field(20, ge=1, validation_alias="AIG_BRIDGE_MAX_TURNS")
     history_bytes: int = Field(24_000, ge=1, validation_alias="AIG_BRIDGE_MAX_CHARS")
 
@@ -87,6 +91,12 @@ class GatewaySettings(ProcessSettings, DataSettings):
     openwop_speech_synthesis: bool = True
     openwop_streaming_synthesis: bool = True
     openwop_seams: bool = False
+    openwop_audio_origins: CommaList[Origin] = Field(default_factory=list)
+
+    @property
+    def replica_address(self) -> str:
+        own_host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
+        return address(self.replica_host or own_host, self.port)
 
     @property
     def sqlite_file(self) -> Path | None:

@@ -119,10 +119,12 @@ class Gateway:
             "llm_address": await self.serve(self.llm),
             "tts_address": await self.serve(self.tts),
         }
-        settings = GatewaySettings(data_dir=self.data_dir, **addresses | self.database.settings | settings)
-        self.resources = await self._stack.enter_async_context(open_resources(settings, limits))
-        listener = socket.create_server(("127.0.0.1", 0))
+        listener = self._stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         self.port = listener.getsockname()[1]
+        settings = GatewaySettings(
+            data_dir=self.data_dir, port=self.port, **addresses | self.database.settings | settings
+        )
+        self.resources = await self._stack.enter_async_context(open_resources(settings, limits))
         self.url = f"http://127.0.0.1:{self.port}"
         self.server = Server(self.resources)
         self._serving = asyncio.create_task(self.server._serve([listener]))

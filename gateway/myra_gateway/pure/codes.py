@@ -20,6 +20,7 @@ class Close(Enum):
     IDLE_TIMEOUT = (4000, "No start frame or no audio arrived in time.")
     SESSION_LIMIT = (4001, "The session reached its time limit.")
     BACKLOG_EXCEEDED = (4002, "Audio arrived faster than it could be recognised.")
+    UNCOMMITTED_LIMIT = (4003, "A streamRef carried too much audio with no turn in it.")
     BUSY = (4013, "Speech recognition is at capacity. Try again shortly.")
     NOT_ENTITLED = (4403, "This feature is off for the account, or its access was withdrawn.")
     CONVERSATION_NOT_FOUND = (4404, "There is no such conversation.")

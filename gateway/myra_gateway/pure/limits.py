@@ -45,6 +45,17 @@ class Limits:
     clip_bytes: int = _limit(1 * _MIB, "Largest clip")
     unsent_audio_bytes: int = _limit(2 * _MIB, "Audio waiting for the client, above which speaking pauses")
 
+    unfed_s: float = _limit(60, "Time to connect to a new `streamRef`, and to collect the turns of an ended one")
+    unfed_streams: int = _limit(8, "A user's `streamRef`s that wait to be fed, on one replica")
+    uncommitted_s: float = _limit(180, "Audio on a `streamRef` since its last committed turn")
+    fetch_s: float = _limit(20, "Time to fetch an `audio.url`")
+    fetch_bytes: int = _limit(32 * _MIB, "Largest file behind an `audio.url`")
+    file_s: float = _limit(600, "Longest audio behind a URL, transcribed or synthesised")
+    synthesis_characters: int = _limit(5000, "Longest text to synthesise")
+    calls_at_once: int = _limit(4, "A user's syntheses and URL transcriptions at once, on one replica")
+    media_s: float = _limit(900, "How long synthesised audio stays behind its URL")
+    media_bytes: int = _limit(128 * _MIB, "Synthesised audio that is kept for one user")
+
 
 def samples(milliseconds: float) -> int:
     return round(milliseconds * SAMPLE_RATE / 1000)

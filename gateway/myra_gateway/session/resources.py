@@ -16,6 +16,7 @@ from myra_gateway.session.streams import Streams
 class Resources:
     limits: Limits
     allowed_origins: frozenset[str]
+    audio_origins: frozenset[str]
     store: Store
     access: Access
     streams: Streams
