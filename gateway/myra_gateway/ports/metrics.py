@@ -19,6 +19,16 @@ class Stage(StrEnum):
     FLOOR = "floor"
 
 
+class ToolOutcome(StrEnum):
+    OK = "ok"
+    BAD_ARGUMENTS = "bad_arguments"
+    TIMEOUT = "timeout"
+    UNREACHABLE = "unreachable"
+    BAD_STATUS = "bad_status"
+    BAD_RESULT = "bad_result"
+    DROPPED = "dropped"
+
+
 def _counter(name: str, meaning: str, label: str, values: Iterable[str]) -> Counter:
     counter = Counter(name, meaning, [label])
     for value in values:  # A series that starts at zero lets `rate()` see its first increase.
@@ -85,6 +95,12 @@ speculations = _counter(
     "Answers started before their turn ended. dropped stays 0, because a start cannot fail",
     "outcome",
     ("confirmed", "not_confirmed", "cancelled", "dropped"),
+)
+tool_calls = _counter(
+    "aig_voice_tool_calls_total",
+    "Tool calls: ok, the kind of error that the model was told, or dropped when the answer ended first",
+    "outcome",
+    ToolOutcome,
 )
 stage_seconds = Histogram(
     "aig_voice_stage_seconds", "Time in each stage on the way to the first audio", ["stage"], buckets=LATENCY_BUCKETS_S
