@@ -48,6 +48,7 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         given = settings.admin_token.get_secret_value() if settings.admin_token else None
         await ensure_admin_token(database, settings.admin_token_file, given)
         store, access = Store(database), Access(database)
+        stack.push_async_callback(store.requests.aclose)
 
         llm = Llm(channel(settings.llm_address), limits)
         streams = Streams(access, Slots(database), settings.max_streams)

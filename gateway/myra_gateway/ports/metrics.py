@@ -68,6 +68,7 @@ database_faults = _counter(
     "outcome",
     ("retried", "failed"),
 )
+requests_unlogged = Counter("aig_voice_requests_unlogged_total", "Rows of the request log that were dropped")
 turns = _counter("aig_voice_session_turns_total", "Turns stored", "reason", TurnReason)
 notices = _counter("aig_voice_session_notice_total", "Notices sent", "code", ("language_skipped",))
 answers = _counter(

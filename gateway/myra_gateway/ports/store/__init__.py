@@ -1,11 +1,25 @@
 """All stored data."""
 
 from myra_gateway.ports.store.accounts import Tenants, Users
-from myra_gateway.ports.store.conversations import ConversationNotFound, ConversationReadOnly, Conversations
+from myra_gateway.ports.store.audit import Audit
+from myra_gateway.ports.store.conversations import Conversations
 from myra_gateway.ports.store.database import Database, StorageFault
+from myra_gateway.ports.store.memories import Memories
 from myra_gateway.ports.store.messages import Messages
+from myra_gateway.ports.store.projects import ProjectNotFound, Projects
+from myra_gateway.ports.store.requests import Requests
+from myra_gateway.ports.store.sharing import ConversationNotFound, ConversationReadOnly, NotDriver
+from myra_gateway.ports.store.tools import Tools
 
-__all__ = ["ConversationNotFound", "ConversationReadOnly", "Database", "StorageFault", "Store"]
+__all__ = [
+    "ConversationNotFound",
+    "ConversationReadOnly",
+    "Database",
+    "NotDriver",
+    "ProjectNotFound",
+    "StorageFault",
+    "Store",
+]
 
 
 class Store:
@@ -15,3 +29,8 @@ class Store:
         self.users = Users(database)
         self.conversations = Conversations(database)
         self.messages = Messages(database)
+        self.projects = Projects(database)
+        self.memories = Memories(database)
+        self.tools = Tools(database)
+        self.requests = Requests(database)
+        self.audit = Audit(database)

@@ -11,7 +11,13 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
-from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
+from myra_gateway.ports.store import (
+    ConversationNotFound,
+    ConversationReadOnly,
+    NotDriver,
+    ProjectNotFound,
+    StorageFault,
+)
 
 log = structlog.get_logger()
 
@@ -54,6 +60,12 @@ def _refusal(error: Exception) -> Refusal:
             return error
         case ConversationNotFound():
             return not_found("conversation")
+        case ProjectNotFound():
+            return not_found("project")
+        case NotDriver():
+            return Refusal(
+                409, "conversation_read_only", "Another member has a voice session open on this conversation."
+            )
         case ConversationReadOnly():
             return Refusal(409, "conversation_read_only", "The conversation is read-only.")
         case RequestValidationError():
@@ -87,6 +99,7 @@ def handle_errors(app: FastAPI, shapes: Mapping[tuple[str, ...], Shape]) -> None
         Refusal,
         ConversationNotFound,
         ConversationReadOnly,
+        ProjectNotFound,
         RequestValidationError,
         HTTPException,
         StorageFault,
