@@ -1,0 +1,63 @@
+"""A client's audio socket: the checks on what it sends, and its close, which are the same on every wire."""
+
+import asyncio
+import contextlib
+import json
+
+from fastapi import WebSocket, WebSocketDisconnect
+from starlette.types import Message
+from starlette.websockets import WebSocketState
+
+from myra_gateway.pure.codes import Close, SessionError
+from myra_gateway.pure.limits import SAMPLE_BYTES, Limits
+from myra_gateway.wires.http.socket import MALFORMED
+
+# Frames that are already buffered are received without ever yielding, so a flood would starve the other sessions.
+_FRAMES_BETWEEN_YIELDS = 32
+
+
+class AudioSocket:
+    def __init__(self, socket: WebSocket, limits: Limits) -> None:
+        self._socket = socket
+        self._limits = limits
+        self._received = 0
+
+    async def receive(self) -> str | bytes:
+        self._received += 1
+        if self._received % _FRAMES_BETWEEN_YIELDS == 0:
+            await asyncio.sleep(0)
+        message = await self._socket.receive()
+        if message["type"] == "websocket.disconnect":
+            raise SessionError(Close.HUNG_UP)
+        frame: str | bytes = message["text"] if "text" in message else message["bytes"]
+        # The size comes first, because browsers fragment large messages by themselves.
+        if isinstance(frame, bytes) and len(frame) > self._limits.frame_bytes:
+            raise SessionError(Close.FRAME_TOO_LARGE)
+        if message.get(MALFORMED) or (isinstance(frame, str) and len(frame.encode()) > self._limits.text_frame_bytes):
+            raise SessionError(Close.INVALID_MESSAGE)
+        return frame
+
+    async def send(self, frame: str | bytes) -> None:
+        await self._send({"type": "websocket.send", "text" if isinstance(frame, str) else "bytes": frame})
+
+    async def close(self, close: Close) -> None:
+        if close.is_error:
+            await self.send(json.dumps({"type": "error", "code": close.code, "message": close.message}))
+        if close is not Close.HUNG_UP:
+            await self.send_close(close.number, close.code)
+
+    async def send_close(self, number: int, reason: str) -> None:
+        await self._send({"type": "websocket.close", "code": number, "reason": reason})
+
+    async def _send(self, message: Message) -> None:
+        """A hang-up is left for `receive` to find, behind the audio that is still to be read."""
+        if self._socket.application_state is WebSocketState.CONNECTED:
+            # uvicorn raises RuntimeError once it has closed the socket over a framing fault.
+            with contextlib.suppress(WebSocketDisconnect, RuntimeError):
+                await self._socket.send(message)
+
+
+def pcm_of(frame: bytes) -> bytes:
+    if not frame or len(frame) % SAMPLE_BYTES:
+        raise SessionError(Close.BAD_FRAME)
+    return frame
