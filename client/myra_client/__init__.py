@@ -3,9 +3,25 @@
 from myra_client.audio import SAMPLE_RATE, paced_frames, read_audio, write_mp3
 from myra_client.client import Client
 from myra_client.errors import AudioFileError, ConnectionFailed, MyraError, Refused, SessionClosed
-from myra_client.events import AnswerEnd, AnswerStart, Audio, Event, Final, Notice, Partial, Ready, Turn
+from myra_client.events import (
+    AnswerEnd,
+    AnswerStart,
+    Audio,
+    BargeIn,
+    Cancelled,
+    Continue,
+    Event,
+    Final,
+    Notice,
+    Partial,
+    Ready,
+    SpeechStart,
+    Turn,
+)
+from myra_client.playback import Playback
 from myra_client.records import Conversation, Me, Message
 from myra_client.session import VoiceSession
+from myra_client.view import ConversationView
 
 __all__ = [
     "SAMPLE_RATE",
@@ -13,9 +29,13 @@ __all__ = [
     "AnswerStart",
     "Audio",
     "AudioFileError",
+    "BargeIn",
+    "Cancelled",
     "Client",
     "ConnectionFailed",
+    "Continue",
     "Conversation",
+    "ConversationView",
     "Event",
     "Final",
     "Me",
@@ -23,9 +43,11 @@ __all__ = [
     "MyraError",
     "Notice",
     "Partial",
+    "Playback",
     "Ready",
     "Refused",
     "SessionClosed",
+    "SpeechStart",
     "Turn",
     "VoiceSession",
     "paced_frames",

@@ -24,7 +24,7 @@ def read_audio(path: str | os.PathLike[str], max_seconds: float | None = None) -
     try:
         with Path(path).open("rb") as file, av.open(file, "r", options=_LOCAL_ONLY) as container:
             for frame in _mono(container.decode(audio=0) if container.streams.audio else [], "s16", SAMPLE_RATE):
-                pcm += memoryview(frame.planes[0])[: frame.samples * _SAMPLE_BYTES]
+                pcm += _pcm(frame)
                 if max_seconds is not None and len(pcm) > max_seconds * SAMPLE_RATE * _SAMPLE_BYTES:
                     raise AudioFileError(f"{path} is longer than {max_seconds:g} seconds. Cut it into parts.")
     except av.FFmpegError:
@@ -39,15 +39,16 @@ def read_audio(path: str | os.PathLike[str], max_seconds: float | None = None) -
     return bytes(pcm)
 
 
+def decode_clip(clip: bytes, rate: int) -> bytes:
+    return b"".join(map(_pcm, _mono(_frames(clip), "s16", rate)))
+
+
 def write_mp3(path: str | os.PathLike[str], clips: Iterable[bytes]) -> None:
     """Joins at least one clip into one file.
 
     Their bytes cannot simply be strung together: each has a header with its own length, and many players stop there.
     """
-    frames: list[av.AudioFrame] = []
-    for clip in clips:
-        with av.open(io.BytesIO(clip), "r", format="mp3") as container:
-            frames += container.decode(audio=0)
+    frames = [frame for clip in clips for frame in _frames(clip)]
     joined, rate, position = io.BytesIO(), frames[0].sample_rate, 0
     with av.open(joined, "w", format="mp3") as output:
         stream = output.add_stream("libmp3lame", rate=rate, layout="mono", bit_rate=64_000)
@@ -70,6 +71,19 @@ async def paced_frames(pcm: bytes, frame_ms: int = 20) -> AsyncIterator[bytes]:
     for index in itertools.count():
         await asyncio.sleep(started_at + (index + 1) * frame_ms / 1000 - loop.time())
         yield pcm[index * size : (index + 1) * size].ljust(size, b"\0")
+
+
+def _frames(clip: bytes) -> list[av.AudioFrame]:
+    try:
+        with av.open(io.BytesIO(clip), "r", format="mp3") as container:
+            return list(container.decode(audio=0))
+    except av.FFmpegError:
+        raise AudioFileError("A clip of the answer is no MP3. Look in the logs of the stack.") from None
+
+
+def _pcm(frame: av.AudioFrame) -> memoryview:
+    """A plane is padded beyond its samples."""
+    return memoryview(frame.planes[0])[: frame.samples * _SAMPLE_BYTES]
 
 
 def _mono(frames: Iterable[av.AudioFrame], sample_format: str, rate: int) -> Iterator[av.AudioFrame]:

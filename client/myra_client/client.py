@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
 from typing import Any, Self, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -13,7 +14,8 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 
 from myra_client.errors import ConnectionFailed, MyraError, Refused
 from myra_client.records import Conversation, Me
-from myra_client.session import VoiceSession
+from myra_client.session import DUPLEX, VoiceSession
+from myra_client.view import ConversationView
 
 _TIMEOUT_S = 30
 # Twice the largest clip.
@@ -69,20 +71,28 @@ class Client:
     async def conversation(self, conversation_id: str) -> Conversation:
         return self._read(Conversation, await self.request("GET", f"/conversations/{quote(conversation_id, '')}"))
 
-    def voice(self, conversation_id: str) -> contextlib.AbstractAsyncContextManager[VoiceSession]:
-        """A spoken conversation. Leaving the block without `stop` is a hang-up."""
-        return self._open("/chat/voice", conversation_id=conversation_id)
+    async def view(self, conversation_id: str) -> ConversationView:
+        return ConversationView(await self.conversation(conversation_id), self.conversation)
 
-    def dictation(self) -> contextlib.AbstractAsyncContextManager[VoiceSession]:
+    def voice(self, conversation_id: str, *, duplex: bool = False) -> AbstractAsyncContextManager[VoiceSession]:
+        """A spoken conversation. Leaving the block without `stop` is a hang-up. In duplex, speech stops an answer."""
+        return self._open("/chat/voice", duplex, conversation_id=conversation_id)
+
+    def dictation(self) -> AbstractAsyncContextManager[VoiceSession]:
         """Transcripts only: nothing is stored or answered."""
         return self._open("/chat/transcribe/stream")
 
     @contextlib.asynccontextmanager
-    async def _open(self, path: str, **start: str) -> AsyncIterator[VoiceSession]:
+    async def _open(self, path: str, duplex: bool = False, **start: str) -> AsyncIterator[VoiceSession]:
         url = f"ws{self._url.removeprefix('http')}/admin/v1{path}"
         try:
             socket = await connect(
-                url, additional_headers=self._headers, compression=None, proxy=None, max_size=_MAX_FRAME_BYTES
+                url,
+                additional_headers=self._headers,
+                subprotocols=[DUPLEX] if duplex else None,
+                compression=None,
+                proxy=None,
+                max_size=_MAX_FRAME_BYTES,
             )
         except InvalidStatus as error:
             raise self._refused(error.response.status_code, bytes(error.response.body)) from None
@@ -90,6 +100,9 @@ class Client:
             raise self._unreachable(error) from error
         async with socket:
             session = VoiceSession(socket)
+            if duplex and not session.is_duplex:
+                mend = "Update the gateway, let any proxy pass Sec-WebSocket-Protocol on, or do without duplex."
+                raise Refused(101, "duplex_unsupported", f"{self._url} did not accept {DUPLEX}. {mend}")
             await session._start(**start)
             yield session
 

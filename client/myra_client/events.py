@@ -61,7 +61,29 @@ class AnswerEnd(BaseModel, frozen=True):
     code: str | None = None
 
 
-Event = Partial | Final | Notice | Turn | AnswerStart | Audio | AnswerEnd
+class SpeechStart(BaseModel, frozen=True):
+    """Duplex only, as are the three below."""
+
+
+class BargeIn(BaseModel, frozen=True):
+    """Pause playback. `Continue` or `Cancelled` follows."""
+
+    answer_id: str
+
+
+class Continue(BaseModel, frozen=True):
+    """It was a backchannel, a noise or an echo: play on."""
+
+    answer_id: str
+
+
+class Cancelled(BaseModel, frozen=True):
+    """Drop the answer's audio. Its message is cut to what was heard, even after its `AnswerEnd`."""
+
+    answer_id: str
+
+
+Event = Partial | Final | Notice | Turn | AnswerStart | Audio | AnswerEnd | SpeechStart | BargeIn | Continue | Cancelled
 
 EVENTS: dict[str, type[Event]] = {
     "partial": Partial,
@@ -71,4 +93,8 @@ EVENTS: dict[str, type[Event]] = {
     "answer_start": AnswerStart,
     "audio": Audio,
     "answer_end": AnswerEnd,
+    "speech_start": SpeechStart,
+    "barge_in": BargeIn,
+    "continue": Continue,
+    "cancelled": Cancelled,
 }
