@@ -1,6 +1,8 @@
 """Stand-ins for the three services that speak the real contracts, for faults and for exact timing."""
 
 import asyncio
+import json
+from collections import deque
 
 import grpc
 
@@ -95,15 +97,41 @@ class FakeAsr(asr_pb2_grpc.AsrServicer):
             reading.cancel()
 
 
+def tool_call(name, arguments, index=0):
+    """Steps of a script, cut as vLLM cuts them. Arguments that are a string go as they are."""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    halves = text[: len(text) // 2], text[len(text) // 2 :]
+    opening = llm_pb2.ToolCallDelta(index=index, id=f"call-{index}", name=name)
+    return [opening, *(llm_pb2.ToolCallDelta(index=index, arguments_json=half) for half in halves)]
+
+
 class FakeLlm(llm_pb2_grpc.LlmServicer):
-    """Plays `script`: text is sent, an event is waited for, a status ends the call, and None ends it with no Finish."""
+    """Plays `script`: text is sent, an event is waited for, a status ends the call, and None ends it with no Finish.
+
+    `scripts` come first, one for each request, and a script may be a function of the request.
+    Each piece sent counts as a token, and each message as ten.
+    Unlike the real service it does not enforce `local_only`, so `requests` shows all that the gateway tried.
+    """
 
     def __init__(self):
         self.script = ["Sure. ", "It is noon."]
+        self.scripts = deque()
+        # Or a status to fail with.
+        self.models = [llm_pb2.Model(name="myra", local=True, calls_tools=True)]
         self.requests = []
         self.prepared = []
         self.running = 0
         self.service = Service("myra.llm.v1.Llm", lambda server: llm_pb2_grpc.add_LlmServicer_to_server(self, server))
+
+    def add_model(self, name, *, local=False, calls_tools=True, fallbacks=()):
+        """Replaces one of the same name."""
+        model = llm_pb2.Model(name=name, local=local, calls_tools=calls_tools, fallbacks=fallbacks)
+        self.models = list(({each.name: each for each in self.models} | {name: model}).values())
+
+    async def ListModels(self, request, context):
+        if isinstance(self.models, grpc.StatusCode):
+            await context.abort(self.models)
+        return llm_pb2.ListModelsResponse(models=self.models)
 
     async def Prepare(self, request, context):
         self.prepared.append(request)
@@ -112,17 +140,29 @@ class FakeLlm(llm_pb2_grpc.LlmServicer):
     async def Generate(self, request, context):
         self.requests.append(request)
         self.running += 1
+        reason, usage = (
+            llm_pb2.FINISH_REASON_STOP,
+            {"prompt_tokens": 10 * len(request.messages), "completion_tokens": 0},
+        )
+        script = self.scripts.popleft() if self.scripts else self.script
         try:
-            for step in self.script:
+            for step in script(request) if callable(script) else script:
                 if step is None:
                     return
                 if isinstance(step, asyncio.Event):
                     await step.wait()
                 elif isinstance(step, grpc.StatusCode):
                     await context.abort(step)
+                elif isinstance(step, llm_pb2.GenerateResponse):
+                    yield step
+                elif isinstance(step, llm_pb2.ToolCallDelta):
+                    reason = llm_pb2.FINISH_REASON_TOOL_CALLS
+                    usage["completion_tokens"] += 1
+                    yield llm_pb2.GenerateResponse(tool_call=step, usage=usage)
                 else:
-                    yield llm_pb2.GenerateResponse(text=step)
-            yield llm_pb2.GenerateResponse(finish={"reason": llm_pb2.FINISH_REASON_STOP})
+                    usage["completion_tokens"] += 1
+                    yield llm_pb2.GenerateResponse(text=step, usage=usage)
+            yield llm_pb2.GenerateResponse(finish={"reason": reason, **usage})
         finally:
             self.running -= 1
 
@@ -134,6 +174,10 @@ class FakeTts(tts_pb2_grpc.TtsServicer):
         self.clip = str.encode
         self.requests = []
         self.service = Service("myra.tts.v1.Tts", lambda server: tts_pb2_grpc.add_TtsServicer_to_server(self, server))
+
+    async def ListVoices(self, request, context):
+        voices = [{"name": f"{each}-voice", "language": each, "sample_rate": 22050} for each in ("en", "de")]
+        return tts_pb2.ListVoicesResponse(voices=voices)
 
     async def Synthesize(self, request, context):
         self.requests.append(request)

@@ -18,6 +18,9 @@ from myra_protos.llm.v1.llm_pb2 import (
     Finish,
     GenerateRequest,
     GenerateResponse,
+    ListModelsRequest,
+    ListModelsResponse,
+    Model,
     PrepareRequest,
     PrepareResponse,
     ToolCallDelta,
@@ -91,6 +94,9 @@ class LlmServicer(llm_pb2_grpc.LlmServicer):
         except ReplyError as error:
             await context.abort(error.code, error.reason)
         return PrepareResponse()
+
+    async def ListModels(self, request: ListModelsRequest, context: object) -> ListModelsResponse:
+        return ListModelsResponse(models=[Model(name="myra", local=True, calls_tools=bool(self._settings.llm_url))])
 
     @contextmanager
     def _slot(self) -> Iterator[None]:

@@ -1,34 +1,34 @@
-"""The language model."""
+"""The language models."""
 
-import asyncio
 import contextlib
-from collections.abc import AsyncGenerator, Sequence
+import time
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import grpc
-import structlog
 
 from myra_gateway.ports.services.channel import is_serving, request_metadata
-from myra_gateway.ports.store.records import Author
-from myra_gateway.pure.codes import AnswerCode, AnswerError
+from myra_gateway.ports.services.llm_reply import Generation, LlmError
+from myra_gateway.ports.services.llm_request import Line as Line
+from myra_gateway.ports.services.llm_request import Request
 from myra_gateway.pure.limits import Limits
-from myra_protos.common.v1.priority_pb2 import PRIORITY_URGENT
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
-
-log = structlog.get_logger()
 
 MODEL_NAME = "myra"
 
-# Guarding and splitting text takes microseconds a character, so a huge delta would hold up every other session.
-_PIECE_CHARACTERS = 256
 _PREPARE_S = 1
-_ROLES = {Author.USER: llm_pb2.ROLE_USER, Author.ASSISTANT: llm_pb2.ROLE_ASSISTANT}
+_LIST_S = 2
+# A list that is out of date lets nothing out, because the service checks `local_only` itself.
+CATALOGUE_S = 5
 
 
 @dataclass(frozen=True)
-class Line:
-    author: Author
-    text: str
+class Model:
+    name: str
+    local: bool
+    calls_tools: bool
+    fallbacks: tuple[str, ...] = ()
 
 
 class Llm:
@@ -36,49 +36,39 @@ class Llm:
         self._channel = channel
         self._stub = llm_pb2_grpc.LlmStub(channel)
         self._limits = limits
+        self._catalogue: Mapping[str, Model] = {}
+        self._listed_at_s = 0.0
 
     async def is_serving(self) -> bool:
         return await is_serving(self._channel)
 
-    async def prepare(self, persona: str, lines: Sequence[Line], cache_salt: str) -> None:
+    async def models(self) -> Mapping[str, Model]:
+        """The default model first. Raises `LlmError`."""
+        if not self._catalogue or time.monotonic() - self._listed_at_s >= CATALOGUE_S:
+            self._catalogue = {model.name: model for model in await self._list()}
+            self._listed_at_s = time.monotonic()
+        return self._catalogue
+
+    async def prepare(self, request: Any, *old: Any) -> None:
         """Only a hint, so its failure is left for `generate` to find."""
-        request = llm_pb2.PrepareRequest(model=MODEL_NAME, messages=_messages(persona, lines), cache_salt=cache_salt)
         with contextlib.suppress(grpc.aio.AioRpcError):
-            await self._stub.Prepare(request, timeout=_PREPARE_S, metadata=request_metadata())
+            await self._stub.Prepare(_new(request, *old).to_prepare(), timeout=_PREPARE_S, metadata=request_metadata())
 
-    async def generate(self, persona: str, lines: Sequence[Line], cache_salt: str) -> AsyncGenerator[str]:
-        """Closing the generator stops the model."""
-        request = llm_pb2.GenerateRequest(
-            model=MODEL_NAME, messages=_messages(persona, lines), cache_salt=cache_salt, priority=PRIORITY_URGENT
-        )
-        call = self._stub.Generate(request, metadata=request_metadata())
-        received_bytes, cause = 0, "no finish"
+    def generate(self, request: Any, *old: Any) -> Generation:
+        wire = _new(request, *old).to_generate()
+        return Generation(lambda: self._stub.Generate(wire, metadata=request_metadata()), self._limits)
+
+    async def _list(self) -> list[Model]:
         try:
-            while True:
-                async with asyncio.timeout(self._limits.model_wait_s):
-                    response = await call.read()
-                if not isinstance(response, llm_pb2.GenerateResponse):
-                    break
-                if response.HasField("finish"):
-                    return
-                received_bytes += response.ByteSize()
-                if received_bytes > self._limits.response_bytes:
-                    cause = "response too large"
-                    break
-                for start in range(0, len(response.text), _PIECE_CHARACTERS):
-                    if start:
-                        await asyncio.sleep(0)
-                    yield response.text[start : start + _PIECE_CHARACTERS]
+            listed = await self._stub.ListModels(llm_pb2.ListModelsRequest(), timeout=_LIST_S)
         except grpc.aio.AioRpcError as error:
-            cause = error.code().name
-        except TimeoutError:
-            cause = "timeout"
-        finally:
-            call.cancel()
-        log.warning("generation failed", cause=cause)
-        raise AnswerError(AnswerCode.ANSWER_FAILED)
+            if error.code() == grpc.StatusCode.UNIMPLEMENTED:  # The release before, during a rolling upgrade.
+                return [Model(MODEL_NAME, local=True, calls_tools=False)]
+            raise LlmError.of(error) from None
+        return [Model(each.name, each.local, each.calls_tools, tuple(each.fallbacks)) for each in listed.models]
 
 
-def _messages(persona: str, lines: Sequence[Line]) -> list[llm_pb2.Message]:
-    system = llm_pb2.Message(role=llm_pb2.ROLE_SYSTEM, content=persona)
-    return [system, *(llm_pb2.Message(role=_ROLES[line.author], content=line.text) for line in lines)]
+def _new(request: Any, *old: Any) -> Request:
+    if isinstance(request, Request):
+        return request
+    return Request(model=MODEL_NAME, system=request, lines=old[0], cache_salt=old[1], local_only=True, urgent=True)

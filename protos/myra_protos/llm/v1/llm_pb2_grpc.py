@@ -45,6 +45,11 @@ class LlmStub:
                 request_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareRequest.SerializeToString,
                 response_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareResponse.FromString,
                 _registered_method=True)
+        self.ListModels = channel.unary_unary(
+                '/myra.llm.v1.Llm/ListModels',
+                request_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.ListModelsRequest.SerializeToString,
+                response_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.ListModelsResponse.FromString,
+                _registered_method=True)
 
 
 class LlmServicer:
@@ -56,9 +61,9 @@ class LlmServicer:
         stops generation. Messages that exceed the model's context are dropped, oldest first, but for the system message
         and the last one.
 
-        NOT_FOUND: no such model. INVALID_ARGUMENT: the request cannot be served, such as a last message that alone exceeds
-        the context. RESOURCE_EXHAUSTED: at capacity. UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine
-        failed, broke off or exceeded a bound.
+        NOT_FOUND: no such model. PERMISSION_DENIED: `local_only` is set, and the model is not local. INVALID_ARGUMENT: the
+        request cannot be served, such as a last message that alone exceeds the context. RESOURCE_EXHAUSTED: at capacity.
+        UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine failed, broke off or exceeded a bound.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -68,7 +73,14 @@ class LlmServicer:
         """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
         that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
 
-        NOT_FOUND and INVALID_ARGUMENT: as for Generate.
+        The messages never leave this process. NOT_FOUND, PERMISSION_DENIED and INVALID_ARGUMENT: as for Generate.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListModels(self, request, context):
+        """The models that the operator has named, the default one first, whether or not they can be reached just now.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -86,6 +98,11 @@ def add_LlmServicer_to_server(servicer, server):
                     servicer.Prepare,
                     request_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareRequest.FromString,
                     response_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareResponse.SerializeToString,
+            ),
+            'ListModels': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListModels,
+                    request_deserializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.ListModelsRequest.FromString,
+                    response_serializer=myra__protos_dot_llm_dot_v1_dot_llm__pb2.ListModelsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -143,6 +160,33 @@ class Llm:
             '/myra.llm.v1.Llm/Prepare',
             myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareRequest.SerializeToString,
             myra__protos_dot_llm_dot_v1_dot_llm__pb2.PrepareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListModels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/myra.llm.v1.Llm/ListModels',
+            myra__protos_dot_llm_dot_v1_dot_llm__pb2.ListModelsRequest.SerializeToString,
+            myra__protos_dot_llm_dot_v1_dot_llm__pb2.ListModelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,16 +38,18 @@ class LlmStub:
     stops generation. Messages that exceed the model's context are dropped, oldest first, but for the system message
     and the last one.
 
-    NOT_FOUND: no such model. INVALID_ARGUMENT: the request cannot be served, such as a last message that alone exceeds
-    the context. RESOURCE_EXHAUSTED: at capacity. UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine
-    failed, broke off or exceeded a bound.
+    NOT_FOUND: no such model. PERMISSION_DENIED: `local_only` is set, and the model is not local. INVALID_ARGUMENT: the
+    request cannot be served, such as a last message that alone exceeds the context. RESOURCE_EXHAUSTED: at capacity.
+    UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine failed, broke off or exceeded a bound.
     """
     Prepare: _grpc.UnaryUnaryMultiCallable[_llm_pb2.PrepareRequest, _llm_pb2.PrepareResponse]
     """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
     that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
 
-    NOT_FOUND and INVALID_ARGUMENT: as for Generate.
+    The messages never leave this process. NOT_FOUND, PERMISSION_DENIED and INVALID_ARGUMENT: as for Generate.
     """
+    ListModels: _grpc.UnaryUnaryMultiCallable[_llm_pb2.ListModelsRequest, _llm_pb2.ListModelsResponse]
+    """The models that the operator has named, the default one first, whether or not they can be reached just now."""
 
 @_typing.type_check_only
 class LlmAsyncStub(LlmStub):
@@ -59,16 +61,18 @@ class LlmAsyncStub(LlmStub):
     stops generation. Messages that exceed the model's context are dropped, oldest first, but for the system message
     and the last one.
 
-    NOT_FOUND: no such model. INVALID_ARGUMENT: the request cannot be served, such as a last message that alone exceeds
-    the context. RESOURCE_EXHAUSTED: at capacity. UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine
-    failed, broke off or exceeded a bound.
+    NOT_FOUND: no such model. PERMISSION_DENIED: `local_only` is set, and the model is not local. INVALID_ARGUMENT: the
+    request cannot be served, such as a last message that alone exceeds the context. RESOURCE_EXHAUSTED: at capacity.
+    UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine failed, broke off or exceeded a bound.
     """
     Prepare: _aio.UnaryUnaryMultiCallable[_llm_pb2.PrepareRequest, _llm_pb2.PrepareResponse]  # type: ignore[assignment]
     """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
     that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
 
-    NOT_FOUND and INVALID_ARGUMENT: as for Generate.
+    The messages never leave this process. NOT_FOUND, PERMISSION_DENIED and INVALID_ARGUMENT: as for Generate.
     """
+    ListModels: _aio.UnaryUnaryMultiCallable[_llm_pb2.ListModelsRequest, _llm_pb2.ListModelsResponse]  # type: ignore[assignment]
+    """The models that the operator has named, the default one first, whether or not they can be reached just now."""
 
 class LlmServicer(metaclass=_abc_1.ABCMeta):
     """Text generation, the same whichever engine is behind it."""
@@ -83,9 +87,9 @@ class LlmServicer(metaclass=_abc_1.ABCMeta):
         stops generation. Messages that exceed the model's context are dropped, oldest first, but for the system message
         and the last one.
 
-        NOT_FOUND: no such model. INVALID_ARGUMENT: the request cannot be served, such as a last message that alone exceeds
-        the context. RESOURCE_EXHAUSTED: at capacity. UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine
-        failed, broke off or exceeded a bound.
+        NOT_FOUND: no such model. PERMISSION_DENIED: `local_only` is set, and the model is not local. INVALID_ARGUMENT: the
+        request cannot be served, such as a last message that alone exceeds the context. RESOURCE_EXHAUSTED: at capacity.
+        UNAVAILABLE: the engine cannot be reached. INTERNAL: the engine failed, broke off or exceeded a bound.
         """
 
     @_abc_1.abstractmethod
@@ -97,7 +101,15 @@ class LlmServicer(metaclass=_abc_1.ABCMeta):
         """A hint that a Generate which begins with these messages is likely to follow. An engine may read them ahead, in time
         that no reply needs. The call returns at once, and promises nothing: Generate answers the same without it.
 
-        NOT_FOUND and INVALID_ARGUMENT: as for Generate.
+        The messages never leave this process. NOT_FOUND, PERMISSION_DENIED and INVALID_ARGUMENT: as for Generate.
         """
+
+    @_abc_1.abstractmethod
+    def ListModels(
+        self,
+        request: _llm_pb2.ListModelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_llm_pb2.ListModelsResponse, _abc.Awaitable[_llm_pb2.ListModelsResponse]]:
+        """The models that the operator has named, the default one first, whether or not they can be reached just now."""
 
 def add_LlmServicer_to_server(servicer: LlmServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

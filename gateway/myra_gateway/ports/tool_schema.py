@@ -1,0 +1,73 @@
+"""The JSON Schema of a tool's arguments."""
+
+import json
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+# With no registry of its own, a validator would download what a `$ref` names.
+_NOTHING_REMOTE: Registry[Any] = Registry()
+# A complaint may quote the whole of the arguments.
+_COMPLAINT_CHARACTERS = 300
+
+
+def _validator(schema: dict[str, Any]) -> Validator:
+    return validator_for(schema, default=Draft202012Validator)(schema, registry=_NOTHING_REMOTE)
+
+
+def _strict_json(value: object) -> bytes:
+    """The parser lets NaN and half a surrogate pair through, and neither can be sent on."""
+    return json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+
+
+def _resolve_references(resource: Resource[Any], resolver: Any) -> None:
+    for keyword in ("$ref", "$dynamicRef"):
+        if isinstance(resource.contents, dict) and keyword in resource.contents:
+            Draft202012Validator.check_schema(resolver.lookup(resource.contents[keyword]).contents)
+    for part in resource.subresources():
+        _resolve_references(part, resolver.in_subresource(part))
+
+
+def checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """Raises ValueError, with the cause."""
+    if schema.get("type") != "object":
+        raise ValueError('The schema must have "type": "object"')
+    try:
+        _strict_json(schema)
+        if not isinstance(schema.get("$schema", ""), str):
+            raise SchemaError("$schema is not a string")
+        validator_for(schema, default=Draft202012Validator).check_schema(schema)
+        root = Resource.from_contents(schema, default_specification=DRAFT202012)
+        _resolve_references(root, _NOTHING_REMOTE.resolver_with_root(root))
+        _validator(schema).is_valid({})
+    except SchemaError as error:
+        raise ValueError(f"Not a JSON Schema: at {error.json_path}, {error.message}"[:_COMPLAINT_CHARACTERS]) from None
+    except Unresolvable:
+        raise ValueError("A $ref must point to a place within the schema") from None
+    except RecursionError:
+        raise ValueError("The schema is nested too deeply, or refers to itself without end") from None
+    except ValueError:
+        raise ValueError("The schema holds a number, a character or an address that is not valid") from None
+    return schema
+
+
+def checked_arguments(schema: dict[str, Any], arguments_json: str) -> bytes:
+    """Written anew, so that the tool reads what was checked, even if a key came twice. Raises ValueError."""
+    try:
+        arguments = json.loads(arguments_json.strip() or "{}")
+        body = _strict_json(arguments)
+        fault = best_match(_validator(schema).iter_errors(arguments))
+    except (ValueError, OverflowError):
+        raise ValueError("The arguments are not valid JSON.") from None
+    except RecursionError:
+        raise ValueError("The arguments are nested too deeply.") from None
+    if fault is not None:
+        complaint = f"The arguments do not fit the schema: at {fault.json_path}, {fault.message}."
+        raise ValueError(complaint[:_COMPLAINT_CHARACTERS])
+    return body
