@@ -1,0 +1,109 @@
+"""A session's effects in, `voice.*` events out.
+
+A transcript's segment is the whole turn. The recogniser may change any word of an open utterance, so the only prefix
+that can be promised is the turn's settled utterances, and only the turn's text starts with that.
+"""
+
+from uuid import UUID
+
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.limits import SAMPLE_RATE
+from myra_gateway.pure.redaction import Redactor, redact
+from myra_gateway.pure.runs.events import Entry, EventType, Payload
+
+_REASONS = {"barge_in": "barge-in", "client": "explicit"}
+
+
+class Narrator:
+    def __init__(self) -> None:
+        self._settled = ""
+        self._guess = ""
+        self._heard_sample = 0
+        # Turns that have ended and may yet be resumed, oldest first.
+        self._ended: dict[UUID, str] = {}
+        # A clip is known to be its answer's last only later, so its chunk waits for whatever is logged next.
+        self._held: Payload | None = None
+        self._next_seq = 0
+
+    @property
+    def interim(self) -> Payload | None:
+        """The turn so far. It is never among the entries, so nothing can store it."""
+        if not (text := _joined(self._settled, self._guess)):
+            return None
+        promised = next(iter(self._ended.values()), self._settled)
+        # The redactor holds back what later words could still turn into a credential.
+        prefix = Redactor().feed(f"{promised} ").rstrip()
+        return _transcript(redact(text), self._heard_sample, final=False) | {"committedPrefix": prefix}
+
+    def effect(self, effect: fx.Effect) -> list[Entry]:
+        match effect:
+            case fx.Caption():
+                self._heard_sample = effect.end_sample
+                self._guess = "" if effect.final else effect.text
+                if effect.final:
+                    self._settled = _joined(self._settled, effect.text)
+            case fx.StoreTurn(turn=turn):
+                self._ended[turn.id] = turn.text
+            case fx.AnswerEnded() | fx.StopAnswer():
+                return self.finish()
+            case fx.Cancelled():
+                cancelled = _at(effect.at_sample) | {"reason": _REASONS[effect.reason]}
+                self._next_seq = 0
+                return [*self._release(), (EventType.CANCELLED, cancelled)]
+            case _:
+                if entries := self._heard(effect):
+                    return [*self._release(), *entries]
+        return []
+
+    def clip(self, seq: int, duration_s: float) -> list[Entry]:
+        entries = self._release()
+        self._held, self._next_seq = _chunk(seq, duration_s), seq + 1
+        return entries
+
+    def finish(self) -> list[Entry]:
+        """Marks the answer's last chunk. If that has been logged already, an empty one bears the mark."""
+        if not self._next_seq:
+            return []
+        last = self._held or _chunk(self._next_seq, 0)
+        self._held, self._next_seq = None, 0
+        return [(EventType.SYNTHESIS_CHUNK, {**last, "final": True})]
+
+    def _heard(self, effect: fx.Effect) -> list[Entry]:
+        match effect:
+            case fx.SpeechBegan():
+                return [(EventType.SPEECH_START, _at(effect.start_sample))]
+            case fx.PauseHeard():
+                confidence = {} if effect.probability is None else {"confidence": round(effect.probability, 3)}
+                return [(EventType.ENDPOINT_CANDIDATE, {**_at(effect.end_sample), **confidence})]
+            case fx.BargedIn():
+                return [(EventType.BARGE_IN, _at(effect.at_sample))]
+            case fx.TurnCommitted(turn=turn):
+                self._ended.pop(turn.id, None)
+                self._settled = self._settled.removeprefix(turn.text).lstrip()
+                text = redact(turn.text)
+                return [
+                    (EventType.TRANSCRIPT, _transcript(text, turn.end_sample, final=True)),
+                    (EventType.TURN_COMMIT, {**_at(turn.end_sample), "finalText": text}),
+                ]
+            case _:
+                return []
+
+    def _release(self) -> list[Entry]:
+        held, self._held = self._held, None
+        return [(EventType.SYNTHESIS_CHUNK, held)] if held else []
+
+
+def _at(sample: int) -> dict[str, object]:
+    return {"atMs": sample * 1000 // SAMPLE_RATE}
+
+
+def _joined(first: str, second: str) -> str:
+    return f"{first} {second}".strip()
+
+
+def _transcript(text: str, end_sample: int, *, final: bool) -> dict[str, object]:
+    return _at(end_sample) | {"text": text, "isFinal": final, "formatted": True, "contentTrust": "untrusted"}
+
+
+def _chunk(seq: int, duration_s: float) -> Payload:
+    return {"seq": seq, "mimeType": "audio/mpeg", "durationMs": round(duration_s * 1000), "final": False}
