@@ -21,7 +21,9 @@ from myra_gateway.ports.store import Store
 from myra_gateway.ports.store.opening import open_database
 from myra_gateway.ports.store.schema import migrate
 from myra_gateway.pure.limits import Limits
+from myra_gateway.pure.runs import Arms
 from myra_gateway.session import Resources
+from myra_gateway.session.runs import Runs
 from myra_gateway.session.streams import Streams
 from myra_gateway.settings import GatewaySettings
 from myra_gateway.wires import admin, openai, openwop, probes, voice, web
@@ -54,6 +56,8 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         streams = Streams(access, Slots(database), settings.max_streams)
         upkeep = asyncio.create_task(streams.keep_up())
         stack.callback(upkeep.cancel)
+        runs = Runs(store, access, _arms(settings), settings.replica_address)
+        await stack.enter_async_context(runs.running())
         yield Resources(
             limits=limits,
             allowed_origins=frozenset(settings.allowed_origins),
@@ -61,11 +65,23 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
             store=store,
             access=access,
             streams=streams,
+            runs=runs,
             asr=Asr([channel(address) for address in settings.asr_addresses]),
             tts=Tts(channel(settings.tts_address)),
             llm=llm,
             chat=Chat(store, access, llm, HistoryWindow(settings.history_messages, settings.history_bytes)),
         )
+
+
+def _arms(settings: GatewaySettings) -> Arms:
+    return Arms(
+        transcription=settings.openwop_transcription,
+        turn_detection=settings.openwop_turn_detection,
+        barge_in=settings.openwop_barge_in,
+        speech_synthesis=settings.openwop_speech_synthesis,
+        streaming_synthesis=settings.openwop_streaming_synthesis,
+        seams=settings.openwop_seams,
+    )
 
 
 def create_app(resources: Resources) -> ASGIApp:

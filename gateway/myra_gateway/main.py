@@ -40,12 +40,13 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=2,
         )
         super().__init__(config)
-        self._streams = resources.streams
+        self._resources = resources
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn would close every socket with 1012 at once, before its last words were stored.
         log.info("stopping")
-        await self._streams.close_all()
+        await self._resources.streams.close_all()
+        await self._resources.runs.close()
         await super().shutdown(sockets)
 
 

@@ -9,6 +9,7 @@ from myra_gateway.ports.services.llm import Llm
 from myra_gateway.ports.services.tts import Tts
 from myra_gateway.ports.store import Store
 from myra_gateway.pure.limits import Limits
+from myra_gateway.session.runs import Runs
 from myra_gateway.session.streams import Streams
 
 
@@ -20,6 +21,7 @@ class Resources:
     store: Store
     access: Access
     streams: Streams
+    runs: Runs
     asr: Asr
     tts: Tts
     llm: Llm

@@ -8,6 +8,7 @@ from myra_gateway.ports.store.memories import Memories
 from myra_gateway.ports.store.messages import Messages
 from myra_gateway.ports.store.projects import ProjectNotFound, Projects
 from myra_gateway.ports.store.requests import Requests
+from myra_gateway.ports.store.runs import RunStore
 from myra_gateway.ports.store.sharing import ConversationNotFound, ConversationReadOnly, NotDriver
 from myra_gateway.ports.store.tools import Tools
 
@@ -34,3 +35,4 @@ class Store:
         self.tools = Tools(database)
         self.requests = Requests(database)
         self.audit = Audit(database)
+        self.runs = RunStore(database)
