@@ -54,7 +54,7 @@ def not_found(what: str) -> Refusal:
     return Refusal(404, f"{what}_not_found", f"There is no such {what}.")
 
 
-def _refusal(error: Exception) -> Refusal:
+def as_refusal(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
@@ -90,7 +90,7 @@ def handle_errors(app: FastAPI, shapes: Mapping[tuple[str, ...], Shape]) -> None
     """`shapes` goes by the start of the path. On a WebSocket route, the response is sent in place of the upgrade."""
 
     async def respond(connection: HTTPConnection, error: Exception) -> JSONResponse:
-        refusal, path = _refusal(error), connection.scope["path"]
+        refusal, path = as_refusal(error), connection.scope["path"]
         shape = next((shape for starts, shape in shapes.items() if path.startswith(starts)), _plain)
         headers = {"WWW-Authenticate": "Bearer"} if refusal.status == HTTPStatus.UNAUTHORIZED else None
         return JSONResponse(shape(refusal), refusal.status, headers)
