@@ -41,7 +41,7 @@ class Principal:
 
 
 _UNEXPIRED = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now())
-_PRINCIPALS = (
+PRINCIPALS = (
     sa.select(
         tokens.c.id.label("token_id"),
         *tokens.c["impersonated", "expires_at", "user_id"],
@@ -51,9 +51,9 @@ _PRINCIPALS = (
     .select_from(tokens.join(users).join(tenants))
     .where(~users.c.disabled, ~tenants.c.disabled, _UNEXPIRED)
 )
-_BY_DIGEST = _PRINCIPALS.where(tokens.c.digest == sa.bindparam("digest"))
-_BY_ID = _PRINCIPALS.where(tokens.c.id == sa.bindparam("id"))
-_BY_IDS = _PRINCIPALS.where(tokens.c.id.in_(sa.bindparam("ids")))
+_BY_DIGEST = PRINCIPALS.where(tokens.c.digest == sa.bindparam("digest"))
+_BY_ID = PRINCIPALS.where(tokens.c.id == sa.bindparam("id"))
+_BY_IDS = PRINCIPALS.where(tokens.c.id.in_(sa.bindparam("ids")))
 
 
 class Access:

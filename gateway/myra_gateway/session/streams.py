@@ -19,6 +19,8 @@ log = structlog.get_logger()
 
 # A client that hangs up and dials again can be here before its old stream has freed the slot.
 _CLAIM_PAUSES_S = (0.02, 0.08, 0.2, 0.5)
+# The close frame waits for it.
+_HAND_OVER_PATIENCE_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Streams:
         self._admitted: set[UUID] = set()
         # Those that have freed their slot, and still hold a recogniser for their last words.
         self._finishing: set[UUID] = set()
+        # A stream's user and conversation.
+        self._driving: dict[UUID, tuple[UUID, UUID]] = {}
         self._one_left = asyncio.Event()
         self.draining = False
         metrics.capacity.set(capacity)
@@ -53,13 +57,19 @@ class Streams:
         finally:
             del self._connected[stream.id]
             self._finishing.discard(stream.id)
+            self._driving.pop(stream.id, None)
             self._one_left.set()
 
-    async def admit(self, stream: Stream) -> None:
-        """Takes the user's slot, then a place on this node. Whatever comes of it, `release` must follow."""
+    async def admit(self, stream: Stream, conversation_id: UUID | None = None) -> None:
+        """Takes the user's slot and the conversation's lease, then a place on this node.
+
+        Whatever comes of it, `release` and `hand_over` must follow.
+        """
         self._claiming.add(stream.id)
+        if conversation_id:
+            self._driving[stream.id] = (stream.principal.user_id, conversation_id)
         pauses_s = iter(_CLAIM_PAUSES_S)
-        while not await self._slots.claim(stream.principal.user_id, stream.id):
+        while not await self._slots.claim(stream.principal.user_id, stream.id, conversation_id):
             if (pause_s := next(pauses_s, None)) is None:
                 raise SessionError(Close.TOO_MANY_STREAMS)
             await asyncio.sleep(pause_s)
@@ -83,6 +93,15 @@ class Streams:
         except StorageFault:
             log.exception("slot could not be freed, and will expire")
 
+    async def hand_over(self, stream: Stream) -> None:
+        """Once the last words are stored: freed with the slot, the lease could go to a member who shuts them out."""
+        if self._driving.pop(stream.id, None):
+            try:
+                async with asyncio.timeout(_HAND_OVER_PATIENCE_S):
+                    await self._slots.hand_over(stream.principal.user_id, stream.id)
+            except (StorageFault, TimeoutError):
+                log.warning("driver lease was not freed in time, and may have to expire")
+
     async def close_unentitled(self) -> None:
         """Ends every stream whose token, user or tenant no longer allows it."""
         streams = list(self._connected.values())
@@ -99,7 +118,7 @@ class Streams:
             if not self._connected:
                 continue
             try:
-                lost = await self._slots.renew(list(self._admitted))
+                lost = await self._slots.renew(list(self._admitted), self._driving)
                 await self.close_unentitled()
                 for stream_id in lost & self._admitted:
                     self._connected[stream_id].end(Close.TOO_MANY_STREAMS)

@@ -1,67 +1,99 @@
-"""Conversations. Every method is scoped to their owner, so another user's looks like none at all."""
+"""Conversations. To all but its owner and the members of its project, one looks like none at all."""
 
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
 
 from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.paging import Position, newest_first
+from myra_gateway.ports.store.projects import hold_membership, move
 from myra_gateway.ports.store.records import Conversation
+from myra_gateway.ports.store.sharing import (
+    ANOTHER_DRIVES,
+    IS_LOCAL_ONLY,
+    IS_NAMED,
+    IS_OWNED,
+    IS_VISIBLE,
+    ConversationNotFound,
+    ConversationReadOnly,
+    check_writable,
+)
 from myra_gateway.ports.store.tables import conversations, messages
 
-OWNED = (conversations.c.id == sa.bindparam("conversation")) & (conversations.c.user_id == sa.bindparam("owner"))
-_GET = conversations.select().where(OWNED)
+__all__ = ["ConversationNotFound", "ConversationReadOnly", "Conversations"]
 
-
-class ConversationNotFound(Exception):
-    pass
-
-
-class ConversationReadOnly(Exception):
-    pass
+_VISIBLE = sa.select(conversations, conversations.c.user_id.label("owner_id"), IS_LOCAL_ONLY.label("local_only")).where(
+    IS_VISIBLE
+)
+_GET = _VISIBLE.add_columns(ANOTHER_DRIVES.label("another_drives")).where(IS_NAMED)
 
 
 class Conversations:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def create(self, user_id: UUID, title: str = "", model: str | None = None) -> Conversation:
-        insert = conversations.insert().values(user_id=user_id, title=title, model=model)
-        [row] = await self._database.write(insert.returning(conversations))
-        return Conversation.from_row(row)
+    async def create(
+        self, user_id: UUID, title: str = "", model: str | None = None, project_id: UUID | None = None
+    ) -> Conversation:
+        insert = conversations.insert().values(user_id=user_id, title=title, model=model, project_id=project_id)
+
+        def work(connection: sa.Connection) -> Conversation:
+            if project_id:
+                hold_membership(connection, project_id, user_id)
+            conversation_id = connection.execute(insert.returning(conversations.c.id)).scalar_one()
+            row = connection.execute(_GET, {"user": user_id, "conversation": conversation_id}).one()
+            return Conversation.from_row(row)
+
+        return await self._database.transact(work)
 
     async def get(self, user_id: UUID, conversation_id: UUID) -> Conversation:
-        rows = await self._database.read(_GET, owner=user_id, conversation=conversation_id)
-        if not rows:
-            raise ConversationNotFound
-        return Conversation.from_row(rows[0])
+        return Conversation.from_row(await self._row(user_id, conversation_id))
 
     async def check_writable(self, user_id: UUID, conversation_id: UUID) -> None:
-        if (await self.get(user_id, conversation_id)).read_only:
-            raise ConversationReadOnly
+        row = await self._row(user_id, conversation_id)
+        check_writable(read_only=row.read_only, another_drives=row.another_drives)
 
     async def page(
-        self, user_id: UUID, limit: int, search: str = "", after: tuple[datetime, UUID] | None = None
+        self,
+        user_id: UUID,
+        limit: int,
+        search: str = "",
+        after: Position | None = None,
+        project_id: UUID | None = None,
     ) -> list[Conversation]:
-        """The most recently written first. `after` is the `updated_at` and id that the last page ended on."""
+        """The most recently written first."""
         columns = conversations.c
-        query = conversations.select().where(columns.user_id == user_id)
+        query = _VISIBLE.where(columns.project_id == project_id) if project_id else _VISIBLE
         if search:
             said = self._database.contains(messages.c.content, search)
             in_a_message = sa.exists().where(messages.c.conversation_id == columns.id, said)
             query = query.where(self._database.contains(columns.title, search) | in_a_message)
-        if after:
-            query = query.where(sa.tuple_(columns.updated_at, columns.id) < after)
-        rows = await self._database.read(query.order_by(columns.updated_at.desc(), columns.id.desc()).limit(limit))
+        rows = await self._database.read(newest_first(query, columns.updated_at, limit, after), user=user_id)
         return [Conversation.from_row(row) for row in rows]
 
     async def update(self, user_id: UUID, conversation_id: UUID, **values: Any) -> None:
-        if values:
-            update = conversations.update().where(OWNED).values(values)
-            await self._database.write(update, owner=user_id, conversation=conversation_id)
+        """Changes nothing for anyone but the owner."""
+        owned = (conversations.c.id == conversation_id) & (conversations.c.user_id == user_id)
+        others = {name: value for name, value in values.items() if name != "project_id"}
+
+        def work(connection: sa.Connection) -> None:
+            if project_id := values.get("project_id"):
+                hold_membership(connection, project_id, user_id)
+            if "project_id" in values:
+                move(connection, owned, project_id)
+            if others:
+                connection.execute(conversations.update().where(owned).values(others))
+
+        await self._database.transact(work, repeatable=True)
 
     async def delete(self, user_id: UUID, conversation_id: UUID) -> None:
-        delete = conversations.delete().where(OWNED).returning(conversations.c.id)
-        if not await self._database.erase(delete, owner=user_id, conversation=conversation_id):
+        delete = conversations.delete().where(IS_NAMED, IS_OWNED).returning(conversations.c.id)
+        if not await self._database.erase(delete, user=user_id, conversation=conversation_id):
             raise ConversationNotFound
+
+    async def _row(self, user_id: UUID, conversation_id: UUID) -> Any:
+        rows = await self._database.read(_GET, user=user_id, conversation=conversation_id)
+        if not rows:
+            raise ConversationNotFound
+        return rows[0]

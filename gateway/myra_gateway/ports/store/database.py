@@ -60,6 +60,10 @@ class Database:
     async def read(self, statement: sa.Executable, **values: Any) -> Rows:
         return await self._run(lambda connection: connection.execute(statement, values).all(), Mode.READ, PATIENCE_S)
 
+    async def look(self, work: Work[T]) -> T:
+        """Several reads for the price of one hand-over. They need not see the same moment."""
+        return await self._run(work, Mode.READ, PATIENCE_S)
+
     async def transact(self, work: Work[T], *, repeatable: bool = False, patience_s: float | None = None) -> T:
         """A commit that gets no answer may have landed. Only `repeatable` work is run again after that."""
         is_in_doubt = False

@@ -7,9 +7,16 @@ from uuid import UUID, uuid4
 import sqlalchemy as sa
 
 from myra_gateway.ports.store.columns import now
-from myra_gateway.ports.store.conversations import OWNED, ConversationNotFound, ConversationReadOnly, Conversations
+from myra_gateway.ports.store.conversations import Conversations
 from myra_gateway.ports.store.database import Database
 from myra_gateway.ports.store.records import Author, Message
+from myra_gateway.ports.store.sharing import (
+    ANOTHER_DRIVES,
+    IS_NAMED,
+    IS_VISIBLE,
+    ConversationNotFound,
+    check_writable,
+)
 from myra_gateway.ports.store.tables import conversations, messages
 
 # Words cannot be said again, so they wait out a restart or a failover of the database.
@@ -17,18 +24,18 @@ PATIENCE_S = 20.0
 
 # Built once: building a statement costs more than running it.
 _COLUMNS = [messages.c[field.name] for field in fields(Message)]
-_ALL = sa.select(*_COLUMNS).join(conversations).where(OWNED).order_by(messages.c.position.desc())
-_LAST = _ALL.limit(sa.bindparam("last"))
-_LAST_IF_WRITABLE = _LAST.where(~conversations.c.read_only)
+_ALL = sa.select(*_COLUMNS).join(conversations).where(IS_NAMED, IS_VISIBLE).order_by(messages.c.position.desc())
+LAST = _ALL.limit(sa.bindparam("last"))
 _THIS = (messages.c.id == sa.bindparam("message")) & (messages.c.conversation_id == sa.bindparam("conversation"))
-_FIND = sa.select(*_COLUMNS).where(_THIS)
+_FIND = _ALL.where(_THIS)
 _INSERT = messages.insert().returning(*_COLUMNS)
-_REWRITE = messages.update().where(_THIS).returning(*_COLUMNS)
+_OWN = _THIS & (messages.c.author_id == sa.bindparam("user"))
+_REWRITE = messages.update().where(_OWN).returning(*_COLUMNS)
 _GATE = (
     conversations.update()
-    .where(OWNED)
+    .where(IS_NAMED, IS_VISIBLE)
     .values(revision=conversations.c.revision + 1, updated_at=now())
-    .returning(conversations.c.revision, conversations.c.read_only)
+    .returning(conversations.c.revision, conversations.c.read_only, ANOTHER_DRIVES.label("another_drives"))
 )
 
 
@@ -38,14 +45,18 @@ class Messages:
 
     async def of(self, user_id: UUID, conversation_id: UUID, last: int | None = None) -> list[Message]:
         """In the order in which they were stored."""
-        return await self._read(_ALL if last is None else _LAST, user_id, conversation_id, last)
+        query = _ALL if last is None else LAST
+        rows = await self._database.read(query, user=user_id, conversation=conversation_id, last=last)
+        return [Message(*row) for row in reversed(rows)]
+
+    async def find(self, user_id: UUID, conversation_id: UUID, message_id: UUID) -> Message | None:
+        rows = await self._database.read(_FIND, user=user_id, conversation=conversation_id, message=message_id)
+        return Message(*rows[0]) if rows else None
 
     async def of_writable(self, user_id: UUID, conversation_id: UUID, last: int) -> list[Message]:
         """The same, but raises as the write gate would."""
-        found = await self._read(_LAST_IF_WRITABLE, user_id, conversation_id, last)
-        if not found:
-            await Conversations(self._database).check_writable(user_id, conversation_id)
-        return found
+        await Conversations(self._database).check_writable(user_id, conversation_id)
+        return await self.of(user_id, conversation_id, last)
 
     async def append(self, user_id: UUID, conversation_id: UUID, role: Author, content: str, **values: Any) -> Message:
         values = {"id": uuid4(), "role": role, "content": content} | values
@@ -56,40 +67,46 @@ class Messages:
         values = {"id": uuid4(), "role": Author.USER, "content": content}
         return await self._store(user_id, conversation_id, values, replacing=message_id)
 
-    async def _read(self, query: sa.Executable, owner: UUID, conversation: UUID, last: int | None) -> list[Message]:
-        rows = await self._database.read(query, owner=owner, conversation=conversation, last=last)
-        return [Message(*row) for row in reversed(rows)]
+    async def cut(self, user_id: UUID, conversation_id: UUID, message_id: UUID, content: str) -> None:
+        """Shortens an answer to what was heard of it. With nothing heard, it goes."""
+        change = messages.update().values(content=content, stopped_partial=True) if content else messages.delete()
+
+        def work(connection: sa.Connection) -> None:
+            where = {"user": user_id, "conversation": conversation_id}
+            _pass_gate(connection, where)
+            connection.execute(change.where(_OWN, messages.c.role == Author.ASSISTANT), where | {"message": message_id})
+
+        await self._database.transact(work, repeatable=True, patience_s=PATIENCE_S)
 
     async def _store(
         self, user_id: UUID, conversation_id: UUID, values: dict[str, Any], replacing: UUID | None = None
     ) -> Message:
         """Exactly once. The gate waits for an earlier try that is still committing, and its row is then found by id."""
         may_have_landed = False
+        where = {"user": user_id, "conversation": conversation_id}
 
         def work(connection: sa.Connection) -> Message:
             nonlocal may_have_landed
-            position = _pass_gate(connection, user_id, conversation_id)
+            position = _pass_gate(connection, where)
             row = None
             if replacing:
-                change = {"message": replacing, "conversation": conversation_id, "content": values["content"]}
+                change = where | {"message": replacing, "content": values["content"]}
                 row = connection.execute(_REWRITE, change).first()
             if row is None and may_have_landed:
-                row = connection.execute(_FIND, {"message": values["id"], "conversation": conversation_id}).first()
+                row = connection.execute(_FIND, where | {"message": values["id"]}).first()
             if row is None:
                 may_have_landed = True
-                row = connection.execute(
-                    _INSERT, values | {"conversation_id": conversation_id, "position": position}
-                ).one()
+                place = {"conversation_id": conversation_id, "position": position, "author_id": user_id}
+                row = connection.execute(_INSERT, values | place).one()
             return Message(*row)
 
         return await self._database.transact(work, repeatable=True, patience_s=PATIENCE_S)
 
 
-def _pass_gate(connection: sa.Connection, user_id: UUID, conversation_id: UUID) -> int:
+def _pass_gate(connection: sa.Connection, where: dict[str, UUID]) -> int:
     """Locks the conversation by writing to it, and gives the next position."""
-    row = connection.execute(_GATE, {"owner": user_id, "conversation": conversation_id}).first()
+    row = connection.execute(_GATE, where).first()
     if row is None:
         raise ConversationNotFound
-    if row.read_only:
-        raise ConversationReadOnly
+    check_writable(read_only=row.read_only, another_drives=row.another_drives)
     return int(row.revision)

@@ -41,6 +41,9 @@ class Tenant(Record):
     live_transcription_enabled: bool
     pace: Pace
     disabled: bool
+    models: list[str]
+    persona: str | None
+    retention_days: int | None
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,9 @@ class Conversation(Record):
     model: str | None
     read_only: bool
     updated_at: datetime
+    owner_id: UUID
+    project_id: UUID | None
+    local_only: bool
 
 
 @dataclass(frozen=True)
@@ -75,3 +81,17 @@ class Message(Record):
     parent_id: UUID | None
     model: str | None
     stopped_partial: bool
+    # On an answer, the user who asked.
+    author_id: UUID | None
+
+
+@dataclass(frozen=True)
+class Memory(Record):
+    content: str
+
+
+@dataclass(frozen=True)
+class Project(Record):
+    tenant_id: UUID
+    name: str
+    local_only: bool

@@ -14,6 +14,9 @@ tenants = sa.Table(
     flag("live_transcription_enabled"),
     sa.Column("pace", choice(Pace), nullable=False, default=Pace.STANDARD),
     flag("disabled"),
+    sa.Column("models", sa.JSON, nullable=False, server_default='["myra"]'),
+    sa.Column("persona", Text),
+    sa.Column("retention_days", sa.Integer),
 )
 
 users = sa.Table(
@@ -40,6 +43,30 @@ tokens = sa.Table(
     sa.Column("expires_at", Instant),
 )
 
+memories = sa.Table(
+    "memories",
+    metadata,
+    *record(),
+    belongs_to("user_id", "users.id"),
+    sa.Column("content", Text, nullable=False),
+)
+
+projects = sa.Table(
+    "projects",
+    metadata,
+    *record(),
+    belongs_to("tenant_id", "tenants.id"),
+    sa.Column("name", Text, nullable=False),
+    flag("local_only"),
+)
+
+members = sa.Table(
+    "members",
+    metadata,
+    sa.Column("project_id", sa.Uuid, sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("user_id", sa.Uuid, sa.ForeignKey("users.id", ondelete="CASCADE"), primary_key=True, index=True),
+)
+
 conversations = sa.Table(
     "conversations",
     metadata,
@@ -51,6 +78,10 @@ conversations = sa.Table(
     sa.Column("updated_at", Instant, nullable=False, default=now()),
     # Counts writes. It orders messages without trusting any clock.
     sa.Column("revision", sa.Integer, nullable=False, default=0),
+    # With no action on delete: a conversation must leave its project in the way that sets `stays_local`.
+    sa.Column("project_id", sa.Uuid, sa.ForeignKey("projects.id"), index=True),
+    # It has left a local-only project, and still holds what was said under that promise.
+    sa.Column("stays_local", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 messages = sa.Table(
@@ -64,13 +95,24 @@ messages = sa.Table(
     sa.Column("parent_id", sa.Uuid),
     sa.Column("model", Text),
     flag("stopped_partial"),
+    belongs_to("author_id", "users.id", nullable=True),
     sa.UniqueConstraint("conversation_id", "position"),
+    sa.Index("ix_messages_created_at", "created_at"),
 )
 
 slots = sa.Table(
     "slots",
     metadata,
     sa.Column("user_id", sa.Uuid, sa.ForeignKey("users.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("stream_id", sa.Uuid, nullable=False),
+    sa.Column("expires_at", Instant, nullable=False),
+)
+
+drivers = sa.Table(
+    "drivers",
+    metadata,
+    sa.Column("conversation_id", sa.Uuid, sa.ForeignKey("conversations.id", ondelete="CASCADE"), primary_key=True),
+    belongs_to("user_id", "users.id"),
     sa.Column("stream_id", sa.Uuid, nullable=False),
     sa.Column("expires_at", Instant, nullable=False),
 )

@@ -1,0 +1,100 @@
+"""Projects and their members. A conversation is in a project only while its owner is."""
+
+from collections import defaultdict
+from typing import Any
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.records import Project, User
+from myra_gateway.ports.store.sharing import IS_LOCAL_ONLY
+from myra_gateway.ports.store.tables import conversations, drivers, members, projects, users
+
+
+class ProjectNotFound(Exception):
+    pass
+
+
+class Projects:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def create(self, tenant_id: UUID, **values: Any) -> Project:
+        insert = projects.insert().values(tenant_id=tenant_id, **values)
+        [row] = await self._database.write(insert.returning(projects))
+        return Project.from_row(row)
+
+    async def get(self, project_id: UUID) -> Project | None:
+        return next(iter(await self._where(projects.c.id == project_id)), None)
+
+    async def of_tenant(self, tenant_id: UUID) -> list[Project]:
+        return await self._where(projects.c.tenant_id == tenant_id)
+
+    async def of_member(self, user_id: UUID) -> list[Project]:
+        return await self._where(projects.c.id.in_(sa.select(members.c.project_id).where(members.c.user_id == user_id)))
+
+    async def members(self, *project_ids: UUID) -> dict[UUID, list[User]]:
+        query = sa.select(users, members.c.project_id).join(members).where(members.c.project_id.in_(project_ids))
+        found = defaultdict(list)
+        for row in await self._database.read(query.order_by(users.c.created_at, users.c.id)):
+            found[row.project_id].append(User.from_row(row))
+        return found
+
+    async def update(self, project_id: UUID, **values: Any) -> None:
+        if values:
+            await self._database.write(projects.update().where(projects.c.id == project_id).values(values))
+
+    async def delete(self, project_id: UUID) -> None:
+        """Its conversations go back to their owners."""
+
+        def work(connection: sa.Connection) -> None:
+            # First, so that whoever is putting a conversation into it has either finished or fails.
+            connection.execute(members.delete().where(members.c.project_id == project_id))
+            move(connection, conversations.c.project_id == project_id, None)
+            connection.execute(projects.delete().where(projects.c.id == project_id))
+
+        await self._database.transact(work, repeatable=True)
+
+    async def add_member(self, project_id: UUID, user_id: UUID) -> None:
+        insert = self._database.insert(members).values(project_id=project_id, user_id=user_id)
+        await self._database.write(insert.on_conflict_do_nothing(), repeatable=True)
+
+    async def remove_member(self, project_id: UUID, user_id: UUID) -> bool:
+        """Their conversations leave with them, or they would go on reading what the others write there."""
+        inside = conversations.c.project_id == project_id
+        driven = drivers.c.conversation_id.in_(sa.select(conversations.c.id).where(inside))
+
+        def work(connection: sa.Connection) -> bool:
+            removed = connection.execute(members.delete().where(_membership(project_id, user_id))).rowcount
+            move(connection, inside & (conversations.c.user_id == user_id), None)
+            connection.execute(drivers.delete().where(driven, drivers.c.user_id == user_id))
+            return bool(removed)
+
+        return await self._database.transact(work)
+
+    async def _where(self, condition: sa.ColumnElement[bool]) -> list[Project]:
+        rows = await self._database.read(projects.select().where(condition).order_by("created_at", "id"))
+        return [Project.from_row(row) for row in rows]
+
+
+def hold_membership(connection: sa.Connection, project_id: UUID, user_id: UUID) -> None:
+    """Locks it by writing to it, so that a removal waits for this transaction."""
+    if not connection.execute(
+        members.update().where(_membership(project_id, user_id)).values(user_id=user_id)
+    ).rowcount:
+        raise ProjectNotFound
+
+
+def move(connection: sa.Connection, which: sa.ColumnElement[bool], project_id: UUID | None) -> None:
+    """What was local only stays so, and nobody but the owner goes on driving."""
+    which &= conversations.c.project_id.is_distinct_from(project_id)
+    of_another = sa.exists().where(
+        which, conversations.c.id == drivers.c.conversation_id, conversations.c.user_id != drivers.c.user_id
+    )
+    connection.execute(drivers.delete().where(of_another))
+    connection.execute(conversations.update().where(which).values(project_id=project_id, stays_local=IS_LOCAL_ONLY))
+
+
+def _membership(project_id: UUID, user_id: UUID) -> sa.ColumnElement[bool]:
+    return (members.c.project_id == project_id) & (members.c.user_id == user_id)
