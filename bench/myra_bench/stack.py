@@ -45,7 +45,7 @@ class Fresh:
 
     @contextlib.asynccontextmanager
     async def dial(self, language: str) -> AsyncIterator[Line]:
-        with _as_failure():
+        with as_failure():
             async with (
                 self.accounts.free_user(self.pace, self.language or language) as user,
                 _line(user, (await user.create_conversation()).id) as line,
@@ -88,13 +88,13 @@ class Continued:
 
     @contextlib.asynccontextmanager
     async def dial(self, language: str) -> AsyncIterator[Line]:
-        with _as_failure():
+        with as_failure():
             async with _line(*self.threads[language]) as line:
                 yield line
 
 
 @contextlib.contextmanager
-def _as_failure() -> Iterator[None]:
+def as_failure() -> Iterator[None]:
     try:
         yield
     except (Refused, SessionClosed) as error:
@@ -117,7 +117,7 @@ async def _line(user: Client, conversation_id: str) -> AsyncIterator[Line]:
 
 
 async def _events(session: VoiceSession) -> AsyncGenerator[timeline.Event]:
-    with _as_failure():
+    with as_failure():
         async for event in session:
             match event:
                 case myra_client.Partial() | myra_client.Final():

@@ -13,6 +13,9 @@ from rich.console import Console
 from myra_asr.settings import AsrSettings
 from myra_bench import asr, batches, gateway, latency, load, memory
 from myra_bench.arena import Plan
+from myra_bench.barge_in import run as barge_in
+from myra_bench.barge_in.call import Scene
+from myra_bench.barge_in.cases import Case, Kind, cases_of
 from myra_bench.local import LocalStack
 from myra_bench.progress import track
 from myra_bench.recordings import KINDS, Recording, load_recordings
@@ -78,6 +81,10 @@ class Suite:
         result = instant.run(list(map(instant.Case.of, recordings, traces)), paces)
         self._add(Section("turns_replayed", "Turns, replayed", result, score.render(result), score.figures(result)))
 
+    def barge_in(self, target: Target, question: bytes, cases: Sequence[Case], scene: Scene, repeats: int) -> None:
+        result = target.run(barge_in.run, question, cases, scene, repeats)
+        self._add(Section("barge_in", "Barge-in", result, barge_in.render(result)))
+
     def asr(self, tell_language: bool) -> None:
         result = asr.run(self.recordings(*KINDS), AsrSettings.load(), tell_language)
         self._add(Section("asr", "Recognition", result, asr.render(result)))
@@ -96,6 +103,18 @@ class Suite:
         if not listed:
             raise SetupError(f"{self.folder} lists nothing to measure. Give recordings the kind {' or '.join(kinds)}.")
         return [each for kind in kinds for each in [each for each in listed if each.kind == kind][: self.limit]]
+
+    def disturbances(self, names: str) -> list[Case]:
+        """Those of every kind that is recorded, if none is named."""
+        try:
+            named = dict.fromkeys(map(Kind, names.lower().replace(",", " ").split()))
+        except ValueError:
+            raise SetupError(f"--cases is `{names}`. Give any of {', '.join(Kind)}.") from None
+        recordings = load_recordings(self.folder, "short", "noise")
+        cases = {kind: cases_of(kind, recordings, self.limit) for kind in named or Kind}
+        if lacking := [kind for kind in named if not cases[kind]]:
+            raise SetupError(f"{self.folder} lists no recording for {', '.join(lacking)}. See docs/benchmarks.md.")
+        return [case for each in cases.values() for case in each]
 
     @cached_property
     def folder(self) -> Path:

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from myra_cli import extras, profiles
-from myra_cli.bench import Html, Json, chosen_models
+from myra_cli import profiles
+from myra_cli.bench_options import Files, chosen_models
+from myra_cli.option_groups import grouped
 from myra_cli.output import err, one_line, out
 from myra_cli.profiles import Profile, ProfileOption
 from myra_service.errors import SetupError
@@ -31,15 +32,15 @@ Programs = Annotated[
 ]
 
 
+@grouped
 def faults(
+    files: Files,
     short: Annotated[bool, Option("--short", help="Fewer faults, and scripted services in place of models.")] = False,
     postgres: Programs = None,
     profile: ProfileOption = Profile.SMALL,
-    json: Json = None,
-    html: Html = None,
 ) -> None:
     """Kill, freeze and replace the processes of a replicated deployment, and check that no turn is lost."""
-    report, programs = _report(json, html), _programs(postgres)
+    report, programs = _report(files), _programs(postgres)
     from myra_bench import faults
     from myra_bench.progress import track
     from myra_bench.report.files import Section
@@ -49,20 +50,20 @@ def faults(
     _conclude(report, Section("faults", "Faults", result, faults.render(result)), result.breaches, log_dir)
 
 
+@grouped
 def soak(
+    files: Files,
     cancels: Annotated[int, Option(min=2, help="Answers to cancel.")] = 10_000,
     connections: Annotated[int, Option(min=2, help="To each of two gateways.")] = 1000,
     postgres: Programs = None,
     profile: ProfileOption = Profile.SMALL,
-    json: Json = None,
-    html: Html = None,
 ) -> None:
     """Cancel answers and hang up by the thousand, and check that no process keeps anything of them."""
     if not connections <= cancels <= _MOST_CANCELS_EACH * connections:
         raise SetupError(
             f"A connection cancels from 1 to {_MOST_CANCELS_EACH} answers. Change --cancels or --connections."
         )
-    report, programs = _report(json, html), _programs(postgres)
+    report, programs = _report(files), _programs(postgres)
     from myra_bench import soak
     from myra_bench.progress import track
     from myra_bench.report.files import Section
@@ -73,13 +74,10 @@ def soak(
     _conclude(report, section, result.breaches, log_dir)
 
 
-def _report(json: Path | None, html: Path | None) -> "Report":
+def _report(files: Files) -> "Report":
     if sys.platform != "linux":
         raise SetupError("This run gives each process a loopback address of its own, which needs Linux.")
-    extras.require("bench", "gateway", "tts", "llm")
-    from myra_bench.report.files import Report
-
-    return Report(json, html)
+    return files.report()
 
 
 def _programs(folder: Path | None) -> Path:

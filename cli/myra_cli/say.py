@@ -9,10 +9,10 @@ from myra_tts.voice import Voice
 _MAX_CHARACTERS = 2000
 
 
-def speech_for(text: str) -> bytes:
+def speech_for(text: str, option: str = "--say") -> bytes:
     if len(text) > _MAX_CHARACTERS or not any(character.isalnum() for character in text):
-        raise SetupError(f"--say needs words, and at most {_MAX_CHARACTERS} characters.")
+        raise SetupError(f"{option} needs words, and at most {_MAX_CHARACTERS} characters.")
     settings = TtsSettings.load()
     if "en" not in settings.tts_voices:
-        raise SetupError("--say needs an English voice. Add one to MYRA_TTS_VOICES.")
+        raise SetupError(f"{option} needs an English voice. Add one to MYRA_TTS_VOICES.")
     return Voice.load(ModelCache(settings.model_dir).require(Kind.VOICE, settings.tts_voices["en"])).pcm(text)

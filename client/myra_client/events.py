@@ -62,7 +62,9 @@ class AnswerEnd(BaseModel, frozen=True):
 
 
 class SpeechStart(BaseModel, frozen=True):
-    """Duplex only, as are the three below."""
+    """A sound that may be speech. Duplex only, as are the three below."""
+
+    t0: float
 
 
 class BargeIn(BaseModel, frozen=True):

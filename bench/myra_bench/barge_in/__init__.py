@@ -1,0 +1,1 @@
+"""What stops an answer that is being played, how soon, and what does not."""

@@ -1,0 +1,102 @@
+"""Every case against a running stack, and their table."""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rich.table import Table
+
+from myra_bench.arena import Plan, open_arena
+from myra_bench.barge_in.call import Log, Scene, call
+from myra_bench.barge_in.cases import Case, Kind
+from myra_bench.barge_in.trial import Trial
+from myra_bench.call import CallFailed
+from myra_bench.progress import track
+from myra_bench.stack import as_failure
+from myra_bench.stats import Spread
+from myra_client import Client
+from myra_service.errors import SetupError
+
+# Each repeat meets another part of the answer, and another place in the VAD's frames of 32 ms.
+_REPEAT_STEP_S = 0.34
+# The longest that a session can last.
+_CALL_S = 660
+
+
+@dataclass(frozen=True)
+class Summary:
+    kind: Kind
+    barge_in: Spread
+    cancelled: Spread
+    pauses: int
+    # Time paused as a share of time played, in the worst trial.
+    lengthened: float
+    faults: dict[str, int]
+    trials: tuple[Trial, ...]
+
+    @classmethod
+    def of(cls, kind: Kind, trials: Sequence[Trial]) -> Self:
+        waits_ms = [trial.barge_in_ms for trial in trials if trial.barge_in_ms is not None]
+        return cls(
+            kind,
+            barge_in=Spread.of(waits_ms if kind.cancels else ()),
+            cancelled=Spread.of(trial.cancelled_ms for trial in trials if kind.cancels),
+            pauses=sum(trial.pauses for trial in trials),
+            lengthened=max(trial.paused_ms / trial.played_ms if trial.played_ms else math.inf for trial in trials),
+            faults=dict(Counter(fault for trial in trials for fault in trial.faults)),
+            trials=tuple(trials),
+        )
+
+
+@dataclass(frozen=True)
+class BargeInResult:
+    scene: Scene
+    kinds: tuple[Summary, ...]
+
+
+async def run(
+    admin: Client, plan: Plan, question: bytes, cases: Sequence[Case], scene: Scene, repeats: int
+) -> BargeInResult:
+    trials: dict[Kind, list[Trial]] = {case.kind: [] for case in cases}
+    async with open_arena(admin, plan, {"en"}) as arena:
+        [side] = arena.ours
+        for repeat, case in track([(repeat, case) for repeat in range(repeats) for case in cases], "Barge-in"):
+            log, shifted = Log(), replace(scene, after_s=scene.after_s + repeat % 8 * _REPEAT_STEP_S)
+            try:
+                with as_failure():
+                    async with (
+                        asyncio.timeout(_CALL_S),
+                        side.accounts.free_user(side.pace, plan.language or "en") as user,
+                    ):
+                        await call(user, question, case, shifted, log)
+            except CallFailed as error:
+                if str(error) == "duplex_unsupported":
+                    raise SetupError(str(error.__cause__)) from None
+                log.fault = str(error)
+            trials[case.kind].append(Trial.of(case, log))
+            await arena.settle()
+    return BargeInResult(scene, tuple(Summary.of(kind, each) for kind, each in trials.items()))
+
+
+def render(result: BargeInResult) -> Table:
+    scene = result.scene
+    table = Table(
+        *("Case", "As it should be", "barge_in", "cancelled", "Pauses", "Playback longer by, at worst", "Faults"),
+        title="Sounds during an answer. Times are p50 / p95 from the word's onset",
+        caption=f"A stop must cancel and cut the answer. Nothing else may cancel it or become a turn. The echo is at "
+        f"{scene.echo_db:g} dB and {scene.echo_ms} ms late. At most {scene.listen_s:g} s of playback are disturbed.",
+    )
+    for each in result.kinds:
+        table.add_row(
+            each.kind,
+            f"{sum(not trial.faults for trial in each.trials)} of {len(each.trials)}",
+            str(each.barge_in),
+            str(each.cancelled),
+            str(each.pauses),
+            "" if each.kind.cancels or math.isinf(each.lengthened) else f"{each.lengthened:.0%}",
+            ", ".join(f"{count} {fault}" for fault, count in each.faults.items()),
+        )
+    return table

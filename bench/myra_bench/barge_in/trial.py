@@ -1,0 +1,85 @@
+"""The figures of one disturbed answer, and what was wrong with it."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import myra_client as myra
+from myra_bench.barge_in.call import Log
+from myra_bench.barge_in.cases import Case, Kind
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Times run from the sound's onset, and are infinite for what never came."""
+
+    kind: Kind
+    recording: str
+    # None if the echo had paused playback already.
+    barge_in_ms: float | None
+    cancelled_ms: float
+    pauses: int
+    played_ms: int
+    paused_ms: int
+    # The turns after the answer's first audio.
+    turns: tuple[str, ...]
+    heard: str
+    stored: str | None
+    faults: tuple[str, ...]
+    frames: tuple[str, ...]
+
+    @classmethod
+    def of(cls, case: Case, log: Log) -> Self:
+        def first_ms(kind: type[myra.BargeIn | myra.Cancelled]) -> float:
+            return min(
+                (1000 * (at_s - log.onset_s) for at_s, _ in log.of(kind) if at_s >= log.onset_s), default=math.inf
+            )
+
+        heard_at_s = min((at_s for at_s, _ in log.of(myra.Audio)), default=math.inf)
+        turns = {turn.message_id: turn.text for at_s, turn in log.of(myra.Turn) if at_s > heard_at_s}
+        stored = next((message for message in log.messages if message.role == "assistant"), None)
+        zero_s = log.onset_s if math.isfinite(log.onset_s) else min((at_s for at_s, _ in log.events), default=0)
+        return cls(
+            case.kind,
+            case.recording,
+            barge_in_ms=None if log.paused_at_onset else first_ms(myra.BargeIn),
+            cancelled_ms=first_ms(myra.Cancelled),
+            pauses=len(log.of(myra.BargeIn)),
+            played_ms=log.played_ms,
+            paused_ms=log.paused_ms,
+            turns=tuple(turns.values()),
+            heard=" ".join(log.heard),
+            stored=stored.content if stored else None,
+            faults=(log.fault,) if log.fault else tuple(_faults(case.kind, log, bool(turns), stored)),
+            frames=tuple(f"{1000 * (at_s - zero_s):.0f} ms {event!r}" for at_s, event in log.events),
+        )
+
+
+def _faults(kind: Kind, log: Log, made_a_turn: bool, stored: myra.Message | None) -> Iterator[str]:
+    cancelled_at_s = min((at_s for at_s, _ in log.of(myra.Cancelled)), default=None)
+    ends = [event.code for _, event in log.events if isinstance(event, myra.AnswerEnd)]
+    if code := next((code for code in ends if code not in (None, "interrupted", "barged_in")), None):
+        yield code
+    elif cancelled_at_s is None and math.isinf(log.onset_s):
+        yield "answer_too_short"
+    elif not kind.cancels:
+        if cancelled_at_s is not None:
+            yield "cancelled"
+        if made_a_turn:
+            yield "made_a_turn"
+    elif cancelled_at_s is None:
+        yield "not_cancelled"
+    elif cancelled_at_s < log.onset_s:
+        yield "cancelled_before_the_word"
+    else:
+        if any(at_s > cancelled_at_s for at_s, _ in log.of(myra.Audio)):
+            yield "audio_after_cancelled"
+        if not (stored and stored.stopped_partial and _words(stored.content) == _words(" ".join(log.heard))):
+            yield "not_cut_to_what_was_heard"
+
+
+def _words(text: str) -> list[str]:
+    """Without the marks and list numbers that only the stored text has."""
+    return re.findall(r"[^\W\d_]+", text)
