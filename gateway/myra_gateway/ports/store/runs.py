@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from myra_gateway.ports.store.columns import now
 from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.paging import Position, newest_first
 from myra_gateway.ports.store.records import Record
 from myra_gateway.ports.store.run_tables import run_events, runs
 from myra_gateway.pure.runs import EventType, Payload, Status, Workflow
@@ -55,15 +56,9 @@ class RunStore:
         rows = await self._database.read(_GET, owner=user_id, run=run_id)
         return Run.from_row(rows[0]) if rows else None
 
-    async def page(
-        self, user_id: UUID, limit: int, after: tuple[datetime, UUID] | None = None, **equal: object
-    ) -> list[Run]:
-        """The newest first. `after` is the `created_at` and id that the last page ended on."""
-        query = runs.select().filter_by(user_id=user_id, **equal)
-        if after:
-            query = query.where(sa.tuple_(runs.c.created_at, runs.c.id) < after)
-        rows = await self._database.read(query.order_by(runs.c.created_at.desc(), runs.c.id.desc()).limit(limit))
-        return [Run.from_row(row) for row in rows]
+    async def page(self, user_id: UUID, limit: int, after: Position | None = None, **equal: object) -> list[Run]:
+        query = newest_first(runs.select().filter_by(user_id=user_id, **equal), runs.c.created_at, limit, after)
+        return [Run.from_row(row) for row in await self._database.read(query)]
 
     async def events(self, run_id: UUID, after: int = -1) -> list[RunEvent]:
         """At most `EVENTS_PAGE` of them."""
@@ -73,8 +68,8 @@ class RunStore:
         [[last]] = await self._database.read(LAST_SEQUENCE, run=run_id)
         return -1 if last is None else int(last)
 
-    async def count_forks(self, run: Run) -> int:
-        query = sa.select(sa.func.count()).where(runs.c.origin_id == (run.origin_id or run.id))
+    async def count_forks(self, run: Run, but: UUID) -> int:
+        query = sa.select(sa.func.count()).where(runs.c.origin_id == (run.origin_id or run.id), runs.c.id != but)
         [[count]] = await self._database.read(query)
         return int(count)
 

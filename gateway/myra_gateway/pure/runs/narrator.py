@@ -24,6 +24,7 @@ class Narrator:
         # A clip is known to be its answer's last only later, so its chunk waits for whatever is logged next.
         self._held: Payload | None = None
         self._next_seq = 0
+        self._is_answering = False
 
     @property
     def interim(self) -> Payload | None:
@@ -44,12 +45,12 @@ class Narrator:
                     self._settled = _joined(self._settled, effect.text)
             case fx.StoreTurn(turn=turn):
                 self._ended[turn.id] = turn.text
+            case fx.AnswerStarted():
+                self._is_answering = True
             case fx.AnswerEnded() | fx.StopAnswer():
                 return self.finish()
             case fx.Cancelled():
-                cancelled = _at(effect.at_sample) | {"reason": _REASONS[effect.reason]}
-                self._next_seq = 0
-                return [*self._release(), (EventType.CANCELLED, cancelled)]
+                return self._cancelled(effect.at_sample, _REASONS[effect.reason])
             case _:
                 if entries := self._heard(effect):
                     return [*self._release(), *entries]
@@ -62,11 +63,20 @@ class Narrator:
 
     def finish(self) -> list[Entry]:
         """Marks the answer's last chunk. If that has been logged already, an empty one bears the mark."""
+        self._is_answering = False
         if not self._next_seq:
             return []
         last = self._held or _chunk(self._next_seq, 0)
         self._held, self._next_seq = None, 0
         return [(EventType.SYNTHESIS_CHUNK, {**last, "final": True})]
+
+    def cancel(self) -> list[Entry]:
+        """The whole run is being cancelled."""
+        return self._cancelled(self._heard_sample, "explicit") if self._is_answering else []
+
+    def _cancelled(self, at_sample: int, reason: str) -> list[Entry]:
+        self._is_answering, self._next_seq = False, 0
+        return [*self._release(), (EventType.CANCELLED, _at(at_sample) | {"reason": reason})]
 
     def _heard(self, effect: fx.Effect) -> list[Entry]:
         match effect:

@@ -1,7 +1,8 @@
 """One live run: its events until they are durable, and its interim, which never is."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from myra_gateway.ports.store import StorageFault
@@ -9,6 +10,7 @@ from myra_gateway.ports.store.run_writer import NewRun
 from myra_gateway.ports.store.runs import RunEvent
 from myra_gateway.pure.codes import Close
 from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.redaction import redact
 from myra_gateway.pure.runs import Arms, Entry, EventType, Failure, Payload
 from myra_gateway.pure.runs.events import LOG_OVERFLOW, last_entry
 from myra_gateway.pure.runs.narrator import Narrator
@@ -23,11 +25,12 @@ class RunLog:
     def __init__(self, run: NewRun, arms: Arms, stop: Callable[[], None], wake_writer: Callable[[bool], None]) -> None:
         self.run = run
         self.id = run.id
-        self.stop = stop
         self.interims = arms.transcription
         self.unwritten: list[RunEvent] = []
         self.written = 0
-        self.followers = 0
+        self._stop = stop
+        self._followers = 0
+        self._cancellation: Payload = {}
         self._arms = arms
         self._wake_writer = wake_writer
         self._narrator = Narrator()
@@ -47,7 +50,7 @@ class RunLog:
     def note(self, event: fx.Effect | Clip) -> None:
         narrator = self._narrator
         self._add(narrator.clip(event.seq, event.duration_s) if isinstance(event, Clip) else narrator.effect(event))
-        if self.followers and isinstance(event, fx.Caption):
+        if self._followers and isinstance(event, fx.Caption):
             self._notify()
 
     def emit(self, type: EventType, payload: Payload) -> None:
@@ -55,7 +58,19 @@ class RunLog:
 
     def end(self, how: Close | Failure, outputs: Payload | None = None) -> None:
         self._add(self._narrator.finish())
-        self._close(last_entry(how, outputs))
+        type, payload = last_entry(how, outputs)
+        self._close((type, self._cancellation if type is EventType.RUN_CANCELLED else payload))
+
+    async def cancel(self, reason: str | None, patience_s: float) -> None:
+        """Stops whatever the run records, and waits for its end to be durable."""
+        self._cancellation = {"cancelledBy": str(self.run.user_id)} | ({"reason": redact(reason)} if reason else {})
+        if not self._has_ended:
+            self._add(self._narrator.cancel())
+            self._stop()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(patience_s):
+                while not self.is_over:
+                    await self._changed.wait()
 
     async def flush(self) -> None:
         """Waits until the events so far are durable."""
@@ -67,6 +82,15 @@ class RunLog:
                     await self._changed.wait()
         except TimeoutError:
             raise StorageFault("the run's log was not written in time") from None
+
+    @contextlib.contextmanager
+    def followed(self) -> Iterator[None]:
+        """While somebody follows it, its events are not gathered."""
+        self._followers += 1
+        try:
+            yield
+        finally:
+            self._followers -= 1
 
     def next_change(self) -> asyncio.Event:
         """Ask before looking, so that no change is missed."""
@@ -88,7 +112,7 @@ class RunLog:
             if len(self.unwritten) >= UNWRITTEN_EVENTS:
                 self._close(last_entry(LOG_OVERFLOW))
             if self._arms.emits(entry[0]):
-                self._append(entry, urgent=bool(self.followers) or entry[0] is EventType.RUN_STARTED)
+                self._append(entry, urgent=bool(self._followers) or entry[0] is EventType.RUN_STARTED)
 
     def _close(self, last: Entry) -> None:
         self._append(last, urgent=True)

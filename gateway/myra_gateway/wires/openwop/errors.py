@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from myra_gateway.session.runs.watchers import PER_USER
 from myra_gateway.wires.http.errors import Refusal
 
 PATHS = ("/.well-known/openwop", "/v1/runs", "/v1/host/")
@@ -10,3 +11,8 @@ PATHS = ("/.well-known/openwop", "/v1/runs", "/v1/host/")
 def error_body(refusal: Refusal) -> dict[str, Any]:
     details = {"details": refusal.details} if refusal.details else {}
     return {"error": refusal.code, "message": refusal.message} | details
+
+
+def too_many_watchers() -> Refusal:
+    message = f"Too many requests are waiting on runs. A user may have {PER_USER} on one gateway."
+    return Refusal(429, "rate_limited", message, details={"retryAfter": 1})
