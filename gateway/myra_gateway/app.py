@@ -31,6 +31,7 @@ from myra_gateway.wires.admin.bodies import BODY_BYTES
 from myra_gateway.wires.http.body_limit import BodyLimit
 from myra_gateway.wires.http.errors import handle_errors
 from myra_gateway.wires.http.request_id import with_request_ids
+from myra_gateway.wires.openwop.calls import Calls
 
 
 @contextlib.asynccontextmanager
@@ -94,6 +95,7 @@ def create_app(resources: Resources) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.resources = resources
+    app.state.calls = Calls()
     for router in (probes.router, voice.router, admin.router, openai.router, openwop.router, web.router):
         app.include_router(router)
     app.add_middleware(

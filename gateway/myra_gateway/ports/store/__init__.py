@@ -4,6 +4,7 @@ from myra_gateway.ports.store.accounts import Tenants, Users
 from myra_gateway.ports.store.audit import Audit
 from myra_gateway.ports.store.conversations import Conversations
 from myra_gateway.ports.store.database import Database, StorageFault
+from myra_gateway.ports.store.media import Media
 from myra_gateway.ports.store.memories import Memories
 from myra_gateway.ports.store.messages import Messages
 from myra_gateway.ports.store.projects import ProjectNotFound, Projects
@@ -36,3 +37,4 @@ class Store:
         self.requests = Requests(database)
         self.audit = Audit(database)
         self.runs = RunStore(database)
+        self.media = Media(database)
