@@ -10,9 +10,9 @@ from myra_gateway.pure.dialogue.effects import Question
 def shown(stored, max_messages=20, max_bytes=1000):
     """`u1` is a user message, and `a1` its answer. The question is `u9`."""
     messages = [
-        Message(UUID(int=int(name[1])), None, Author.USER, name, None, None, False)
+        Message(UUID(int=int(name[1])), None, Author.USER, name, None, None, False, None)
         if name[0] == "u"
-        else Message(UUID(int=100 + index), None, Author.ASSISTANT, name, UUID(int=int(name[1])), "myra", False)
+        else Message(UUID(int=100 + index), None, Author.ASSISTANT, name, UUID(int=int(name[1])), "myra", False, None)
         for index, name in enumerate(stored.split())
     ]
     lines = HistoryWindow(max_messages, max_bytes).lines(messages, Question(UUID(int=9), "u9", "en"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from myra_gateway.ports.services.llm import Line
+from myra_gateway.ports.services.llm_request import Line
 from myra_gateway.ports.store.records import Author, Message
 from myra_gateway.pure.dialogue.effects import Question
 

@@ -1,50 +1,120 @@
-"""One answer, from its question to its stored text."""
+"""One answer, from its question to its stored text and its row in the request log."""
 
 import contextlib
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator
 from uuid import UUID
 
-from myra_gateway.ports.services.llm import Line
-from myra_gateway.pure.dialogue.effects import Question
+import structlog
 
-if TYPE_CHECKING:
-    from myra_gateway.chat.path import Chat, Thread
+from myra_gateway.chat.backing import Backing
+from myra_gateway.chat.rounds import Event, Rounds
+from myra_gateway.chat.routing import Route, Turn
+from myra_gateway.chat.toolbox import MayAct, Toolbox
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.briefing import Briefing
+from myra_gateway.ports.services.llm_reply import Finish, Usage
+from myra_gateway.ports.services.llm_request import Request, ToolCall, ToolUse
+from myra_gateway.ports.store import StorageFault, requests
+from myra_gateway.ports.store.records import Author
 
-MayAct = Callable[[], Awaitable[bool]]
+log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class Flush:
-    """The text so far is whole, and a tool is about to be called. What follows begins a new paragraph."""
+class Reply(ABC):
+    def __init__(
+        self, backing: Backing, user: Principal, conversation_id: UUID | None, turn_id: UUID | None, turn: Turn
+    ) -> None:
+        self._backing = backing
+        self._user = user
+        self._conversation_id = conversation_id
+        self._turn = turn
+        self._rounds: Rounds | None = None
+        self._model_from: str | None = None
+        self.turn_id = turn_id
 
+    @property
+    def model(self) -> str | None:
+        """The one that is serving it."""
+        return self._rounds.model if self._rounds else None
 
-class Reply:
-    def __init__(self, chat: "Chat", thread: "Thread", question: Question, may_act: MayAct) -> None:
-        self._chat = chat
-        self._thread = thread
-        self._question = question
-        self._may_act = may_act
-        self._lines: list[Line] | None = None
+    @property
+    def usage(self) -> Usage:
+        return self._rounds.usage if self._rounds else Usage()
 
-    async def open(self) -> None:
-        self._lines = self._lines or await self._chat.history(self._thread, self._question)
+    @property
+    def finish(self) -> Finish:
+        return self._rounds.finish if self._rounds else Finish.STOP
 
-    async def pieces(self) -> AsyncGenerator[str | Flush]:
-        await self.open()
-        async with contextlib.aclosing(
-            self._chat.reply(self._thread, self._lines or [], self._question.language)
-        ) as text:
-            async for piece in text:
-                yield piece
+    @property
+    def calls_for_caller(self) -> list[ToolCall]:
+        """The calls of the request's own tools."""
+        return self._rounds.calls_for_caller if self._rounds else []
+
+    async def open(self) -> Rounds:
+        """Makes every check that needs no model."""
+        self._rounds = self._rounds or await self._plan()
+        return self._rounds
+
+    async def events(self) -> AsyncGenerator[Event]:
+        """The text as it is written, with credentials taken out. Closing the generator stops the model."""
+        rounds = await self.open()
+        async with contextlib.aclosing(rounds.events()) as events:
+            async for event in events:
+                yield event
 
     async def keep(self, text: str, *, partial: bool) -> UUID | None:
-        return await self._chat.keep(self._thread, self._question, text, partial=partial)
-
-    async def cut(self, message_id: UUID, text: str) -> None:
-        thread = self._thread
-        await self._chat._store.messages.rewrite(thread.principal.user_id, thread.conversation_id, message_id, text)
+        """Stores the answer. A storage fault gives None: the answer was still given."""
+        try:
+            if self._conversation_id is None or not await self._is_turn_stored():
+                return None
+            message = await self._backing.store.messages.append(
+                self._user.user_id,
+                self._conversation_id,
+                Author.ASSISTANT,
+                text,
+                parent_id=self.turn_id,
+                model=self.model,
+                stopped_partial=partial,
+            )
+        except StorageFault:
+            log.exception("answer could not be stored", bytes=len(text.encode()))
+            return None
+        return message.id
 
     def meter(self, outcome: str, *, heard_s: float = 0, spoken_s: float = 0) -> None:
-        """There is no request log yet."""
+        usage = self.usage
+        row = requests.Request(
+            tenant_id=self._user.tenant_id,
+            user_id=self._user.user_id,
+            kind="typed" if self._turn is Turn.TYPED else "spoken",
+            outcome=outcome,
+            model=self.model,
+            aig_voice_model_from=self._model_from,
+            prompt_tokens=usage.prompt_tokens,
+            completion_tokens=usage.completion_tokens,
+            tool_calls=self._rounds.tool_calls if self._rounds else 0,
+            heard_s=heard_s,
+            spoken_s=spoken_s,
+        )
+        self._backing.store.requests.record(row)
+
+    @abstractmethod
+    async def _plan(self) -> Rounds: ...
+
+    @abstractmethod
+    async def _is_turn_stored(self) -> bool: ...
+
+    async def _route(self, briefing: Briefing, asked: str | None) -> Route:
+        route = await self._backing.route(briefing, asked, self._turn)
+        if asked and asked != route.models[0].name:
+            self._model_from = asked
+        return route
+
+    def _begin(self, briefing: Briefing, route: Route, request: Request, may_act: MayAct) -> Rounds:
+        backing, toolbox = self._backing, None
+        # Tools act for a stored turn, and stand back for a caller that has its own or wants none.
+        if briefing.tools and self.turn_id and not request.tools and request.tool_choice is ToolUse.AUTO:
+            max_calls = backing.limits.tool_calls
+            toolbox = Toolbox(backing.tools, briefing.tools, self._user, self.turn_id, may_act, max_calls)
+        return Rounds(backing.llm, request, route, toolbox, backing.limits.tool_rounds)

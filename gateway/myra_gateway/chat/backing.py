@@ -1,0 +1,59 @@
+"""What every answer draws on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+import structlog
+
+from myra_gateway.chat.routing import Route, Turn, route
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.briefing import Briefing, read_briefing
+from myra_gateway.ports.services.llm import Llm, Model
+from myra_gateway.ports.services.llm_reply import Fault, LlmError
+from myra_gateway.ports.store import Store
+from myra_gateway.ports.tools import ToolCaller
+from myra_gateway.pure.codes import AnswerCode, AnswerError
+from myra_gateway.pure.limits import Limits
+
+log = structlog.get_logger()
+
+
+class AccessWithdrawn(AnswerError):
+    def __init__(self) -> None:
+        super().__init__(AnswerCode.ANSWER_UNAVAILABLE)
+
+
+@dataclass
+class Backing:
+    store: Store
+    llm: Llm
+    tools: ToolCaller
+    limits: Limits
+    _has_listed: bool = False
+
+    async def briefing(self, user: Principal, conversation_id: UUID | None, last: int) -> Briefing:
+        """Checks access afresh, as for every answer."""
+        briefing = await read_briefing(self.store.database, user, conversation_id, last)
+        if briefing is None:
+            raise AccessWithdrawn
+        return briefing
+
+    async def route(self, briefing: Briefing, asked: str | None, turn: Turn) -> Route:
+        return route(await self._catalogue(turn), briefing.models, asked, turn, local_project=briefing.local_only)
+
+    async def _catalogue(self, turn: Turn) -> Mapping[str, Model]:
+        try:
+            catalogue = await self.llm.models()
+        except LlmError as error:
+            log.warning("models could not be listed", fault=error.fault.value)
+            # A service that has gone away is an outage, and nobody should be sent to enable a local model.
+            if turn is Turn.TYPED or (self._has_listed and error.fault is Fault.UNAVAILABLE):
+                raise
+            return {}
+        self._has_listed = True
+        return catalogue
+
+
+def cache_salt(user: Principal) -> str:
+    return str(user.tenant_id)

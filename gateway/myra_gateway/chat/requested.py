@@ -1,0 +1,75 @@
+"""The answer to an API request, which brings its own messages, and may name a conversation to keep them in."""
+
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+from myra_gateway.chat.backing import Backing
+from myra_gateway.chat.persona import system_prompt
+from myra_gateway.chat.reply import Reply
+from myra_gateway.chat.rounds import Rounds
+from myra_gateway.chat.routing import Turn
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.briefing import Briefing
+from myra_gateway.ports.services.llm_reply import Fault, LlmError
+from myra_gateway.ports.services.llm_request import Line, Request, ToolResult
+from myra_gateway.ports.store.records import Author
+
+# A turn whose own tools are still being called has only the answers of those rounds after it.
+_LOOK_BACK_MESSAGES = 20
+
+
+@dataclass(frozen=True)
+class Marks:
+    conversation_id: UUID | None = None
+    # The stored turn that is being answered. Without one, the last user message is stored as that.
+    parent_id: UUID | None = None
+    voice_language: str | None = None
+
+    @property
+    def turn(self) -> Turn:
+        if self.voice_language is None:
+            return Turn.TYPED
+        return Turn.SPOKEN if self.conversation_id else Turn.UNBOUND
+
+
+def last_user_text(request: Request) -> str:
+    return [line.text for line in request.lines if isinstance(line, Line) and line.author is Author.USER][-1]
+
+
+class RequestedReply(Reply):
+    def __init__(self, backing: Backing, user: Principal, request: Request, marks: Marks) -> None:
+        super().__init__(backing, user, marks.conversation_id, marks.parent_id, marks.turn)
+        self._request = request
+        self._voice_language = marks.voice_language if marks.conversation_id else None
+
+    async def _plan(self) -> Rounds:
+        request, conversation_id = self._request, self._conversation_id
+        briefing = await self._backing.briefing(self._user, conversation_id, 0 if self.turn_id else _LOOK_BACK_MESSAGES)
+        briefing.check_writable()
+        route = await self._route(briefing, request.model or briefing.model)
+        if request.tools:
+            if not route.models[0].calls_tools:
+                raise LlmError(Fault.INVALID, "tools: This model cannot call tools.")
+            route = replace(route, models=tuple(model for model in route.models if model.calls_tools))
+        if conversation_id and not self.turn_id:
+            self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id)
+        system = system_prompt(self._voice_language, briefing.persona, briefing.memories, request.system)
+        return self._begin(briefing, route, replace(request, system=system), self._is_turn_stored)
+
+    async def _is_turn_stored(self) -> bool:
+        if not (self._conversation_id and self.turn_id):
+            return False
+        turn = await self._backing.store.messages.find(self._user.user_id, self._conversation_id, self.turn_id)
+        # An answer is erased with the user who asked for it, so it cannot belong to another's turn.
+        return turn is not None and turn.role is Author.USER and turn.author_id in (None, self._user.user_id)
+
+    def _same_turn(self, briefing: Briefing) -> UUID | None:
+        """A retry, and a request that brings the results of its own tools, go on with the turn that they stored."""
+        goes_on = isinstance(self._request.lines[-1], ToolResult)
+        stored = [message for message in briefing.messages if not goes_on or message.role is Author.USER]
+        asked = (Author.USER, self._user.user_id, last_user_text(self._request))
+        return next((last.id for last in stored[-1:] if (last.role, last.author_id, last.content) == asked), None)
+
+    async def _store_turn(self, conversation_id: UUID) -> UUID:
+        text = last_user_text(self._request)
+        return (await self._backing.store.messages.append(self._user.user_id, conversation_id, Author.USER, text)).id

@@ -1,0 +1,103 @@
+"""The answer to a turn of a voice session. Its history is the stored conversation, and its faults are answer codes."""
+
+import contextlib
+from collections.abc import AsyncGenerator, Iterator
+from dataclasses import dataclass, replace
+from uuid import UUID
+
+import structlog
+
+from myra_gateway.chat.backing import Backing, cache_salt
+from myra_gateway.chat.history import HistoryWindow
+from myra_gateway.chat.persona import system_prompt
+from myra_gateway.chat.reply import Reply
+from myra_gateway.chat.rounds import Flush, Rounds
+from myra_gateway.chat.routing import Route, Turn
+from myra_gateway.chat.toolbox import MayAct
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.briefing import Briefing
+from myra_gateway.ports.services.llm_request import Request
+from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
+from myra_gateway.pure.codes import AnswerCode, AnswerError
+from myra_gateway.pure.dialogue.effects import Question
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Thread:
+    """Who is talking, and in which conversation."""
+
+    principal: Principal
+    conversation_id: UUID
+
+
+class SpokenReply(Reply):
+    def __init__(
+        self, backing: Backing, window: HistoryWindow, thread: Thread, question: Question, may_act: MayAct
+    ) -> None:
+        super().__init__(backing, thread.principal, thread.conversation_id, question.message_id, Turn.SPOKEN)
+        self._window = window
+        self._thread = thread
+        self._question = question
+        self._may_act = may_act
+
+    async def read_ahead(self) -> None:
+        """Has the model read all but the question. Only a hint, so any fault is left for an answer to find."""
+        with contextlib.suppress(AnswerError):
+            briefing, _, request = await self._request()
+            if request.lines[:-1] or briefing.persona or briefing.memories:
+                await self._backing.llm.prepare(replace(request, lines=request.lines[:-1]))
+
+    async def pieces(self) -> AsyncGenerator[str | Flush]:
+        async with contextlib.aclosing(self.events()) as events:
+            async for event in events:
+                if isinstance(event, str | Flush):
+                    yield event
+
+    async def keep(self, text: str, *, partial: bool) -> UUID | None:
+        with _as_answer_errors():
+            return await super().keep(text, partial=partial)
+
+    async def cut(self, message_id: UUID, text: str) -> None:
+        """Shortens the stored answer to what was heard, if it can still be changed."""
+        try:
+            await self._backing.store.messages.cut(self._user.user_id, self._thread.conversation_id, message_id, text)
+        except (StorageFault, ConversationNotFound, ConversationReadOnly):
+            log.exception("answer could not be cut")
+
+    async def _plan(self) -> Rounds:
+        return self._begin(*await self._request(), self._may_act)
+
+    async def _is_turn_stored(self) -> bool:
+        return True  # A session keeps no answer before that.
+
+    async def _request(self) -> tuple[Briefing, Route, Request]:
+        with _as_answer_errors():
+            briefing = await self._backing.briefing(self._user, self._conversation_id, self._window.max_messages)
+            if not briefing.is_owned:
+                raise AnswerError(AnswerCode.CONVERSATION_NOT_OWNED)
+            briefing.check_writable()
+        route = await self._route(briefing, briefing.model)
+        request = Request(
+            model=route.models[0].name,
+            system=system_prompt(self._question.language, briefing.persona, briefing.memories),
+            lines=self._window.lines(briefing.messages, self._question),
+            cache_salt=cache_salt(self._user),
+            local_only=True,
+            urgent=True,
+        )
+        return briefing, route, request
+
+
+@contextlib.contextmanager
+def _as_answer_errors() -> Iterator[None]:
+    try:
+        yield
+    except ConversationNotFound:
+        raise AnswerError(AnswerCode.CONVERSATION_NOT_OWNED) from None
+    except ConversationReadOnly:
+        raise AnswerError(AnswerCode.CONVERSATION_READ_ONLY) from None
+    except StorageFault:
+        log.exception("history could not be read")
+        raise AnswerError(AnswerCode.ANSWER_UNAVAILABLE) from None
