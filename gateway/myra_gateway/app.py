@@ -20,6 +20,7 @@ from myra_gateway.ports.slots import Slots
 from myra_gateway.ports.store import Store
 from myra_gateway.ports.store.opening import open_database
 from myra_gateway.ports.store.schema import migrate
+from myra_gateway.ports.tools import ToolCaller
 from myra_gateway.pure.limits import Limits
 from myra_gateway.pure.runs import Arms
 from myra_gateway.session import Resources
@@ -54,6 +55,9 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         stack.push_async_callback(store.requests.aclose)
 
         llm = Llm(channel(settings.llm_address), limits)
+        tools = ToolCaller(limits)
+        stack.push_async_callback(tools.aclose)
+        window = HistoryWindow(settings.history_messages, settings.history_bytes)
         streams = Streams(access, Slots(database), settings.max_streams)
         upkeep = asyncio.create_task(streams.keep_up())
         stack.callback(upkeep.cancel)
@@ -70,7 +74,7 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
             asr=Asr([channel(address) for address in settings.asr_addresses]),
             tts=Tts(channel(settings.tts_address)),
             llm=llm,
-            chat=Chat(store, access, llm, HistoryWindow(settings.history_messages, settings.history_bytes)),
+            chat=Chat(store=store, llm=llm, window=window, tools=tools, limits=limits),
         )
 
 
