@@ -141,29 +141,45 @@ def doctor(profile: ProfileOption = Profile.SMALL, port: PortOption = None, data
 def talk(
     file: Annotated[Path | None, typer.Argument(help="WAV, MP3, FLAC, Ogg, M4A or WebM.", readable=False)] = None,
     say: Annotated[str | None, typer.Option(help="Speak this English text instead, with the local voice.")] = None,
+    mic: Annotated[bool, typer.Option("--mic", help="Talk through the microphone instead, until Ctrl-C.")] = False,
+    duplex: Annotated[bool, typer.Option("--duplex", help="With headphones: speaking stops an answer.")] = False,
+    input_device: Annotated[
+        str | None, typer.Option(help="A number, or part of a name. Default: the system's.")
+    ] = None,
+    output_device: Annotated[str | None, typer.Option(help="The same, for the answers.")] = None,
     url: Url = DEFAULT_URL,
     token: Token = None,
     data_dir: DataDir = None,
     conversation: Annotated[UUID | None, typer.Option(help="The id of a conversation to go on with.")] = None,
-    answer_file: Annotated[Path, typer.Option("--out", help="Where the spoken answer goes.")] = Path("answer.mp3"),
+    answer_file: Annotated[Path | None, typer.Option("--out", help="For the answer. Default: answer.mp3.")] = None,
 ) -> None:
-    """Speak a recording to a running stack, print the conversation, and save the spoken answer."""
+    """Speak to a running stack, print the conversation, and save or play the spoken answer."""
+    if [file is not None, say is not None, mic].count(True) != 1:
+        raise SetupError("Give either an audio file or --say TEXT or --mic.")
+    if answer_file if mic else (duplex or input_device or output_device):
+        raise SetupError("--duplex and the devices are for --mic, and --out is for a file or --say. Drop one of them.")
+    if mic:
+        extras.require("mic")
+        from myra_cli.talk_live import talk_live
+
+        asyncio.run(talk_live(connect(url, token, data_dir), conversation, duplex, input_device, output_device))
+        return
     from myra_cli.talk import MAX_SECONDS, talk
 
+    answer_file = answer_file or Path("answer.mp3")
     if answer_file.is_dir() or not os.access(answer_file.parent, os.W_OK):
         raise SetupError(f"Cannot write {answer_file}. Give --out a file in a folder that exists.")
-    if file is not None and say is None:
+    if file is not None:
         pcm, title = myra_client.read_audio(file, MAX_SECONDS), os.fsencode(file.name).decode(errors="replace")
         if answer_file.exists() and answer_file.samefile(file):
             raise SetupError(f"The answer would overwrite {file}. Choose another --out.")
-    elif say is not None and file is None:
+    else:
         extras.require("tts")
         _configure(Profile.SMALL)
         from myra_cli.say import speech_for
 
-        pcm, title = speech_for(say), say
-    else:
-        raise SetupError("Give either an audio file or --say TEXT.")
+        title = say or ""
+        pcm = speech_for(title)
     asyncio.run(talk(connect(url, token, data_dir), pcm, one_line(title)[:80], conversation, answer_file))
 
 

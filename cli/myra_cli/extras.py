@@ -10,6 +10,7 @@ _MODULES = {
     "tts": ("grpc", "piper", "soundfile", "soxr"),
     "llm": ("grpc", "ctranslate2", "httpx_sse", "jinja2", "tokenizers"),
     "bench": ("grpc", "faster_whisper", "jiwer", "psutil"),
+    "mic": ("sounddevice",),
     "convert": ("ctranslate2", "filelock", "huggingface_hub", "silero_vad", "torch", "transformers"),
 }
 

@@ -9,7 +9,8 @@ from uuid import UUID
 from rich.text import Text
 
 import myra_client as myra
-from myra_cli.output import err, one_line, out
+from myra_cli.output import err, one_line
+from myra_cli.transcript import Transcript, open_view
 from myra_service.errors import SetupError
 
 # Leaves a minute of the session's ten for the last answer.
@@ -21,6 +22,7 @@ _PATIENCE_S = 8
 
 _MENDS = {
     "speech_failed": "The answer could not be spoken. Check that its language has a voice: `myra-voice models pull`",
+    "model_not_local": "Voice needs a local model, and the tenant has none enabled",
     "speech_busy": "The speech service is at capacity. Try again shortly",
 }
 
@@ -67,34 +69,28 @@ class _Progress:
 async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUID | None, answer_file: Path) -> None:
     progress = _Progress()
     async with client:
-        conversation = await (
-            client.conversation(str(conversation_id)) if conversation_id else client.create_conversation(title)
-        )
-        shown = {message.id for message in conversation.messages}
-
-        async def show_new_messages() -> None:
-            for message in (await client.conversation(conversation.id)).messages:
-                if message.id not in shown:
-                    shown.add(message.id)
-                    out.print(f"{'You' if message.role == 'user' else 'Myra'}: {one_line(message.content)}")
-
-        async with client.voice(conversation.id) as session:
+        view = await open_view(client, conversation_id, title)
+        transcript = Transcript(view)
+        async with client.voice(view.id) as session:
             speaking = asyncio.create_task(_speak(session, pcm, progress))
             try:
                 with err.status("Speaking") as status:
-                    async for event in session:
+                    async for event in view.follow(session):
                         progress.note(event)
                         if isinstance(event, myra.Partial | myra.Final | myra.Audio):
                             status.update(Text(one_line(event.text)))
                         elif isinstance(event, myra.AnswerEnd) and not progress.is_waiting:
-                            await show_new_messages()
+                            transcript.print_new()
             finally:
                 speaking.cancel()
-        await show_new_messages()
+                transcript.print_new()
+        if view.is_stale:
+            await view.refetch()
+            transcript.print_new()
 
     if progress.clips:
         myra.write_mp3(answer_file, progress.clips)
-        err.print(f"Wrote {answer_file}. The conversation is {conversation.id}.")
+        err.print(f"Wrote {answer_file}. The conversation is {view.id}.")
     _raise_on_failure(progress)
 
 
@@ -107,11 +103,14 @@ async def _speak(session: myra.VoiceSession, pcm: bytes, progress: _Progress) ->
     await session.stop()
 
 
+def answer_fault(code: str) -> str:
+    return f"{_MENDS.get(code, 'The answer failed. Look in the logs of the stack')} ({code})."
+
+
 def _raise_on_failure(progress: _Progress) -> None:
     skipped = f"Speech in another language ({', '.join(sorted(set(progress.skipped)))}) was skipped."
     if progress.faults:
-        code = progress.faults[-1]
-        raise SetupError(f"{_MENDS.get(code, 'The answer failed. Look in the logs of the stack')} ({code}).")
+        raise SetupError(answer_fault(progress.faults[-1]))
     if progress.unanswered:
         raise SetupError("The last words were recognised too late to be answered. Try again when the stack is idle.")
     if progress.answering is None:

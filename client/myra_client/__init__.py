@@ -1,6 +1,6 @@
 """The Python client of myra-voice. What this module exports is public; its submodules are not."""
 
-from myra_client.audio import SAMPLE_RATE, paced_frames, read_audio, write_mp3
+from myra_client.audio import SAMPLE_RATE, Resampler, paced_frames, read_audio, write_mp3
 from myra_client.client import Client
 from myra_client.errors import AudioFileError, ConnectionFailed, MyraError, Refused, SessionClosed
 from myra_client.events import (
@@ -46,6 +46,7 @@ __all__ = [
     "Playback",
     "Ready",
     "Refused",
+    "Resampler",
     "SessionClosed",
     "SpeechStart",
     "Turn",

@@ -73,6 +73,22 @@ async def paced_frames(pcm: bytes, frame_ms: int = 20) -> AsyncIterator[bytes]:
         yield pcm[index * size : (index + 1) * size].ljust(size, b"\0")
 
 
+class Resampler:
+    """Turns a device's mono 16-bit PCM, piece by piece, into what a session takes."""
+
+    def __init__(self, device_rate: int) -> None:
+        self._device_rate = device_rate
+        self._resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
+
+    def __call__(self, pcm: bytes) -> bytes:
+        if not pcm:
+            return b""
+        frame = av.AudioFrame("s16", "mono", len(pcm) // _SAMPLE_BYTES)
+        frame.sample_rate = self._device_rate
+        frame.planes[0].update(pcm)
+        return b"".join(map(_pcm, self._resampler.resample(frame)))
+
+
 def _frames(clip: bytes) -> list[av.AudioFrame]:
     try:
         with av.open(io.BytesIO(clip), "r", format="mp3") as container:

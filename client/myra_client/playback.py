@@ -30,6 +30,8 @@ class Playback:
         self._dropped: set[str] = set()
         # For each answer, the text of the clips whose playback has started. A cancelled answer is cut to that.
         self.heard: dict[str, list[str]] = {}
+        # The text of the clip that started last, for a caption.
+        self.text = ""
 
     @property
     def has_audio(self) -> bool:
@@ -61,7 +63,7 @@ class Playback:
             # Events may be noted while a report is being sent, so each step looks at the queue again.
             clip = self._clips[0]
             if not clip.has_started:
-                clip.has_started = True
+                clip.has_started, self.text = True, clip.audio.text
                 self.heard.setdefault(clip.audio.answer_id, []).append(clip.audio.text)
                 if self._session.is_duplex:
                     await self._session.report(clip.audio.answer_id, clip.audio.seq, "started")

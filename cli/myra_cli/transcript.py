@@ -1,0 +1,26 @@
+"""Prints each new message of a conversation once."""
+
+from uuid import UUID
+
+from myra_cli.output import one_line, out
+from myra_client import Client, ConversationView
+
+
+async def open_view(client: Client, conversation_id: UUID | None, title: str) -> ConversationView:
+    return await client.view(str(conversation_id or (await client.create_conversation(title)).id))
+
+
+class Transcript:
+    def __init__(self, view: ConversationView) -> None:
+        self._view = view
+        self._printed = {message.id for message in view.messages}
+
+    def print_new(self, *, answered_only: bool = False) -> None:
+        """A turn that has no answer yet may still be resumed, and a printed line cannot be taken back."""
+        new = [message for message in self._view.messages if message.id not in self._printed]
+        while answered_only and new and new[-1].role == "user":
+            new.pop()
+        for message in new:
+            self._printed.add(message.id)
+            name, end = "You" if message.role == "user" else "Myra", " [stopped]" if message.stopped_partial else ""
+            out.print(f"{name}: {one_line(message.content)}{end}")
