@@ -13,7 +13,7 @@ def refusal(response):
 
 
 async def test_the_first_start_makes_an_admin_whose_token_only_its_owner_can_read(gateway):
-    assert set(gateway.me) == {"id", "tenant_id", "name", "role", "dictation_language"}
+    assert set(gateway.me) >= {"id", "tenant_id", "name", "role", "dictation_language"}
     assert (gateway.me["role"], gateway.me["dictation_language"]) == ("platform_admin", "auto")
     assert stat.S_IMODE((gateway.data_dir / "admin-token").stat().st_mode) == 0o600
     assert gateway.token.encode() not in gateway.database.contents()

@@ -17,7 +17,7 @@ async def test_a_conversation_is_created_changed_and_exported(gateway):
     created = await gateway.create("/conversations", title='Tea "time"\r\n', model="cloud/large")
     path = f"/conversations/{created['id']}"
     message = (await add(gateway, created["id"], " Grüß dich 👋\n")).json()
-    assert set(message) == {"id", "role", "content", "parent_id", "model", "stopped_partial", "created_at"}
+    assert set(message) == {"id", "role", "content", "parent_id", "model", "stopped_partial", "created_at", "author_id"}
     changed = (await gateway.admin.patch(path, json={"title": "Coffee"})).json()
     assert [changed[key] for key in ("title", "model", "read_only")] == ["Coffee", "cloud/large", False]
     assert changed["messages"] == [message | {"role": "user", "content": " Grüß dich 👋\n"}]

@@ -27,7 +27,7 @@ async def test_two_statements_give_all_that_an_answer_needs(it):
     await Tools(it.database).create(tenant_id=(await store.tenants.create(name="Other")).id, name="z", **about)
     other = await store.users.create(me.tenant_id, name="Other", role=Role.MEMBER)
     for user, memory in ((it.user, "one"), (other.id, "not mine"), (it.user, "two")):
-        await store.memories.add(user, memory, 9)
+        await store.memories.add(user, memory)
     project = await store.projects.create(me.tenant_id, name="P", local_only=True)
     for user in (it.user, other.id):
         await store.projects.add_member(project.id, user)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from myra_gateway.ports.access import Access
 from myra_gateway.ports.first_admin import ensure_admin_token
 from myra_gateway.ports.slots import LEASE, Slots
-from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, Store, schema, tables
+from myra_gateway.ports.store import ConversationReadOnly, Store, schema, tables
 from myra_gateway.ports.store.records import Author
 from tests.support.databases import on_both, on_postgres
 from tests.support.gateway import until
@@ -57,18 +57,6 @@ async def test_pages_skip_and_repeat_nothing_when_times_are_equal(it, database):
         seen += [each.id for each in page]
         after = (page[-1].updated_at, page[-1].id)
     assert seen == sorted(ids, reverse=True)
-
-
-@on_both
-async def test_the_history_of_an_answer_passes_the_write_gate(it):
-    assert await it.store.messages.of_writable(*it.where, 2) == []
-    stored = [await it.store.messages.append(*it.where, Author.USER, text) for text in "abc"]
-    assert await it.store.messages.of_writable(*it.where, 2) == stored[1:]
-    with pytest.raises(ConversationNotFound):
-        await it.store.messages.of_writable(uuid4(), it.where[1], 2)
-    await it.store.conversations.update(*it.where, read_only=True)
-    with pytest.raises(ConversationReadOnly):
-        await it.store.messages.of_writable(*it.where, 2)
 
 
 @on_both

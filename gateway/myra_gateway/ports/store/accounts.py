@@ -49,10 +49,6 @@ class Users:
         if values:
             await self._database.write(users.update().where(users.c.id == user_id).values(values))
 
-    async def delete(self, user_id: UUID) -> None:
-        """Takes the user's tokens and conversations with it."""
-        await self._database.erase(users.delete().where(users.c.id == user_id))
-
     async def _where(self, condition: sa.ColumnElement[bool]) -> list[User]:
         rows = await self._database.read(users.select().where(condition).order_by("created_at", "id"))
         return [User.from_row(row) for row in rows]

@@ -22,7 +22,7 @@ audit = sa.Table(
     "audit",
     metadata,
     *record(),
-    belongs_to("tenant_id", "tenants.id", nullable=True),
+    belongs_to("tenant_id", "tenants.id"),
     # Neither refers to a row: an entry outlives both.
     sa.Column("actor_id", sa.Uuid, nullable=False),
     sa.Column("target_id", sa.Uuid, nullable=False),
@@ -33,7 +33,7 @@ audit = sa.Table(
 
 @dataclass(frozen=True)
 class AuditEntry(Record):
-    tenant_id: UUID | None
+    tenant_id: UUID
     actor_id: UUID
     action: str
     target_id: UUID
@@ -48,11 +48,16 @@ class Audit:
         self,
         actor_id: UUID,
         action: str,
-        tenant_id: UUID | None,
+        tenant_id: UUID,
         target_id: UUID,
         details: Mapping[str, Any] | None = None,
+        *,
+        verbatim: Mapping[str, Any] | None = None,
     ) -> None:
-        """`tenant_id` is the target's. `details` may be a request's whole body, since its text is left out here."""
+        """`tenant_id` is the target's. `details` may be a request's whole body, since its text is left out here.
+
+        `verbatim` is for names from the operator's own settings.
+        """
         # Also in the gateway's log, because the action has happened even if the database fails now.
         log.info("admin action", action=action, actor_id=str(actor_id), target_id=str(target_id))
         insert = self._database.insert(audit).values(
@@ -61,7 +66,7 @@ class Audit:
             actor_id=actor_id,
             action=action,
             target_id=target_id,
-            details={name: _without_text(value) for name, value in (details or {}).items()},
+            details={name: _without_text(value) for name, value in (details or {}).items()} | dict(verbatim or {}),
         )
         await self._database.write(insert.on_conflict_do_nothing(), repeatable=True)
 
@@ -78,6 +83,8 @@ def _without_text(value: object) -> object:
             return value.value
         case UUID():
             return str(value)
+        case list():
+            return [_without_text(each) for each in value]
         case None | int() | float():
             return value
         case _:

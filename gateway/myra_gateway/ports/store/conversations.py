@@ -16,12 +16,9 @@ from myra_gateway.ports.store.sharing import (
     IS_OWNED,
     IS_VISIBLE,
     ConversationNotFound,
-    ConversationReadOnly,
     check_writable,
 )
 from myra_gateway.ports.store.tables import conversations, messages
-
-__all__ = ["ConversationNotFound", "ConversationReadOnly", "Conversations"]
 
 _VISIBLE = sa.select(conversations, conversations.c.user_id.label("owner_id"), IS_LOCAL_ONLY.label("local_only")).where(
     IS_VISIBLE

@@ -1,6 +1,7 @@
 """Transactions, with their deadlines and their retries."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,6 +21,8 @@ START_PATIENCE_S = 2.0
 PROBE_PATIENCE_S = 2.0
 _CLOSE_PATIENCE_S = 2.0
 _LONGEST_PAUSE_S = 0.5
+SCRUB_PATIENCE_S = 5.0
+_REWRITE_PATIENCE_S = 600.0
 
 _PROBE = sa.text("SELECT version_num FROM alembic_version")
 
@@ -42,8 +45,12 @@ class Database:
         self._readers = asyncio.Semaphore(self._driver.readers)
         self._writers = asyncio.Semaphore(self._driver.writers)
         self._running: set[asyncio.Task[Any]] = set()
+        self._scrubs: set[asyncio.Task[None]] = set()
+        self._scrubbing = asyncio.Lock()
 
     async def aclose(self) -> None:
+        for scrub in self._scrubs:
+            scrub.cancel()
         if running := set(self._running):
             await asyncio.wait(running, timeout=_CLOSE_PATIENCE_S)
         for task in running:
@@ -89,9 +96,25 @@ class Database:
     async def erase(self, statement: sa.Executable, **values: Any) -> Rows:
         """A delete that also clears the places where the old text would linger."""
         rows = await self.write(statement, **values)
-        if self._driver.scrub is not None:
-            await self.write(self._driver.scrub)
+        await self.scrub()
         return rows
+
+    async def scrub(self) -> None:
+        """Clears deleted text from the database's log. If a reader holds on to it, that happens in the background."""
+        if self._driver.scrub:
+            self._scrubs.add(scrub := asyncio.create_task(self._scrub_when_unread(self._driver.scrub)))
+            scrub.add_done_callback(self._scrubs.discard)
+            await asyncio.wait([scrub], timeout=SCRUB_PATIENCE_S)
+            if not scrub.done():
+                log.warning("deleted text stays in the database's files until a reader has finished")
+
+    async def rewrite(self) -> None:
+        """Leaves no trace of what was deleted. Every other write waits for it."""
+        try:
+            if (statement := self._driver.rewrite) is not None:
+                await self.transact(lambda each: each.execute(statement).close(), patience_s=_REWRITE_PATIENCE_S)
+        finally:
+            await self.scrub()
 
     async def set_up(self, work: Work[T], mode: Mode = Mode.ALONE) -> T:
         """Repeatable work before the gateway serves, whose fault is the operator's to mend."""
@@ -139,6 +162,14 @@ class Database:
                 places.release()
             await asyncio.sleep(pause_s)
             pause_s = min(2 * pause_s + 0.02, _LONGEST_PAUSE_S)
+
+    async def _scrub_when_unread(self, scrub: Work[bool]) -> None:
+        async with self._scrubbing:
+            while True:
+                with contextlib.suppress(StorageFault):
+                    if await self.transact(scrub):
+                        return
+                await asyncio.sleep(_LONGEST_PAUSE_S)
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)

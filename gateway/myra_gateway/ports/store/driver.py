@@ -25,8 +25,10 @@ class Driver(Protocol):
     writers: int
     # Whatever `run` raises when the database, and not the work, has failed.
     faults: tuple[type[Exception], ...]
-    # What must follow a delete for the text to leave the database's files, if anything can.
-    scrub: sa.Executable | None
+    # What must follow a delete for the text to leave the database's log, if anything can. It says whether it could.
+    scrub: Work[bool] | None
+    # Writes the files anew, from the rows that are left.
+    rewrite: sa.Executable | None
 
     def insert(self, table: sa.Table) -> Any:
         """The dialect's own, which knows ON CONFLICT."""

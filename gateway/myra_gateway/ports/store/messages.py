@@ -7,7 +7,6 @@ from uuid import UUID, uuid4
 import sqlalchemy as sa
 
 from myra_gateway.ports.store.columns import now
-from myra_gateway.ports.store.conversations import Conversations
 from myra_gateway.ports.store.database import Database
 from myra_gateway.ports.store.records import Author, Message
 from myra_gateway.ports.store.sharing import (
@@ -52,11 +51,6 @@ class Messages:
     async def find(self, user_id: UUID, conversation_id: UUID, message_id: UUID) -> Message | None:
         rows = await self._database.read(_FIND, user=user_id, conversation=conversation_id, message=message_id)
         return Message(*rows[0]) if rows else None
-
-    async def of_writable(self, user_id: UUID, conversation_id: UUID, last: int) -> list[Message]:
-        """The same, but raises as the write gate would."""
-        await Conversations(self._database).check_writable(user_id, conversation_id)
-        return await self.of(user_id, conversation_id, last)
 
     async def append(self, user_id: UUID, conversation_id: UUID, role: Author, content: str, **values: Any) -> Message:
         values = {"id": uuid4(), "role": role, "content": content} | values

@@ -46,7 +46,8 @@ class Postgres:
         asyncpg.InterfaceError,
         asyncpg.InternalClientError,
     )
-    scrub: sa.Executable | None = None
+    scrub: Work[bool] | None = None
+    rewrite: sa.Executable | None = None
 
     def __init__(self, url: str, password: str | None) -> None:
         parts = urlsplit(url)

@@ -1,6 +1,7 @@
 """Projects and their members. A conversation is in a project only while its owner is."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
@@ -20,10 +21,14 @@ class Projects:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def create(self, tenant_id: UUID, **values: Any) -> Project:
-        insert = projects.insert().values(tenant_id=tenant_id, **values)
-        [row] = await self._database.write(insert.returning(projects))
-        return Project.from_row(row)
+    async def create(self, tenant_id: UUID, member_ids: Collection[UUID] = (), **values: Any) -> Project:
+        def work(connection: sa.Connection) -> Project:
+            row = connection.execute(projects.insert().values(tenant_id=tenant_id, **values).returning(projects)).one()
+            if member_ids:
+                connection.execute(members.insert(), [{"project_id": row.id, "user_id": each} for each in member_ids])
+            return Project.from_row(row)
+
+        return await self._database.transact(work)
 
     async def get(self, project_id: UUID) -> Project | None:
         return next(iter(await self._where(projects.c.id == project_id)), None)

@@ -11,6 +11,7 @@ from uuid import UUID, uuid4
 import sqlalchemy as sa
 import structlog
 
+from myra_gateway.ports import metrics
 from myra_gateway.ports.store.columns import belongs_to, metadata, record
 from myra_gateway.ports.store.database import Database, StorageFault
 from myra_gateway.ports.store.paging import Position, newest_first
@@ -65,7 +66,7 @@ class Usage:
 class Request(Usage):
     tenant_id: UUID
     user_id: UUID | None
-    # "spoken" or "typed".
+    # "spoken" or "typed" for an answer; "transcribed" or "synthesised" for a call that asks no model.
     kind: str
     outcome: str
     # The one that served it, if any did.
@@ -88,7 +89,7 @@ class Requests:
     def record(self, request: Request) -> None:
         """Neither waits nor fails."""
         if len(self._queue) >= QUEUE_ROWS:
-            log.error("request log is full, and a row was dropped")
+            metrics.requests_unlogged.inc()
             return
         request_id = structlog.contextvars.get_contextvars().get("request_id")
         row = asdict(request) | {"id": uuid4(), "created_at": datetime.now(UTC), "request_id": request_id}

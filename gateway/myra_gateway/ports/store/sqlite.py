@@ -14,8 +14,9 @@ from myra_gateway.ports.store.driver import Mode, T, Work, root_cause
 from myra_gateway.ports.store.search import spellings
 from myra_service.errors import first_line
 
+_PATIENT = "busy_timeout=5000"
 # `secure_delete` overwrites deleted text, which would otherwise stay in free pages.
-_PRAGMAS = ("busy_timeout=5000", "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
+_PRAGMAS = (_PATIENT, "journal_mode=WAL", "foreign_keys=ON", "secure_delete=ON")
 
 
 class Sqlite:
@@ -25,10 +26,12 @@ class Sqlite:
     # SQLite has one writer, and makes the others poll for their turn. This queues them instead.
     writers = 1
     faults: tuple[type[Exception], ...] = (sa.exc.SQLAlchemyError, OSError)
-    scrub: sa.Executable | None = sa.text("PRAGMA wal_checkpoint(TRUNCATE)")
+    # `secure_delete` misses the copy that a row may leave behind in a page when it is moved.
+    rewrite: sa.Executable | None = sa.text("VACUUM")
 
     def __init__(self, file: Path) -> None:
         self.name = str(file)
+        self.scrub: Work[bool] | None = _empty_log
         size = self.readers + self.writers
         self._engine = sa.create_engine(
             sa.URL.create("sqlite", database=self.name), pool_size=size, hide_parameters=True
@@ -63,6 +66,15 @@ class Sqlite:
     async def close(self) -> None:
         self._threads.shutdown()
         self._engine.dispose()
+
+
+def _empty_log(connection: sa.Connection) -> bool:
+    """Gives up soon on a reader, such as a backup, because no turn can be stored while it waits."""
+    connection.exec_driver_sql("PRAGMA busy_timeout=20").close()
+    try:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+    finally:
+        connection.exec_driver_sql(f"PRAGMA {_PATIENT}").close()
 
 
 def _prepare(connection: sqlite3.Connection, _: object) -> None:

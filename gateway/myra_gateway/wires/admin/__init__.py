@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from myra_gateway.wires.admin import conversations, me, tenants, users
+from myra_gateway.wires.admin import conversations, export, logs, me, memories, projects, tenants, users
 
 router = APIRouter(prefix="/admin/v1")
-for _routes in (me, tenants, users, conversations):
+for _routes in (me, memories, export, tenants, users, projects, conversations, logs):
     router.include_router(_routes.router)

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.store import Store
-from myra_gateway.ports.store.records import Role, Tenant, User
+from myra_gateway.ports.store.records import Project, Role, Tenant, User
 from myra_gateway.wires.http.errors import Refusal, not_found
 
 
@@ -13,8 +13,12 @@ def require_platform_admin(caller: Principal) -> None:
         raise Refusal(403, "platform_admin_only", "Only a platform admin can do this.")
 
 
+def is_admin(caller: Principal) -> bool:
+    return caller.role in (Role.PLATFORM_ADMIN, Role.TENANT_ADMIN)
+
+
 def require_admin(caller: Principal) -> None:
-    if caller.role not in (Role.PLATFORM_ADMIN, Role.TENANT_ADMIN):
+    if not is_admin(caller):
         raise Refusal(403, "admin_only", "Only an admin can do this.")
 
 
@@ -43,3 +47,18 @@ async def managed_user(store: Store, caller: Principal, user_id: UUID, *, or_sel
         if user.role is Role.PLATFORM_ADMIN:
             require_platform_admin(caller)
     return user
+
+
+async def visible_project(store: Store, caller: Principal, project_id: UUID) -> Project:
+    project = await store.projects.get(project_id)
+    if project is None or not can_see(caller, project.tenant_id):
+        raise not_found("project")
+    if not is_admin(caller) and project not in await store.projects.of_member(caller.user_id):
+        raise not_found("project")
+    return project
+
+
+async def managed_project(store: Store, caller: Principal, project_id: UUID) -> Project:
+    project = await visible_project(store, caller, project_id)
+    require_admin(caller)
+    return project

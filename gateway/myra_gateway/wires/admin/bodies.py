@@ -4,31 +4,27 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
-from myra_gateway.pure.limits import Limits
+from myra_gateway.wires.http.texts import storable
 
 BODY_BYTES = 256 * 1024
 LABEL_CHARACTERS = 200
+# These go into every prompt.
+PERSONA_CHARACTERS = 4000
+MEMORY_CHARACTERS = 500
 
 
-def _storable(text: str) -> str:
-    if "\0" in text:
-        raise ValueError("Text cannot hold a NUL character")
-    return text
+def _trimmed(shortest: int, longest: int) -> StringConstraints:
+    return StringConstraints(strip_whitespace=True, min_length=shortest, max_length=longest)
 
 
-def _fits_a_message(text: str) -> str:
-    if not text.strip():
-        raise ValueError("A message cannot be blank")
-    if len(text.encode()) > Limits.turn_bytes:
-        raise ValueError(f"A message may have at most {Limits.turn_bytes} bytes")
-    return text
-
-
-Label = Annotated[str, StringConstraints(max_length=LABEL_CHARACTERS), AfterValidator(_storable)]
-Name = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LABEL_CHARACTERS), AfterValidator(_storable)
+Label = Annotated[str, StringConstraints(max_length=LABEL_CHARACTERS), AfterValidator(storable)]
+Name = Annotated[str, _trimmed(1, LABEL_CHARACTERS), AfterValidator(storable)]
+MemoryText = Annotated[str, _trimmed(1, MEMORY_CHARACTERS), AfterValidator(storable)]
+# A form that is left blank means none.
+Persona = Annotated[
+    Annotated[str, _trimmed(0, PERSONA_CHARACTERS), AfterValidator(storable)] | None,
+    AfterValidator(lambda text: text or None),
 ]
-Content = Annotated[str, StringConstraints(min_length=1), AfterValidator(_storable), AfterValidator(_fits_a_message)]
 Language = Annotated[str, StringConstraints(pattern="^(auto|[a-z]{2,3})$")]
 
 # The default of a field that may be left out, but may not be null.

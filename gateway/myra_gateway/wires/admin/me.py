@@ -1,6 +1,6 @@
 """The caller's own account, and the browser's cookie."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
@@ -23,10 +23,13 @@ class Me:
     name: str
     role: Role
     dictation_language: str
+    voice_mode_enabled: bool
+    live_transcription_enabled: bool
+    impersonated: bool
 
     @classmethod
     def of(cls, caller: Principal) -> "Me":
-        return cls(caller.user_id, caller.tenant_id, caller.name, caller.role, caller.dictation_language)
+        return cls(caller.user_id, *(getattr(caller, field.name) for field in fields(cls)[1:]))
 
 
 class MeChange(Body):

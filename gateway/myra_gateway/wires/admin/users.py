@@ -7,6 +7,7 @@ from uuid import UUID
 from fastapi import APIRouter
 from pydantic import StrictBool
 
+from myra_gateway.ports.store.erasure import erase
 from myra_gateway.ports.store.records import Role, Token, User
 from myra_gateway.wires.admin.authority import managed_tenant, managed_user, require_platform_admin, would_lock_out
 from myra_gateway.wires.admin.bodies import ABSENT, Body, Label, Language, Name
@@ -53,6 +54,7 @@ async def create_user(tenant_id: UUID, new: NewUser, caller: Caller, resources: 
     if new.role is Role.PLATFORM_ADMIN:
         require_platform_admin(caller)
     user = await resources.store.users.create(tenant.id, **new.model_dump())
+    await resources.store.audit.record(caller.user_id, "user.create", user.tenant_id, user.id, new.model_dump())
     _, secret = await resources.access.issue(user.id, "first")
     return UserWithSecret(**asdict(user), token=secret)
 
@@ -74,17 +76,21 @@ async def change_user(user_id: UUID, change: UserChange, caller: Caller, resourc
     if changed.role is Role.PLATFORM_ADMIN and user.role is not Role.PLATFORM_ADMIN:
         await resources.access.revoke(user.id)  # A tenant admin may have made or seen any of them.
     await resources.store.users.update(user.id, **change.given())
+    await resources.store.audit.record(caller.user_id, "user.change", user.tenant_id, user.id, change.given())
     await resources.streams.close_unentitled()
     return changed
 
 
 @router.delete("/users/{user_id}", status_code=204)
-async def delete_user(user_id: UUID, caller: Caller, resources: Shared) -> None:
+async def erase_user(user_id: UUID, caller: Caller, resources: Shared) -> None:
     user = await managed_user(resources.store, caller, user_id)
     if user.id == caller.user_id:
         raise would_lock_out()
-    await resources.store.users.delete(user.id)
+    # It takes many transactions. If one fails, the user is shut out and the request can be repeated.
+    await resources.store.users.update(user.id, disabled=True)
+    await resources.store.audit.record(caller.user_id, "user.erase", user.tenant_id, user.id)
     await resources.streams.close_unentitled()
+    await erase(resources.store.database, user.id)
 
 
 @router.post("/users/{user_id}/tokens", status_code=201)
@@ -97,6 +103,8 @@ async def create_token(
     token, secret = await resources.access.issue(
         user.id, new.name, impersonated=new.impersonated, expires_at=expires_at
     )
+    details = {"token_id": token.id, "impersonated": new.impersonated}
+    await resources.store.audit.record(caller.user_id, "token.create", user.tenant_id, user.id, details)
     return TokenWithSecret(**asdict(token), token=secret)
 
 
@@ -110,6 +118,7 @@ async def list_tokens(user_id: UUID, caller: Caller, resources: Shared) -> Page[
 async def revoke_all_tokens(user_id: UUID, caller: Caller, resources: Shared) -> None:
     user = await managed_user(resources.store, caller, user_id, or_self=True)
     await resources.access.revoke(user.id)
+    await resources.store.audit.record(caller.user_id, "token.revoke_all", user.tenant_id, user.id)
     await resources.streams.close_unentitled()
 
 
@@ -118,4 +127,5 @@ async def revoke_token(user_id: UUID, token_id: UUID, caller: Caller, resources:
     user = await managed_user(resources.store, caller, user_id, or_self=True)
     if not await resources.access.revoke(user.id, token_id):
         raise not_found("token")
+    await resources.store.audit.record(caller.user_id, "token.revoke", user.tenant_id, user.id, {"token_id": token_id})
     await resources.streams.close_unentitled()

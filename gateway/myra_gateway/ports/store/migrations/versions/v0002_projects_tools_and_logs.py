@@ -9,9 +9,9 @@ revision = "0002"
 down_revision = "0001"
 
 
-def _belongs(table: str, column: str, target: str, *, nullable: bool = False) -> list[sa.schema.SchemaItem]:
+def _belongs(table: str, column: str, target: str) -> list[sa.schema.SchemaItem]:
     index = sa.Index(f"ix_{table}_{column}", column)
-    return [sa.Column(column, sa.Uuid, nullable=nullable), _owner(table, column, target), index]
+    return [_required(column, sa.Uuid), _owner(table, column, target), index]
 
 
 def upgrade() -> None:
@@ -91,7 +91,7 @@ def _add_logs() -> None:
     )
     _create(
         "audit",
-        *_belongs("audit", "tenant_id", "tenants", nullable=True),
+        *_belongs("audit", "tenant_id", "tenants"),
         _required("actor_id", sa.Uuid),
         _required("target_id", sa.Uuid),
         _required("action", sa.String(64)),

@@ -1,0 +1,29 @@
+"""Removes a user and every word of theirs. Each table that holds any has a foreign key that leads to `users`."""
+
+from uuid import UUID
+
+import sqlalchemy as sa
+
+from myra_gateway.ports.store.batches import HEAVY_ROWS, in_batches
+from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.requests import NOBODYS, requests
+from myra_gateway.ports.store.run_tables import runs
+from myra_gateway.ports.store.tables import conversations, messages, users
+
+
+async def erase(database: Database, user_id: UUID) -> None:
+    logged = requests.c.user_id == user_id
+    # The last step alone would do, but for one statement it may be too much.
+    await in_batches(database, messages.delete(), messages.c.author_id == user_id)
+    await in_batches(database, runs.delete(), runs.c.user_id == user_id, HEAVY_ROWS)
+    await in_batches(database, conversations.delete(), conversations.c.user_id == user_id, HEAVY_ROWS)
+    await in_batches(database, requests.update().values(NOBODYS), logged)
+
+    def finish(connection: sa.Connection) -> None:
+        # From this lock on, a write that refers to the user either is seen here or fails.
+        connection.execute(sa.select(users.c.id).where(users.c.id == user_id).with_for_update())
+        connection.execute(requests.update().where(logged).values(NOBODYS))
+        connection.execute(users.delete().where(users.c.id == user_id))
+
+    await database.transact(finish, repeatable=True)
+    await database.rewrite()
