@@ -16,7 +16,7 @@ from typing import Any
 from prometheus_client import Gauge
 
 from myra_bench.cluster.pod import Kind, open_work_metric
-from myra_bench.gateway.instant import InstantAsr
+from myra_bench.gateway.instant import InstantAsr, InstantLlm
 from myra_gateway.pure.limits import samples
 from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
@@ -53,14 +53,12 @@ class _Servicer:
                 await context.write(llm_pb2.GenerateResponse(text=sentence))
             await context.write(llm_pb2.GenerateResponse(finish=llm_pb2.Finish(reason=llm_pb2.FINISH_REASON_STOP)))
 
-    async def Prepare(self, *_: object) -> llm_pb2.PrepareResponse:
-        return llm_pb2.PrepareResponse()
-
     async def Synthesize(self, *_: object) -> tts_pb2.SynthesizeResponse:
         with self._open_work.track_inprogress():
             await asyncio.sleep(_STEP_S)
         return tts_pb2.SynthesizeResponse(audio=_CLIP, duration_ms=2000)
 
+    Prepare, ListModels = InstantLlm().Prepare, InstantLlm().ListModels
     ListVoices = Transcribe = None
 
 

@@ -81,7 +81,7 @@ class InstantAsr:
     Transcribe = None
 
 
-class _Llm:
+class InstantLlm:
     async def Generate(self, *_: object) -> AsyncIterator[llm_pb2.GenerateResponse]:
         for delta in _DELTAS:
             yield llm_pb2.GenerateResponse(text=delta)
@@ -89,6 +89,9 @@ class _Llm:
 
     async def Prepare(self, *_: object) -> llm_pb2.PrepareResponse:
         return llm_pb2.PrepareResponse()
+
+    async def ListModels(self, *_: object) -> llm_pb2.ListModelsResponse:
+        return llm_pb2.ListModelsResponse(models=[llm_pb2.Model(name="myra", local=True)])
 
 
 class _Tts:
@@ -100,7 +103,7 @@ class _Tts:
 
 def _add_all(server: grpc.aio.Server) -> None:
     # Each has only the calls that the gateway makes.
-    servicers: list[Any] = [InstantAsr(), _Llm(), _Tts()]
+    servicers: list[Any] = [InstantAsr(), InstantLlm(), _Tts()]
     asr_pb2_grpc.add_AsrServicer_to_server(servicers[0], server)
     llm_pb2_grpc.add_LlmServicer_to_server(servicers[1], server)
     tts_pb2_grpc.add_TtsServicer_to_server(servicers[2], server)
