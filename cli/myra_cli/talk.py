@@ -64,6 +64,8 @@ class _Progress:
             case myra.AnswerEnd():
                 self.faults += [event.code] if event.code else []
                 self.unanswered = None if self.unanswered == self.answering else self.unanswered
+            case _:
+                pass
 
 
 async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUID | None, answer_file: Path) -> None:

@@ -2,7 +2,7 @@
 
 from myra_client.audio import SAMPLE_RATE, Resampler, paced_frames, read_audio, write_mp3
 from myra_client.client import Client
-from myra_client.errors import AudioFileError, ConnectionFailed, MyraError, Refused, SessionClosed
+from myra_client.errors import AudioFileError, ConnectionFailed, MyraError, Refused, RunFailed, SessionClosed
 from myra_client.events import (
     AnswerEnd,
     AnswerStart,
@@ -18,6 +18,8 @@ from myra_client.events import (
     SpeechStart,
     Turn,
 )
+from myra_client.openwop import LiveStream, OpenWop
+from myra_client.openwop_documents import RunEvent, Speech, Transcript
 from myra_client.playback import Playback
 from myra_client.records import Conversation, Me, Message
 from myra_client.session import VoiceSession
@@ -38,17 +40,23 @@ __all__ = [
     "ConversationView",
     "Event",
     "Final",
+    "LiveStream",
     "Me",
     "Message",
     "MyraError",
     "Notice",
+    "OpenWop",
     "Partial",
     "Playback",
     "Ready",
     "Refused",
     "Resampler",
+    "RunEvent",
+    "RunFailed",
     "SessionClosed",
+    "Speech",
     "SpeechStart",
+    "Transcript",
     "Turn",
     "VoiceSession",
     "paced_frames",

@@ -1,5 +1,7 @@
 """What can go wrong. Each message is one line for a person."""
 
+from typing import Any
+
 
 class MyraError(Exception):
     pass
@@ -16,9 +18,18 @@ class ConnectionFailed(MyraError):
 class Refused(MyraError):
     """The gateway refused an HTTP request or a socket's upgrade."""
 
-    def __init__(self, status: int, code: str, message: str) -> None:
+    def __init__(self, status: int, code: str, message: str, details: dict[str, Any] | None = None) -> None:
         super().__init__(f"{message} ({status} {code})")
         self.status = status
+        self.code = code
+        self.details = details or {}
+
+
+class RunFailed(MyraError):
+    """A run that was being followed for its result failed, or was cancelled."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(f"{message} ({code})")
         self.code = code
 
 

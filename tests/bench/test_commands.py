@@ -24,6 +24,7 @@ def test_memory_of_the_real_stack_on_synthesised_requests(tmp_path, vad_path, wh
     [
         (["latency", "--pace", "quick"], "There is no pace `quick`"),
         (["load", "--levels", "4,0"], "from 1 to 256"),
+        (["barge-in", "--cases", "sneeze"], "Give any of stop, "),
         (["asr"], "lists nothing to measure"),
     ],
 )

@@ -1,6 +1,12 @@
+import contextlib
+import json
+from pathlib import Path
+
 import pytest
+from websockets.asyncio.server import serve
 
 import myra_client as myra
+from myra_client.events import EVENTS
 from myra_service.ports import free_ports
 from tests.support.gateway import until
 
@@ -24,6 +30,50 @@ async def test_a_conversation_comes_as_typed_events(gateway):
     ]
     assert [event.data for event in events[3:5]] == [b"Sure.", b"It is noon."]
     assert [message.id for message in stored.messages] == [events[1].message_id, events[-1].message_id]
+
+
+def test_every_frame_of_the_schema_has_its_event():
+    schemas = json.loads((Path(__file__).parents[2] / "docs/frames.schema.json").read_text())["$defs"]
+    frames = [schemas[each["$ref"].split("/")[-1]]["properties"] for each in schemas["GatewayFrame"]["oneOf"]]
+    keys = {
+        name: frame.keys() - {"type", "bytes"}
+        for frame in frames
+        for name in frame["type"].get("enum") or [frame["type"]["const"]]
+    }
+    del keys["ready"], keys["error"]
+    assert keys == {name: kind.model_fields.keys() - {"data"} for name, kind in EVENTS.items()}
+
+
+@contextlib.asynccontextmanager
+async def other_gateway(*frames):
+    """It knows no subprotocol."""
+
+    async def play(socket):
+        async for _ in socket:
+            for frame in ({"type": "ready", "language": "en", "limits": {"max_frame_bytes": 640}}, *frames):
+                await socket.send(frame if isinstance(frame, bytes) else json.dumps(frame))
+            return
+
+    async with (
+        serve(play, "127.0.0.1", 0) as server,
+        myra.Client(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "token") as client,
+    ):
+        yield client
+
+
+async def test_what_a_newer_gateway_adds_is_passed_over():
+    frames = {"type": "picture"}, b"\x89PNG", {"type": "notice", "code": "new", "level": 2}
+    async with other_gateway(*frames) as client, client.voice("c") as session:
+        assert [event async for event in session] == [myra.Notice(code="new")]
+
+
+async def test_duplex_is_never_silently_missing():
+    async with other_gateway() as client:
+        with pytest.raises(myra.Refused, match=r"did not accept myra\.duplex\.v1.*duplex_unsupported"):
+            await client.voice("c", duplex=True).__aenter__()
+        async with client.voice("c") as session:
+            with pytest.raises(myra.MyraError, match="duplex=True"):
+                await session.cancel()
 
 
 async def test_a_close_with_an_error_is_raised_with_its_code(gateway):
