@@ -19,6 +19,7 @@ from myra_gateway.ports.services.tts import Tts
 from myra_gateway.ports.slots import Slots
 from myra_gateway.ports.store import Store
 from myra_gateway.ports.store.opening import open_database
+from myra_gateway.ports.store.retention import keep_sweeping
 from myra_gateway.ports.store.schema import migrate
 from myra_gateway.ports.tools import ToolCaller
 from myra_gateway.pure.limits import Limits
@@ -59,8 +60,8 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         stack.push_async_callback(tools.aclose)
         window = HistoryWindow(settings.history_messages, settings.history_bytes)
         streams = Streams(access, Slots(database), settings.max_streams)
-        upkeep = asyncio.create_task(streams.keep_up())
-        stack.callback(upkeep.cancel)
+        for upkeep in (streams.keep_up(), keep_sweeping(database)):
+            stack.callback(asyncio.create_task(upkeep).cancel)
         runs = Runs(store, access, _arms(settings), settings.replica_address)
         await stack.enter_async_context(runs.running())
         yield Resources(
