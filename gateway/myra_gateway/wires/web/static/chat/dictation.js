@@ -1,0 +1,39 @@
+import { report, notify } from "../page/notices.js";
+import { t } from "../page/words.js";
+import { Caption } from "../voice/caption.js";
+import { Line } from "../voice/line.js";
+
+/** Writes speech into a text box at its caret. The box is read-only meanwhile, since partials rewrite their part. */
+export class Dictation {
+  #line;
+
+  constructor(box, { onText, onLevel }) {
+    const [before, after] = [box.value.slice(0, box.selectionStart), box.value.slice(box.selectionEnd)];
+    const caption = new Caption();
+    const write = () => {
+      const said = caption.text;
+      const head = said && /\S$/.test(before) ? `${before} ${said}` : before + said;
+      box.value = said && /^\S/.test(after) ? `${head} ${after}` : head + after;
+      box.setSelectionRange(head.length, head.length);
+      onText();
+    };
+    const onFrame = (frame) => {
+      if (frame.type === "notice" && frame.code === "language_skipped") notify("hint", t("voice.skipped"));
+      if (frame.type !== "partial" && frame.type !== "final") return;
+      caption.take(frame);
+      write();
+    };
+    this.#line = new Line({ path: "transcribe/stream", onFrame, onLevel });
+    box.readOnly = true;
+    this.closed = this.#line.closed.then((problem) => {
+      box.readOnly = false;
+      if (problem) report(problem);
+    });
+  }
+
+  /** Resolves when the last words are in the box. */
+  stop() {
+    this.#line.stop();
+    return this.closed;
+  }
+}

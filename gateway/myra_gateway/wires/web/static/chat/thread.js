@@ -1,0 +1,176 @@
+// One conversation: what the gateway has stored, which is the truth, and on top of it what is still being said.
+
+import { api } from "../page/api.js";
+
+const TITLE_CHARACTERS = 48;
+// After a stop or a lost connection the gateway stores the last words on its own time, which it bounds at 10 s.
+const CATCH_UP_MS = [400, 2000, 10_000];
+
+// By the question's id. Only the browser that heard an answer knows how long it took.
+const latencies = new Map();
+
+function titleOf(text) {
+  const characters = [...text.trim().replace(/\s+/g, " ")];
+  if (characters.length <= TITLE_CHARACTERS) return characters.join("");
+  return `${characters.slice(0, TITLE_CHARACTERS).join("").replace(/[,;:]? \S*$/, "")}…`;
+}
+
+/** Fires `change` for anything that shows, and `stored` when the list of conversations may be out of date. */
+export class Thread extends EventTarget {
+  title = "";
+  model = null;
+  readOnly = false;
+  ownerId = null;
+  loaded;
+  messages = [];
+  #drafts = new Set();
+  #caption = { text: "", extendsId: null };
+  #ownTitle = "";
+  #creating = null;
+  #reading = null;
+  #stale = false;
+
+  /** With no `id` it is new, and is stored only when something is about to be said in it. */
+  constructor(id = null) {
+    super();
+    this.id = id;
+    this.loaded = !id;
+  }
+
+  get path() {
+    return `conversations/${this.id}`;
+  }
+
+  /** Each is `{key, role, content, ...}`. An answer keeps its key when its draft gives way to the stored message. */
+  get rows() {
+    const rows = new Map();
+    const drafts = new Map([...this.#drafts].map((draft) => [draft.questionId, draft]));
+    const answerTo = (id) => ({ key: `answer-${id}`, role: "assistant", latencyS: latencies.get(id) });
+    for (const message of this.messages) {
+      const isFirstAnswer = message.role === "assistant" && message.parent_id && !rows.get(`answer-${message.parent_id}`)?.id;
+      const row = isFirstAnswer ? { ...message, ...answerTo(message.parent_id) } : { ...message, key: message.id };
+      const draft = isFirstAnswer && drafts.get(message.parent_id);
+      rows.set(row.key, draft && !draft.settled ? { ...row, draft } : row);
+      const own = drafts.get(message.id);
+      if (own) rows.set(`answer-${message.id}`, { ...answerTo(message.id), draft: own });
+    }
+    const { text, extendsId } = this.#caption;
+    if (text) rows.set(extendsId ?? "caption", { key: "caption", role: "user", ...rows.get(extendsId), caption: text });
+    return [...rows.values()];
+  }
+
+  async ensureStored() {
+    if (!this.id) {
+      this.#creating ??= api.post("conversations", { model: this.model }).finally(() => (this.#creating = null));
+      this.id = (await this.#creating).id;
+      this.#fire("change");
+    }
+    return this.id;
+  }
+
+  /** For a conversation that was made for a call in which nothing was said. */
+  async deleteIfEmpty() {
+    await this.refetch();
+    if (this.id && !this.messages.length && !this.title) await this.delete();
+  }
+
+  async delete() {
+    const { path } = this;
+    await api.delete(path);
+    this.id = null;
+    this.#fire("stored");
+  }
+
+  async update(change) {
+    const whole = this.id ? await api.patch(this.path, change) : { title: "", read_only: false, ...change };
+    Object.assign(this, { title: whole.title, model: whole.model, readOnly: whole.read_only });
+    this.#stale = true;
+    this.#fire("stored");
+  }
+
+  /** A read that something overtook is made again, so an old state never replaces a newer one. */
+  refetch() {
+    this.#stale = true;
+    return (this.#reading ??= this.#read().finally(() => (this.#reading = null)));
+  }
+
+  /** In the background, where a failure is already on show as that of the call or the answer. */
+  refresh() {
+    return this.refetch().catch(() => {});
+  }
+
+  catchUp() {
+    this.refresh();
+    for (const delay of CATCH_UP_MS) setTimeout(() => this.refresh(), delay);
+  }
+
+  /** A user's message that was just stored. One that is known is a resumed turn, whose text has grown. */
+  put(message) {
+    const known = this.messages.find(({ id }) => id === message.id);
+    if (known) known.content = message.content;
+    else this.messages.push(message);
+    this.#stale = true;
+    if (!known) this.refresh();
+    this.#fire("stored");
+    const title = titleOf(this.messages[0].content);
+    if ([this.#ownTitle, ""].includes(this.title) && title !== this.title) {
+      this.title = this.#ownTitle = title;
+      this.update({ title }).catch(() => {});
+    }
+  }
+
+  hear(text, extendsId) {
+    this.#caption = { text, extendsId };
+    this.#fire("change");
+  }
+
+  /** An answer in the making: `text` if it is typed, or `sentences` and the one that is `playing`. */
+  draft(questionId) {
+    const draft = { questionId, text: "", sentences: [], playing: -1, settled: false };
+    this.#drafts.add(draft);
+    this.#fire("change");
+    return draft;
+  }
+
+  write(draft, text) {
+    draft.text += text;
+    this.#fire("change");
+  }
+
+  timed(draft, latencyS) {
+    latencies.set(draft.questionId, latencyS);
+  }
+
+  /** The draft stays until the stored message can take its place, so that the text does not blink. */
+  settle(draft) {
+    draft.settled = true;
+    if (!draft.text && !draft.sentences.length) this.#drafts.delete(draft);
+    setTimeout(() => this.discard(draft), CATCH_UP_MS.at(-1));
+    this.#fire("change");
+  }
+
+  discard(draft) {
+    this.#drafts.delete(draft);
+    this.#fire("change");
+  }
+
+  async #read() {
+    let whole;
+    while (this.#stale && this.id) {
+      this.#stale = false;
+      whole = await api.get(this.path);
+    }
+    if (!this.id) return;
+    const grew = whole.messages.length !== this.messages.length && this.loaded;
+    Object.assign(this, { model: whole.model, readOnly: whole.read_only, ownerId: whole.owner_id });
+    Object.assign(this, { messages: whole.messages, loaded: true });
+    // The title that `put` chose may still be on its way to the gateway.
+    this.title = whole.title || this.#ownTitle;
+    this.#fire(grew ? "stored" : "change");
+  }
+
+  #fire(type) {
+    this.dispatchEvent(new Event(type));
+    if (type === "stored") this.dispatchEvent(new Event("change"));
+  }
+}

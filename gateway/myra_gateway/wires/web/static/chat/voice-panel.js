@@ -1,0 +1,117 @@
+// Voice mode on screen: the state, the level meter and the controls.
+// The state is no live region. A screen reader that said "Listening" would be heard, and answered.
+
+import { byId, element } from "../page/dom.js";
+import { clearNotice, notify, report } from "../page/notices.js";
+import { preference, setPreference } from "../page/preferences.js";
+import { t } from "../page/words.js";
+import { Call } from "../voice/call.js";
+import { scrollToEnd } from "./transcript.js";
+
+const BARS = 48;
+const FRAMES_PER_BAR = 3;
+// Starting again would end the same way.
+const LASTING = ["microphone.insecure", "error.forbidden", "close.not_entitled", "close.conversation_not_found", "close.conversation_read_only"];
+
+const [main, panel, state, meter, duplex, stopAnswer, mute, end] = ["main", "call", "state", "meter", "duplex", "stop-answer", "mute", "end"].map(byId);
+
+export class VoicePanel {
+  #call = null;
+  #thread;
+  #onChange;
+  #levels = [];
+  // Threads that exist only because a call needed one.
+  #madeForCall = new WeakSet();
+
+  constructor(onChange) {
+    this.#onChange = onChange;
+    duplex.checked = preference("duplex") === "on";
+    duplex.parentElement.title = t("voice.duplexHint");
+    duplex.onchange = () => {
+      setPreference("duplex", duplex.checked ? "on" : "");
+      // The subprotocol and the echo canceller are both chosen at the start.
+      if (this.#call.state !== "ending") return this.start(this.#thread);
+    };
+    stopAnswer.onclick = () => this.#call.stopAnswer();
+    end.onclick = () => this.#call.end();
+    mute.onclick = () => {
+      this.#call.muted = !this.#call.muted;
+      this.#draw();
+    };
+    addEventListener("keydown", ({ key }) => {
+      if (key === "Escape" && !document.querySelector("dialog[open], :popover-open")) this.#call?.stopAnswer();
+    });
+  }
+
+  /** Undefined without a call. */
+  get state() {
+    return this.#call?.state;
+  }
+
+  /** Call it straight from a click. It resolves when the call has ended. */
+  async start(thread) {
+    clearNotice();
+    const before = this.#call;
+    before?.end();
+    const call = new Call(thread, duplex.checked, {
+      change: () => this.#draw(),
+      level: (level) => this.#showLevel(level),
+      skipped: () => notify("hint", t("voice.skipped")),
+      problem: report,
+    });
+    call.muted = before?.muted ?? false;
+    [this.#call, this.#thread] = [call, thread];
+    if (!thread.id) this.#madeForCall.add(thread);
+    meter.replaceChildren(...Array.from({ length: BARS }, () => element("i")));
+    this.#draw();
+    scrollToEnd();
+    if (!before) end.focus();
+    // A phone that goes dark closes the microphone.
+    const awake = navigator.wakeLock?.request().catch(() => {});
+    const problem = await call.closed;
+    awake?.then((lock) => lock?.release());
+    if (this.#call === call) this.#ended(thread, problem);
+    const mayStillStore = problem && call.connected;
+    if (this.#madeForCall.has(thread) && !mayStillStore && !(this.#call && this.#thread === thread)) {
+      await thread.deleteIfEmpty().catch(() => {});
+    }
+  }
+
+  /** For another conversation, which must not wait for this one's last words. */
+  leave() {
+    this.#call?.end();
+    this.#call = null;
+    this.#draw();
+  }
+
+  #ended(thread, problem) {
+    const hadFocus = panel.contains(document.activeElement);
+    this.#call = null;
+    this.#draw();
+    if (hadFocus) [byId("voice"), byId("text"), byId("scroller")].find((control) => control.checkVisibility())?.focus();
+    if (!problem) return;
+    const run = () => this.start(thread);
+    if (problem.key === "close.session_limit") notify("note", problem.message, { label: t("voice.goOn"), run });
+    else report(problem, !LASTING.includes(problem.key) && { label: t("retry"), run });
+  }
+
+  #draw() {
+    const call = this.#call;
+    panel.hidden = !call;
+    main.dataset.state = call?.state ?? "";
+    if (call) {
+      state.textContent = t(`state.${call.state}`);
+      mute.setAttribute("aria-pressed", call.muted);
+      // Not `disabled`, which would throw the focus out.
+      stopAnswer.setAttribute("aria-disabled", !call.answering);
+    }
+    this.#onChange();
+  }
+
+  #showLevel(level) {
+    if (this.#levels.push(level) < FRAMES_PER_BAR) return;
+    const peak = Math.max(...this.#levels.splice(0)).toFixed(2);
+    meter.appendChild(meter.firstElementChild).style.setProperty("--level", peak);
+    for (const orb of main.getElementsByClassName("orb")) orb.style.setProperty("--level", peak);
+  }
+}

@@ -1,0 +1,32 @@
+import { element } from "./dom.js";
+import { button, form } from "./forms.js";
+import { iconButton } from "./icons.js";
+import { t } from "./words.js";
+
+export function openDialog(title, ...content) {
+  const dialog = element(
+    "dialog",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    element("header", {}, element("h2", {}, title), iconButton("close", t("close"), () => dialog.close())),
+    element("div", { className: "notices", "aria-live": "polite" }),
+    element("div", { className: "content" }, ...content),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+/** The dialog stays open, with what was typed, if `submit` fails. */
+export function ask({ title, text, fields = [], action, danger = false, submit }) {
+  const cancel = button(t("cancel"), () => dialog.close());
+  const confirm = element("button", { className: danger ? "danger" : "primary" }, action);
+  const finish = async (values) => {
+    await submit(values);
+    dialog.close();
+  };
+  const dialog = openDialog(
+    title,
+    form(finish, text && element("p", {}, text), fields, element("div", { className: "buttons" }, cancel, confirm)),
+  );
+  (dialog.querySelector("input") ?? cancel).focus();
+}

@@ -1,0 +1,112 @@
+// The spoken answers of one call, each from `answer_start` until it has been played or dropped.
+
+import { Player } from "../audio/player.js";
+import { Problem } from "../page/problem.js";
+import { has } from "../page/words.js";
+
+// The speaker brought these about, so they are no faults.
+const EXPECTED_CODES = ["interrupted", "barged_in"];
+
+export class Answers {
+  #open = new Map();
+  #thread;
+  #listener;
+  #player;
+  #context;
+  #quietAt = 0;
+
+  /** `listener` has `playback(frame)`, `problem(problem)` and `change()`. */
+  constructor(context, thread, listener) {
+    this.#context = context;
+    this.#thread = thread;
+    this.#listener = listener;
+    this.#player = new Player(context, {
+      started: (clip, heardAt) => this.#started(clip, heardAt),
+      finished: (clip) => this.#played(clip),
+      undecodable: (clip) => {
+        listener.problem(new Problem("voice.undecodable"));
+        this.#played(clip);
+      },
+    });
+  }
+
+  get any() {
+    return this.#open.size > 0;
+  }
+
+  /** Also between two clips of one answer. */
+  get speaking() {
+    return !this.#player.paused && [...this.#open.values()].some((answer) => answer.draft.sentences.length);
+  }
+
+  /** Until the last sound has left the loudspeaker. */
+  get audible() {
+    return this.speaking || this.#context.currentTime < this.#quietAt;
+  }
+
+  get level() {
+    return this.#player.level;
+  }
+
+  begin(id, questionId, speechEndedAt) {
+    this.#open.set(id, { id, speechEndedAt, ended: false, draft: this.#thread.draft(questionId) });
+  }
+
+  /** Frames of an answer that was dropped find nothing here, and are dropped too. */
+  take(frame) {
+    const answer = this.#open.get(frame.answer_id);
+    if (frame.type === "answer_end") return this.#ended(answer, frame);
+    if (frame.type === "cancelled") this.#thread.catchUp();
+    if (!answer) return;
+    switch (frame.type) {
+      case "audio":
+        answer.draft.sentences[frame.seq] = frame.text;
+        this.#player.add({ answer, seq: frame.seq }, frame.data);
+        return;
+      case "barge_in":
+        return this.#player.pause();
+      case "continue":
+        return this.#player.resume();
+      case "cancelled":
+        return this.#close(answer);
+    }
+  }
+
+  dropAll() {
+    for (const answer of this.#open.values()) this.#close(answer);
+  }
+
+  #ended(answer, { code }) {
+    this.#thread.refresh();
+    const expected = EXPECTED_CODES.includes(code);
+    if (code && !expected) this.#listener.problem(new Problem([`answer.${code}`, "answer.answer_failed"].find(has)));
+    if (!answer) return;
+    answer.ended = true;
+    if (code === "interrupted") this.#thread.discard(answer.draft);
+    if (expected || !this.#holds(answer)) this.#close(answer);
+  }
+
+  #started({ answer, seq }, heardAt) {
+    answer.draft.playing = seq;
+    if (seq === 0) this.#thread.timed(answer.draft, heardAt - answer.speechEndedAt);
+    this.#listener.playback({ answer_id: answer.id, seq, state: "started" });
+    this.#listener.change();
+  }
+
+  #played({ answer, seq }) {
+    this.#listener.playback({ answer_id: answer.id, seq, state: "finished" });
+    if (answer.ended && !this.#holds(answer)) this.#close(answer);
+    this.#listener.change();
+  }
+
+  #holds(answer) {
+    return this.#player.holds((clip) => clip.answer === answer);
+  }
+
+  #close(answer) {
+    if (this.speaking) this.#quietAt = this.#context.currentTime + this.#player.delayS;
+    this.#open.delete(answer.id);
+    if (this.#holds(answer) || this.#player.paused) this.#player.drop((clip) => clip.answer === answer);
+    this.#thread.settle(answer.draft);
+  }
+}

@@ -1,0 +1,120 @@
+// One session of voice mode: the gateway's frames in, changes to the conversation and a state out.
+
+import { Answers } from "./answers.js";
+import { Caption } from "./caption.js";
+import { Line } from "./line.js";
+
+const DUPLEX = "myra.duplex.v1";
+
+export class Call {
+  muted = false;
+  #thread;
+  #listener;
+  #duplex;
+  #line;
+  #answers;
+  #caption = new Caption();
+  #speechEndS = 0;
+  // The last stored turn: `{id, speechEndedAt, answered, resumed}`.
+  #turn = null;
+
+  /** `listener` has `change()`, `level(level)`, `skipped()` and `problem(problem)`. */
+  constructor(thread, duplex, listener) {
+    this.#thread = thread;
+    this.#duplex = duplex;
+    this.#listener = listener;
+    this.#line = new Line({
+      path: "voice",
+      protocols: duplex ? [DUPLEX] : [],
+      echoCancellation: duplex,
+      start: async () => ({ conversation_id: await thread.ensureStored() }),
+      silenced: () => this.muted || (!duplex && this.#answers.audible),
+      onLevel: (level) => listener.level(this.#answers.speaking ? this.#answers.level : level),
+      onFrame: (frame) => {
+        this.#take(frame);
+        this.#changed();
+      },
+    });
+    this.#answers = new Answers(this.#line.context, thread, {
+      playback: (frame) => duplex && this.#line.send({ type: "playback", ...frame }),
+      problem: listener.problem,
+      change: () => this.#changed(),
+    });
+    this.closed = this.#line.closed.then((problem) => {
+      this.#answers.dropAll();
+      this.#caption.clear();
+      this.#changed();
+      thread.catchUp();
+      return problem;
+    });
+  }
+
+  get state() {
+    if (this.#line.stopping) return "ending";
+    if (!this.#line.ready) return "starting";
+    if (this.#answers.speaking) return "speaking";
+    if (this.#turn && !this.#turn.answered && !this.#caption.text) return "thinking";
+    return this.muted ? "muted" : "listening";
+  }
+
+  get answering() {
+    return this.#answers.any;
+  }
+
+  /** Whether the gateway has had any audio, and so may yet store words. */
+  get connected() {
+    return this.#line.ready;
+  }
+
+  /** Without duplex this is local: the gateway still finishes the answer and stores it. */
+  stopAnswer() {
+    if (!this.answering) return;
+    if (this.#duplex) this.#line.send({ type: "cancel" });
+    if (this.#turn.answerId) this.#turn.answered = true;
+    this.#answers.dropAll();
+    this.#changed();
+  }
+
+  end() {
+    this.#answers.dropAll();
+    this.#line.stop();
+    this.#changed();
+  }
+
+  #take(frame) {
+    switch (frame.type) {
+      case "partial":
+      case "final":
+        if (frame.text) this.#speechEndS = frame.t1;
+        return this.#caption.take(frame);
+      case "notice":
+        if (frame.code === "language_skipped") this.#listener.skipped();
+        return;
+      case "turn":
+        this.#caption.clear();
+        this.#turn = { id: frame.message_id, speechEndedAt: this.#line.clockTime(this.#speechEndS) };
+        return this.#thread.put({ id: frame.message_id, role: "user", content: frame.text });
+      case "answer_start":
+        if (this.#line.stopping) return;
+        if (frame.turn_message_id === this.#turn.id) this.#turn.answerId = frame.answer_id;
+        return this.#answers.begin(frame.answer_id, frame.turn_message_id, this.#turn.speechEndedAt);
+      case "continue":
+        // What was heard meanwhile was a backchannel or an echo, and becomes no turn.
+        this.#caption.clear();
+        return this.#answers.take(frame);
+      case "audio":
+      case "answer_end":
+        if (frame.answer_id === this.#turn.answerId) {
+          Object.assign(this.#turn, { answered: true, resumed: frame.code === "interrupted" });
+        }
+        return this.#answers.take(frame);
+      default:
+        return this.#answers.take(frame);
+    }
+  }
+
+  #changed() {
+    this.#thread.hear(this.#caption.text, this.#turn?.resumed ? this.#turn.id : null);
+    this.#listener.change();
+  }
+}
