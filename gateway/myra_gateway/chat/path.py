@@ -20,10 +20,8 @@ from myra_gateway.pure.limits import Limits
 
 
 class Chat:
-    def __init__(
-        self, store: Store, access: Any, llm: Llm, window: HistoryWindow, tools: Any = None, limits: Any = None
-    ) -> None:  # OLD
-        self._backing = Backing(store, llm, tools or ToolCaller(Limits()), limits or Limits())  # OLD
+    def __init__(self, store: Store, llm: Llm, window: HistoryWindow, tools: ToolCaller, limits: Limits) -> None:
+        self._backing = Backing(store, llm, tools, limits)
         self._window = window
 
     def spoken(self, thread: Thread, question: Question, may_act: MayAct) -> SpokenReply:

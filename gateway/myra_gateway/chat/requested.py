@@ -54,7 +54,14 @@ class RequestedReply(Reply):
         if conversation_id and not self.turn_id:
             self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id)
         system = system_prompt(self._voice_language, briefing.persona, briefing.memories, request.system)
-        return self._begin(briefing, route, replace(request, system=system), self._is_turn_stored)
+        personal = bool(briefing.persona or briefing.memories or request.system)
+        request = replace(request, system=system, personal_system=personal)
+        return self._begin(briefing, route, request, self._may_act)
+
+    async def _may_act(self) -> bool:
+        # Unlike a socket, a request is not ended when its token is revoked.
+        (await self._backing.briefing(self._user, self._conversation_id, 0)).check_writable()
+        return await self._is_turn_stored()
 
     async def _is_turn_stored(self) -> bool:
         if not (self._conversation_id and self.turn_id):

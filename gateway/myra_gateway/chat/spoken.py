@@ -45,8 +45,8 @@ class SpokenReply(Reply):
     async def read_ahead(self) -> None:
         """Has the model read all but the question. Only a hint, so any fault is left for an answer to find."""
         with contextlib.suppress(AnswerError):
-            briefing, _, request = await self._request()
-            if request.lines[:-1] or briefing.persona or briefing.memories:
+            *_, request = await self._request()
+            if request.lines[:-1] or request.personal_system:
                 await self._backing.llm.prepare(replace(request, lines=request.lines[:-1]))
 
     async def pieces(self) -> AsyncGenerator[str | Flush]:
@@ -82,6 +82,7 @@ class SpokenReply(Reply):
         request = Request(
             model=route.models[0].name,
             system=system_prompt(self._question.language, briefing.persona, briefing.memories),
+            personal_system=bool(briefing.persona or briefing.memories),
             lines=self._window.lines(briefing.messages, self._question),
             cache_salt=cache_salt(self._user),
             local_only=True,

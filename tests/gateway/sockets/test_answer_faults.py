@@ -1,4 +1,4 @@
-"""Every `answer_end` code and every bound on an answer."""
+"""What is heard and stored when an answer fails, and every bound on one."""
 
 import asyncio
 import socket
