@@ -45,6 +45,7 @@ class Reply:
 @dataclass
 class Llm:
     channel: grpc.aio.Channel
+    address: str = ""
 
     def call(self, *messages, **fields):
         request = llm_pb2.GenerateRequest(messages=messages, **fields)
@@ -53,13 +54,18 @@ class Llm:
     async def ask(self, *messages, **fields):
         *pieces, last = [response async for response in self.call(*messages, **fields)]
         assert last.HasField("finish")
-        assert all(piece.text or piece.HasField("tool_call") for piece in pieces)
+        assert all(piece.text or piece.HasField("tool_call") or not piece.HasField("event") for piece in pieces)
+        assert all(piece.ListFields() for piece in pieces)
         tool_calls = [piece.tool_call for piece in pieces if piece.HasField("tool_call")]
         return Reply([piece.text for piece in pieces if piece.text], tool_calls, last.finish)
 
     async def prepare(self, *messages, **fields):
         request = llm_pb2.PrepareRequest(messages=messages, **fields)
         await llm_pb2_grpc.LlmStub(self.channel).Prepare(request, timeout=DEADLINE_S)
+
+    async def models(self):
+        listed = await llm_pb2_grpc.LlmStub(self.channel).ListModels(llm_pb2.ListModelsRequest(), timeout=DEADLINE_S)
+        return {model.name: model for model in listed.models}
 
     async def failure(self, *messages, **fields):
         with pytest.raises(grpc.aio.AioRpcError) as error:
@@ -74,6 +80,12 @@ class Llm:
         watch.cancel()
 
 
+async def next_text(call):
+    while not (text := (await call.read()).text):
+        pass
+    return text
+
+
 @asynccontextmanager
 async def llm_service(**settings):
     async with (
@@ -81,7 +93,7 @@ async def llm_service(**settings):
         serving(service) as port,
         grpc.aio.insecure_channel(f"127.0.0.1:{port}", CHANNEL_OPTIONS) as channel,
     ):
-        yield Llm(channel)
+        yield Llm(channel, f"127.0.0.1:{port}")
 
 
 async def setup_error(**settings):

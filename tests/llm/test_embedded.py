@@ -10,7 +10,7 @@ from myra_llm.embedded import prefixes
 from myra_llm.embedded.reply import Reply
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_URGENT
 from myra_protos.llm.v1 import llm_pb2
-from tests.llm.running import assistant, llm_service, system, until_metric, user
+from tests.llm.running import assistant, llm_service, next_text, system, until_metric, user
 from tests.support import models
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -124,7 +124,7 @@ async def test_a_cancel_stops_generation_and_withdraws_a_waiting_call(llm, brake
     cancels = REGISTRY.get_sample_value("myra_llm_requests_total", {"outcome": "cancelled"}) or 0
     running = [llm.call(STORY, sampling={"max_tokens": 200}) for _ in range(2)]
     for call in running:
-        assert (await call.read()).text
+        assert await next_text(call)
         assert await asyncio.to_thread(brake.holding.acquire, timeout=30)
     waiting = llm.call(STORY)
     await until_metric("myra_llm_active_replies", 3)
@@ -146,7 +146,7 @@ async def test_an_urgent_call_takes_the_next_free_worker(llm, brake):
         await until_metric("myra_llm_active_replies", len(calls))
     assert (await llm.failure(STORY)).code().name == "RESOURCE_EXHAUSTED"
     brake.released.release()
-    assert (await calls[-1].read()).text
+    assert await next_text(calls[-1])
     assert len(brake.replies) == 3
     brake.released.release(3)
     await until_metric("myra_llm_active_replies", 0)

@@ -6,7 +6,7 @@ import grpc
 
 from myra_service.grpc_options import CHANNEL_OPTIONS
 from myra_service.ports import free_ports
-from tests.llm.running import DEADLINE_S, Llm, user
+from tests.llm.running import DEADLINE_S, Llm, next_text, user
 from tests.support import models
 
 
@@ -19,7 +19,7 @@ async def test_sigterm_during_a_reply_is_a_clean_exit(llm_path):
             assert '"ready"' in process.stderr.readline()
             async with grpc.aio.insecure_channel(f"127.0.0.1:{port}", CHANNEL_OPTIONS) as channel:
                 call = Llm(channel).call(user("Tell me a long story."))
-                assert (await call.read()).text
+                assert await next_text(call)
                 process.terminate()
                 assert await call.code() != grpc.StatusCode.OK
             assert process.wait(DEADLINE_S) == 0

@@ -27,7 +27,7 @@ async def test_the_request_and_a_reply_as_vllm_writes_it(server, relay):
             "model": "myra",
             "messages": [{"role": "system", "content": "S"}, {"role": "user", "content": "Hi\n\nyou"}],
             "stream": True,
-            "stream_options": {"include_usage": True},
+            "stream_options": {"include_usage": True, "continuous_usage_stats": True},
             "cache_salt": "tenant",
             "chat_template_kwargs": {"enable_thinking": False},
             **sampling,
@@ -205,7 +205,6 @@ async def test_a_proxy_in_the_environment_is_not_used(server, monkeypatch):
         ([llm_pb2.Message(content="no role"), HI], {}, "INVALID_ARGUMENT"),
         ([HI] * 4097, {}, "INVALID_ARGUMENT"),
         ([user("x" * 2 * 1024 * 1024)], {}, "INVALID_ARGUMENT"),
-        ([HI, assistant(tool_calls=[{"name": "t", "arguments_json": "{"}])], {}, "INVALID_ARGUMENT"),
         ([HI], {"priority": 9}, "INVALID_ARGUMENT"),
         *(
             ([HI], {"sampling": sampling}, "INVALID_ARGUMENT")

@@ -26,7 +26,7 @@ async def test_the_model_that_is_asked_for(server, listed, wanted, chosen):
     server.models = listed
     async with llm_service(llm_url=server.url, llm_model=wanted) as llm:
         await llm.ask(user("Hi"), model="myra")
-    assert [body["model"] for body in server.requests] == [chosen, chosen]
+    assert [body["model"] for body in server.requests] == [chosen] * 3
 
 
 async def test_an_open_choice_lists_the_models(server):
@@ -68,7 +68,7 @@ async def test_a_server_that_refuses_the_thinking_switch_is_asked_without_it(ser
     server.default = lambda body: status(400) if "chat_template_kwargs" in body else stream(text("Yes."), END)
     async with llm_service(llm_url=server.url) as llm:
         assert (await llm.ask(user("Hi"))).text == "Yes."
-    assert ["chat_template_kwargs" in body for body in server.requests] == [True, False, False]
+    assert ["chat_template_kwargs" in body for body in server.requests] == [True, False, False, False]
 
 
 async def test_a_failed_warm_up_quotes_the_server(server):

@@ -4,14 +4,18 @@ The server must be otherwise idle, and started with --enable-auto-tool-choice an
 """
 
 import asyncio
+import json
 import os
 
 import httpx
+import jsonschema
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from myra_protos.llm.v1 import llm_pb2
-from tests.llm.running import DEADLINE_S, assistant, llm_service, system, user
+from tests.gateway.chat.scene import official
+from tests.llm.recordings import QUESTION, SCHEMA, TOOL
+from tests.llm.running import DEADLINE_S, assistant, llm_service, next_text, system, user
 
 URL = os.environ.get("MYRA_TEST_VLLM_URL", "")
 KEY = os.environ.get("MYRA_TEST_VLLM_API_KEY")
@@ -107,10 +111,60 @@ async def test_tools_and_their_results_are_accepted(llm):
     assert reply.text or reply.tool_calls
 
 
+async def test_the_server_is_found_to_call_tools(llm):
+    assert (await llm.models())["myra"].calls_tools
+
+
+@pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "delete_note"}}])
+async def test_the_official_client_gets_a_call_and_answers_it_through_the_gateway(llm, start_gateway, choice):
+    gateway = await start_gateway(llm_address=llm.address)
+    messages = [{"role": "user", "content": QUESTION}]
+    asked = {"model": "myra", "messages": messages, "tools": [TOOL], "temperature": 0, "max_tokens": 60}
+    async with official(gateway) as client:
+        async with client.chat.completions.stream(**asked, tool_choice=choice, parallel_tool_calls=False) as stream:
+            (call,) = (await stream.get_final_completion()).choices[0].message.tool_calls
+        assert call.function.name == "delete_note"
+        jsonschema.validate(json.loads(call.function.arguments), SCHEMA)
+        function = {"name": call.function.name, "arguments": call.function.arguments}
+        messages.append(
+            {"role": "assistant", "tool_calls": [{"id": call.id, "type": "function", "function": function}]}
+        )
+        messages.append({"role": "tool", "tool_call_id": call.id, "content": "Deleted."})
+        assert (await client.chat.completions.create(**asked, tool_choice="none")).choices[0].message.content
+
+
+async def test_malformed_arguments_can_be_shown_to_the_model_again(llm):
+    call = assistant(tool_calls=[{"id": "call00001", "name": "clock", "arguments_json": '{"zone": '}])
+    result = llm_pb2.Message(role=llm_pb2.ROLE_TOOL, content="Not JSON.", tool_call_id="call00001")
+    assert (await llm.ask(user("What time is it?"), call, result, sampling=ONE_TOKEN)).finish.completion_tokens == 1
+
+
+async def test_a_clients_options_take_effect(llm):
+    assert "Paris" not in (await llm.ask(BRIEF, FRANCE, sampling={"stop": ["Paris"]})).text
+    drawn = {"temperature": 2, "max_tokens": 8, "presence_penalty": 0.5, "frequency_penalty": 0.5}
+    first, again, other = [(await llm.ask(FRANCE, sampling=drawn | {"seed": seed})).text for seed in (1, 1, 2)]
+    assert first == again != other
+    shape = json.dumps({"type": "json_schema", "json_schema": {"name": "note", "schema": SCHEMA}})
+    jsonschema.validate(json.loads((await llm.ask(user(QUESTION), response_format_json=shape)).text), SCHEMA)
+
+
+async def test_usage_is_known_from_the_first_token(llm):
+    *pieces, last = [response async for response in llm.call(BRIEF, FRANCE)]
+    assert pieces[0].usage.prompt_tokens == last.finish.prompt_tokens
+    assert 0 < pieces[0].usage.completion_tokens < last.finish.completion_tokens
+
+
+async def test_a_model_that_is_not_local_is_asked_in_openais_own_words():
+    models = {"hosted": {"url": URL, "model": "myra", "api_key": KEY}}
+    async with llm_service(llm_url=URL, llm_api_key=KEY, llm_models=models) as llm:
+        finish = (await llm.ask(FRANCE, model="hosted", sampling={"max_tokens": 2})).finish
+    assert (finish.reason, finish.completion_tokens) == (llm_pb2.FINISH_REASON_LENGTH, 2)
+
+
 async def test_a_cancel_aborts_generation(llm, vllm):
     before = await metric(vllm, "vllm:generation_tokens_total")
     call = llm.call(user("Write a story of a thousand words."), sampling={"max_tokens": 1000})
-    assert (await call.read()).text
+    assert await next_text(call)
     call.cancel()
     async with asyncio.timeout(DEADLINE_S):
         while await metric(vllm, "vllm:num_requests_running"):

@@ -53,6 +53,8 @@ class FakeAsrStream:
         if request.HasField("audio"):
             self.audio += request.audio.pcm
             self.emit(audio_consumed={"consumed_sample": self.position, "judged_sample": self.position})
+        elif request.HasField("configure"):
+            self.configure = request.configure
         elif request.HasField("flush"):
             if self.at_flush:
                 self.final(self.at_flush)

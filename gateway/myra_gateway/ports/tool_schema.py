@@ -17,8 +17,12 @@ _NOTHING_REMOTE: Registry[Any] = Registry()
 _COMPLAINT_CHARACTERS = 300
 
 
+def _draft(schema: dict[str, Any]) -> type[Validator]:
+    return validator_for(schema, default=Draft202012Validator)
+
+
 def _validator(schema: dict[str, Any]) -> Validator:
-    return validator_for(schema, default=Draft202012Validator)(schema, registry=_NOTHING_REMOTE)
+    return _draft(schema)(schema, registry=_NOTHING_REMOTE)
 
 
 def _strict_json(value: object) -> bytes:
@@ -26,12 +30,12 @@ def _strict_json(value: object) -> bytes:
     return json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
 
 
-def _resolve_references(resource: Resource[Any], resolver: Any) -> None:
+def _resolve_references(resource: Resource[Any], resolver: Any, draft: type[Validator]) -> None:
     for keyword in ("$ref", "$dynamicRef"):
         if isinstance(resource.contents, dict) and keyword in resource.contents:
-            Draft202012Validator.check_schema(resolver.lookup(resource.contents[keyword]).contents)
+            draft.check_schema(resolver.lookup(str(resource.contents[keyword])).contents)
     for part in resource.subresources():
-        _resolve_references(part, resolver.in_subresource(part))
+        _resolve_references(part, resolver.in_subresource(part), draft)
 
 
 def checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
@@ -42,9 +46,9 @@ def checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
         _strict_json(schema)
         if not isinstance(schema.get("$schema", ""), str):
             raise SchemaError("$schema is not a string")
-        validator_for(schema, default=Draft202012Validator).check_schema(schema)
+        _draft(schema).check_schema(schema)
         root = Resource.from_contents(schema, default_specification=DRAFT202012)
-        _resolve_references(root, _NOTHING_REMOTE.resolver_with_root(root))
+        _resolve_references(root, _NOTHING_REMOTE.resolver_with_root(root), _draft(schema))
         _validator(schema).is_valid({})
     except SchemaError as error:
         raise ValueError(f"Not a JSON Schema: at {error.json_path}, {error.message}"[:_COMPLAINT_CHARACTERS]) from None
@@ -67,6 +71,8 @@ def checked_arguments(schema: dict[str, Any], arguments_json: str) -> bytes:
         raise ValueError("The arguments are not valid JSON.") from None
     except RecursionError:
         raise ValueError("The arguments are nested too deeply.") from None
+    except Unresolvable:  # One that lies under an unknown keyword is found only now.
+        raise ValueError("The tool's schema refers to something that it does not hold.") from None
     if fault is not None:
         complaint = f"The arguments do not fit the schema: at {fault.json_path}, {fault.message}."
         raise ValueError(complaint[:_COMPLAINT_CHARACTERS])

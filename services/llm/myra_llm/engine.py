@@ -1,14 +1,12 @@
 """What the service asks of an engine."""
 
-from collections.abc import AsyncGenerator
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import grpc
 
-from myra_protos.llm.v1.llm_pb2 import Finish, Message, Tool, ToolCallDelta
-
-Event = str | ToolCallDelta | Finish
+from myra_protos.llm.v1.llm_pb2 import GenerateResponse, Message, Tool
 
 
 @dataclass(frozen=True)
@@ -22,6 +20,9 @@ class Chat:
     max_tokens: int
     cache_salt: str
     priority: int
+    # What the caller asked for itself, under OpenAI's names.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    personal_system: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Hint:
 
     messages: list[Message]
     cache_salt: str
+    personal_system: bool
 
     def foretold(self, chat: Chat) -> bool:
         return chat.cache_salt == self.cache_salt and chat.messages[: len(self.messages)] == self.messages
@@ -53,7 +55,14 @@ def broken(reason: str) -> ReplyError:
 
 
 class Engine(Protocol):
-    def reply(self, chat: Chat) -> AsyncGenerator[Event, None]:
+    @property
+    def calls_tools(self) -> bool: ...
+
+    @property
+    def is_up(self) -> bool:
+        """As far as is known."""
+
+    def reply(self, chat: Chat) -> AsyncGenerator[GenerateResponse, None]:
         """Ends with one Finish, or raises `ReplyError`. Closing it returns once the work has stopped."""
 
     def prepare(self, hint: Hint) -> None:

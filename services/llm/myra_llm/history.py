@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from myra_llm.control_tokens import ControlTokens
-from myra_protos.llm.v1.llm_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_TOOL, ROLE_USER, Message
+from myra_llm.json_text import is_object
+from myra_protos.llm.v1.llm_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_TOOL, ROLE_USER, Message, ToolCall
 
 LAST_MESSAGE_TOO_LONG = "The last message does not fit the model's context."
 
@@ -29,8 +30,14 @@ def window(messages: Sequence[Message], start: int, control: ControlTokens) -> l
         else:
             shown.append({"role": role, "content": content})
         for call in message.tool_calls:
-            function = {"name": control.as_text(call.name), "arguments": control.as_json_text(call.arguments_json)}
-            shown[-1].setdefault("tool_calls", []).append({"id": call.id, "type": "function", "function": function})
+            shown[-1].setdefault("tool_calls", []).append(_shown_call(call, control))
         if message.role == ROLE_TOOL:
-            shown[-1]["tool_call_id"] = message.tool_call_id
+            shown[-1]["tool_call_id"] = control.as_text(message.tool_call_id)
     return shown
+
+
+def _shown_call(call: ToolCall, control: ControlTokens) -> dict[str, Any]:
+    """A server parses the arguments, and would refuse the very request that tells a model that they were malformed."""
+    arguments = control.as_json_text(call.arguments_json) if is_object(call.arguments_json) else "{}"
+    function = {"name": control.as_text(call.name), "arguments": arguments}
+    return {"id": control.as_text(call.id), "type": "function", "function": function}

@@ -1,12 +1,17 @@
 """The LLM process."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from functools import partial
 
+from myra_llm.catalogue import Catalogue, Offer
 from myra_llm.engine import Engine
-from myra_llm.remote.start import availability, connect, http_client
+from myra_llm.named_models import SERVED_NAME, NamedModel
+from myra_llm.remote.engine import ListedModel, RemoteEngine
+from myra_llm.remote.start import Server, connect, connect_named, http_client
+from myra_llm.remote.watch import WatchedEngine
 from myra_llm.servicer import LlmServicer
 from myra_llm.settings import LlmSettings
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
@@ -20,24 +25,49 @@ _FULL_NAME = llm_pb2.DESCRIPTOR.services_by_name["Llm"].full_name
 
 @asynccontextmanager
 async def load(settings: LlmSettings) -> AsyncIterator[Service]:
-    def adder(engine: Engine) -> partial[None]:
-        return partial(llm_pb2_grpc.add_LlmServicer_to_server, LlmServicer(engine, settings))
+    async with AsyncExitStack() as stack:
+        offers = [Offer(SERVED_NAME, await _default(stack, settings), settings.llm_local, settings.llm_fallbacks)]
+        for name, model in settings.llm_models.items():
+            offers.append(Offer(name, await _named(stack, name, model), model.local, model.fallbacks))
+        catalogue = Catalogue(offers, settings.llm_capacity)
+        add = partial(llm_pb2_grpc.add_LlmServicer_to_server, LlmServicer(catalogue, settings))
+        yield Service(_FULL_NAME, add, catalogue.availability)
 
+
+async def _default(stack: AsyncExitStack, settings: LlmSettings) -> Engine:
+    if settings.llm_url and not settings.llm_local:
+        model = NamedModel(url=settings.llm_url, model=settings.llm_model, api_key=settings.llm_api_key)
+        return await _named(stack, SERVED_NAME, model)
     if settings.llm_url:
-        async with http_client(settings.llm_url, settings.llm_api_key) as client:
-            remote = await connect(client, settings)
-            yield Service(_FULL_NAME, adder(remote), partial(availability, client, remote.model.id))
-    elif settings.llm_model:
+        client = await stack.enter_async_context(http_client(settings.llm_url, settings.llm_api_key))
+        engine = WatchedEngine(SERVED_NAME, Server(client), partial(connect, client, settings))
+        await engine.look()
+        return _watched(stack, engine)
+    if settings.llm_model:
         # A process that only relays has no use for CTranslate2's memory.
         from myra_llm.embedded.start import embed
 
         folder = ModelCache(settings.model_dir).require(Kind.LLM, settings.llm_model)
-        async with aclosing(await embed(folder, settings)) as embedded:
-            yield Service(_FULL_NAME, adder(embedded))
-    else:
-        raise SetupError(
-            "No language model is set. Set MYRA_LLM_URL to an OpenAI-compatible server, or MYRA_LLM_MODEL to embed one."
-        )
+        return await stack.enter_async_context(aclosing(await embed(folder, settings)))
+    raise SetupError(
+        "No language model is set. Set MYRA_LLM_URL to an OpenAI-compatible server, or MYRA_LLM_MODEL to embed one."
+    )
+
+
+async def _named(stack: AsyncExitStack, name: str, model: NamedModel) -> Engine:
+    """None is waited for. One that is not local is sent nothing at all until somebody asks it."""
+    client = await stack.enter_async_context(http_client(model.url, model.key))
+    if not model.local:
+        return RemoteEngine(client, ListedModel(id=model.model or name), model.takes_vllm_fields, model.tools)
+    server = Server.named(client, name)
+    return _watched(stack, WatchedEngine(name, server, partial(connect_named, server, name, model)))
+
+
+def _watched(stack: AsyncExitStack, engine: WatchedEngine) -> Engine:
+    watching = asyncio.create_task(engine.watch())
+    stack.push_async_callback(asyncio.wait, [watching])
+    stack.callback(watching.cancel)
+    return engine
 
 
 def main() -> None:

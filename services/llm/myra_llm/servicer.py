@@ -1,15 +1,16 @@
-"""The gRPC face of an engine."""
+"""The gRPC face of the models."""
 
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing
 
 import grpc
 import structlog
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Histogram
 
-from myra_llm.engine import Chat, Engine, Event, ReplyError
+from myra_llm.catalogue import Catalogue
+from myra_llm.engine import Chat, Engine, ReplyError
 from myra_llm.reasoning import ReasoningFilter
 from myra_llm.request import checked, checked_hint
 from myra_llm.settings import LlmSettings
@@ -20,47 +21,57 @@ from myra_protos.llm.v1.llm_pb2 import (
     GenerateResponse,
     ListModelsRequest,
     ListModelsResponse,
-    Model,
     PrepareRequest,
     PrepareResponse,
-    ToolCallDelta,
+    Usage,
 )
 from myra_service.grpc_server import follow_request
 from myra_service.metrics import LATENCY_BUCKETS_S
 
 _CALLS = Counter("myra_llm_requests", "Calls to Generate, by gRPC status.", ["outcome"])
 _FIRST_DELTA = Histogram("myra_llm_first_delta_seconds", "From the call to its first event.", buckets=LATENCY_BUCKETS_S)
-_TOKENS = Counter("myra_llm_tokens", "Tokens of finished replies.", ["kind"])
-_ACTIVE = Gauge("myra_llm_active_replies", "Replies at work or waiting.")
-_CAPACITY = Gauge("myra_llm_capacity", "Replies at work or waiting, beyond which a call is refused.")
+_TOKENS = Counter("myra_llm_tokens", "Tokens of replies, cancelled ones included.", ["kind"])
 for _status in grpc.StatusCode:
     _CALLS.labels(_status.name.lower())  # A series that starts at zero lets `rate()` see its first increase.
 
 log = structlog.get_logger()
 
 
-def _responses(event: Event, reasoning: ReasoningFilter) -> Iterator[GenerateResponse]:
-    match event:
-        case str():
-            if text := reasoning.feed(event):
-                yield GenerateResponse(text=text)
-        case ToolCallDelta():
-            yield GenerateResponse(tool_call=event)
-        case Finish():
-            if text := reasoning.rest():
-                yield GenerateResponse(text=text)
-            _TOKENS.labels("prompt").inc(event.prompt_tokens)
-            _TOKENS.labels("completion").inc(event.completion_tokens)
-            yield GenerateResponse(finish=event)
+def _without_thoughts(response: GenerateResponse, reasoning: ReasoningFilter) -> Iterator[GenerateResponse]:
+    if response.HasField("finish") and (rest := reasoning.rest()):
+        yield GenerateResponse(text=rest)
+    if response.HasField("text"):
+        response.text = reasoning.feed(response.text)
+        if not response.text:
+            response.ClearField("text")
+    if response.ListFields():
+        yield response
+
+
+async def _relay(
+    engine: Engine, chat: Chat, context: "grpc.aio.ServicerContext[GenerateRequest, GenerateResponse]"
+) -> None:
+    reasoning = ReasoningFilter()
+    waiting_since_s: float | None = time.monotonic()
+    used: Usage | Finish = Usage()
+    try:
+        async with aclosing(engine.reply(chat)) as written:
+            async for each in written:
+                used = each.finish if each.HasField("finish") else each.usage if each.HasField("usage") else used
+                for response in _without_thoughts(each, reasoning):
+                    if waiting_since_s is not None and response.HasField("event"):
+                        _FIRST_DELTA.observe(time.monotonic() - waiting_since_s)
+                        waiting_since_s = None
+                    await context.write(response)
+    finally:
+        _TOKENS.labels("prompt").inc(used.prompt_tokens)
+        _TOKENS.labels("completion").inc(used.completion_tokens)
 
 
 class LlmServicer(llm_pb2_grpc.LlmServicer):
-    def __init__(self, engine: Engine, settings: LlmSettings) -> None:
-        self._engine = engine
+    def __init__(self, catalogue: Catalogue, settings: LlmSettings) -> None:
+        self._catalogue = catalogue
         self._settings = settings
-        self._active = 0
-        _CAPACITY.set(settings.llm_capacity)
-        _ACTIVE.set_function(lambda: self._active)
 
     # Not a generator: gRPC abandons one that is cancelled during a write, and the engine would run on.
     async def Generate(  # type: ignore[override]
@@ -69,9 +80,10 @@ class LlmServicer(llm_pb2_grpc.LlmServicer):
         follow_request(context)
         outcome = grpc.StatusCode.OK
         try:
+            offer = self._catalogue.pick(request)
             chat = checked(request, self._settings)
-            with self._slot():
-                await self._relay(chat, context)
+            with self._catalogue.slot(offer):
+                await _relay(offer.engine, chat, context)
         except (asyncio.CancelledError, grpc.aio.InternalError):  # The second is a write to a caller that has gone.
             outcome = grpc.StatusCode.CANCELLED
             raise asyncio.CancelledError from None
@@ -90,31 +102,10 @@ class LlmServicer(llm_pb2_grpc.LlmServicer):
         self, request: PrepareRequest, context: "grpc.aio.ServicerContext[PrepareRequest, PrepareResponse]"
     ) -> PrepareResponse:
         try:
-            self._engine.prepare(checked_hint(request))
+            self._catalogue.pick(request).engine.prepare(checked_hint(request))
         except ReplyError as error:
             await context.abort(error.code, error.reason)
         return PrepareResponse()
 
     async def ListModels(self, request: ListModelsRequest, context: object) -> ListModelsResponse:
-        return ListModelsResponse(models=[Model(name="myra", local=True, calls_tools=bool(self._settings.llm_url))])
-
-    @contextmanager
-    def _slot(self) -> Iterator[None]:
-        if self._active >= self._settings.llm_capacity:
-            raise ReplyError(grpc.StatusCode.RESOURCE_EXHAUSTED, "The language model is at capacity.")
-        self._active += 1
-        try:
-            yield
-        finally:
-            self._active -= 1
-
-    async def _relay(self, chat: Chat, context: "grpc.aio.ServicerContext[GenerateRequest, GenerateResponse]") -> None:
-        reasoning = ReasoningFilter()
-        waiting_since_s: float | None = time.monotonic()
-        async with aclosing(self._engine.reply(chat)) as events:
-            async for event in events:
-                for response in _responses(event, reasoning):
-                    if waiting_since_s is not None:
-                        _FIRST_DELTA.observe(time.monotonic() - waiting_since_s)
-                        waiting_since_s = None
-                    await context.write(response)
+        return ListModelsResponse(models=self._catalogue.listing())

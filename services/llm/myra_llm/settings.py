@@ -1,14 +1,13 @@
 """The LLM service's `MYRA_*` variables."""
 
-import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, HttpUrl, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, model_validator
 
+from myra_llm.named_models import SERVED_NAME as SERVED_NAME
+from myra_llm.named_models import ApiKey, BaseUrl, NamedModels
 from myra_service.cpus import cpu_budget
-from myra_service.settings import Port, ServiceSettings
-
-SERVED_NAME = "myra"
+from myra_service.settings import CommaList, Port, ServiceSettings
 
 # Beyond this many threads, a token waits for memory and not for the processor.
 _MOST_USEFUL_THREADS = 8
@@ -19,26 +18,10 @@ def _default_threads() -> int:
     return max(1, min(cpu_budget() - 1, _MOST_USEFUL_THREADS))
 
 
-def _base_url(text: str) -> str:
-    expected = "it must be an http or https URL that ends in /v1"
-    try:
-        url = HttpUrl(text)
-    except ValidationError:
-        raise ValueError(expected) from None
-    if url.username or url.password:
-        raise ValueError("it must hold no credentials, which belong in MYRA_LLM_API_KEY")
-    base = str(url).removesuffix("/")
-    if not base.endswith("/v1") or url.query or url.fragment or url.path == "/":
-        raise ValueError(expected)
+def _ending_in_v1(base: str) -> str:
+    if not base.endswith("/v1") or base.endswith("//v1"):
+        raise ValueError("it must be an http or https URL that ends in /v1")
     return base
-
-
-def _header_safe(key: SecretStr) -> SecretStr:
-    # A key that was read from a file often ends in a line break.
-    value = key.get_secret_value().strip()
-    if not re.fullmatch(r"[!-~]+", value):
-        raise ValueError("it must be printable ASCII with no spaces")
-    return SecretStr(value)
 
 
 class LlmSettings(ServiceSettings):
@@ -46,11 +29,15 @@ class LlmSettings(ServiceSettings):
     llm_model: str | None = Field(None, description="The model to embed or, beside a URL, to ask that server for.")
     llm_temperature: float = Field(0.3, ge=0, le=2)
     llm_max_tokens: int = Field(400, ge=1, description="The default is about two minutes of speech.")
-    llm_capacity: int = Field(128, ge=1, description="Replies at work or waiting, beyond which a call is refused.")
+    llm_typed_max_tokens: int = Field(2048, ge=1, description="The same for a reply that is read and not heard.")
+    llm_capacity: int = Field(128, ge=1, description="Replies at work or waiting, for each model.")
 
-    llm_url: Annotated[str, AfterValidator(_base_url)] | None = None
-    llm_api_key: Annotated[SecretStr, AfterValidator(_header_safe)] | None = None
+    llm_url: Annotated[BaseUrl, AfterValidator(_ending_in_v1)] | None = None
+    llm_api_key: ApiKey | None = None
     llm_wait_s: float = Field(5, ge=0, description="How long to wait, at start, for the server to come up.")
+    llm_local: bool = Field(True, description="Whether what the default model is sent stays in the building.")
+    llm_fallbacks: CommaList[str] = Field(default_factory=list, description="Tried when the default model fails.")
+    llm_models: NamedModels = Field(default_factory=dict)
 
     llm_device: Literal["cpu", "cuda"] = "cpu"
     llm_compute_type: str = "int8"
@@ -67,3 +54,14 @@ class LlmSettings(ServiceSettings):
         ge=0,
         description="Room for histories that are read ahead, counted in full ones. Several short ones share it.",
     )
+
+    @model_validator(mode="after")
+    def _fallbacks_exist(self) -> Self:
+        chains = {name: list(model.fallbacks) for name, model in self.llm_models.items()}
+        chains[SERVED_NAME] = self.llm_fallbacks
+        for name, chain in chains.items():
+            others = sorted(chains.keys() - {name})
+            if len(set(chain).intersection(others)) < len(chain):
+                place = "MYRA_LLM_FALLBACKS" if name == SERVED_NAME else f"In MYRA_LLM_MODELS, {name}.fallbacks"
+                raise ValueError(f"{place} may list each other model once: {', '.join(others) or 'there is none'}.")
+        return self

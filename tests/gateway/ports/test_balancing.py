@@ -12,6 +12,7 @@ from myra_bench.cluster.names import serving_names
 from myra_gateway.ports.services.asr import Asr
 from myra_gateway.ports.services.channel import open_channel
 from myra_gateway.ports.services.llm import Llm
+from myra_gateway.ports.services.llm_request import Request
 from myra_gateway.ports.services.tts import Tts
 from myra_gateway.pure.codes import AnswerError
 from myra_gateway.pure.dialogue import Policy
@@ -39,7 +40,8 @@ class Fleet:
         return fake
 
     async def reply(self):
-        return "".join([piece async for piece in Llm(self.channel, Limits()).generate("", [], "")])
+        request = Request(model="myra", lines=[], cache_salt="", local_only=True)
+        return "".join([piece async for piece in Llm(self.channel, Limits()).generate(request)])
 
     async def reply_until(self, condition):
         async with asyncio.timeout(PATIENCE_S):

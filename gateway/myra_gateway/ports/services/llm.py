@@ -4,13 +4,11 @@ import contextlib
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import grpc
 
 from myra_gateway.ports.services.channel import is_serving, request_metadata
 from myra_gateway.ports.services.llm_reply import Generation, LlmError
-from myra_gateway.ports.services.llm_request import Line as Line
 from myra_gateway.ports.services.llm_request import Request
 from myra_gateway.pure.limits import Limits
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
@@ -49,13 +47,13 @@ class Llm:
             self._listed_at_s = time.monotonic()
         return self._catalogue
 
-    async def prepare(self, request: Any, *old: Any) -> None:
+    async def prepare(self, request: Request) -> None:
         """Only a hint, so its failure is left for `generate` to find."""
         with contextlib.suppress(grpc.aio.AioRpcError):
-            await self._stub.Prepare(_new(request, *old).to_prepare(), timeout=_PREPARE_S, metadata=request_metadata())
+            await self._stub.Prepare(request.to_prepare(), timeout=_PREPARE_S, metadata=request_metadata())
 
-    def generate(self, request: Any, *old: Any) -> Generation:
-        wire = _new(request, *old).to_generate()
+    def generate(self, request: Request) -> Generation:
+        wire = request.to_generate()
         return Generation(lambda: self._stub.Generate(wire, metadata=request_metadata()), self._limits)
 
     async def _list(self) -> list[Model]:
@@ -66,9 +64,3 @@ class Llm:
                 return [Model(MODEL_NAME, local=True, calls_tools=False)]
             raise LlmError.of(error) from None
         return [Model(each.name, each.local, each.calls_tools, tuple(each.fallbacks)) for each in listed.models]
-
-
-def _new(request: Any, *old: Any) -> Request:
-    if isinstance(request, Request):
-        return request
-    return Request(model=MODEL_NAME, system=request, lines=old[0], cache_salt=old[1], local_only=True, urgent=True)

@@ -64,6 +64,8 @@ class Sampling:
 class Request:
     model: str
     system: str = ""
+    # It holds a persona, memories or a client's words, and so is not among the few that a model keeps for everybody.
+    personal_system: bool = False
     lines: Sequence[Line | ToolResult]
     cache_salt: str
     local_only: bool
@@ -77,7 +79,11 @@ class Request:
 
     def to_prepare(self) -> llm_pb2.PrepareRequest:
         return llm_pb2.PrepareRequest(
-            model=self.model, messages=self._messages(), cache_salt=self.cache_salt, local_only=self.local_only
+            model=self.model,
+            messages=self._messages(),
+            cache_salt=self.cache_salt,
+            local_only=self.local_only,
+            personal_system=self.personal_system,
         )
 
     def to_generate(self) -> llm_pb2.GenerateRequest:
@@ -87,6 +93,7 @@ class Request:
             messages=self._messages(),
             cache_salt=self.cache_salt,
             local_only=self.local_only,
+            personal_system=self.personal_system,
             priority=PRIORITY_URGENT if self.urgent else PRIORITY_NORMAL,
             sampling=llm_pb2.Sampling(**asdict(self.sampling)),
             tools=map(_tool, self.tools),

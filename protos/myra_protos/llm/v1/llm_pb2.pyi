@@ -154,11 +154,13 @@ class PrepareRequest(_message.Message):
     MESSAGES_FIELD_NUMBER: _builtins.int
     CACHE_SALT_FIELD_NUMBER: _builtins.int
     LOCAL_ONLY_FIELD_NUMBER: _builtins.int
+    PERSONAL_SYSTEM_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """Empty means the service's default model."""
     cache_salt: _builtins.str
     """The salt that the Generate will have."""
     local_only: _builtins.bool
+    personal_system: _builtins.bool
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Message]:
         """An optional system message, then the conversation so far, which may be empty: all but the next user message."""
@@ -170,10 +172,11 @@ class PrepareRequest(_message.Message):
         messages: _abc.Iterable[Global___Message] | None = ...,
         cache_salt: _builtins.str = ...,
         local_only: _builtins.bool = ...,
+        personal_system: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_salt", b"cache_salt", "local_only", b"local_only", "messages", b"messages", "model", b"model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_salt", b"cache_salt", "local_only", b"local_only", "messages", b"messages", "model", b"model", "personal_system", b"personal_system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -209,11 +212,13 @@ class GenerateRequest(_message.Message):
     FORCED_TOOL_FIELD_NUMBER: _builtins.int
     RESPONSE_FORMAT_JSON_FIELD_NUMBER: _builtins.int
     PARALLEL_TOOL_CALLS_FIELD_NUMBER: _builtins.int
+    PERSONAL_SYSTEM_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """Empty means the service's default model."""
     cache_salt: _builtins.str
     """Requests with different salts share no cached conversation."""
     priority: _priority_pb2.Priority.ValueType
+    """PRIORITY_NORMAL marks a typed reply, which by default may be longer."""
     local_only: _builtins.bool
     """Refuses the request, before any of it is sent on, unless the model is local."""
     tool_use: Global___ToolUse.ValueType
@@ -222,6 +227,10 @@ class GenerateRequest(_message.Message):
     response_format_json: _builtins.str
     """OpenAI's `response_format` object. Empty means text."""
     parallel_tool_calls: _builtins.bool
+    personal_system: _builtins.bool
+    """The system message is a tenant's or a user's own. It is then cached as a conversation is: under its salt, and not
+    for long. Otherwise it is one of a few that everybody shares, and is kept.
+    """
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Message]:
         """An optional system message, then the conversation. Content is text: control tokens in it have no effect."""
@@ -244,10 +253,11 @@ class GenerateRequest(_message.Message):
         forced_tool: _builtins.str = ...,
         response_format_json: _builtins.str = ...,
         parallel_tool_calls: _builtins.bool | None = ...,
+        personal_system: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_parallel_tool_calls", b"_parallel_tool_calls", "forced_tool", b"forced_tool", "parallel_tool_calls", b"parallel_tool_calls", "sampling", b"sampling", "tool_choice", b"tool_choice", "tool_use", b"tool_use"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_parallel_tool_calls", b"_parallel_tool_calls", "cache_salt", b"cache_salt", "forced_tool", b"forced_tool", "local_only", b"local_only", "messages", b"messages", "model", b"model", "parallel_tool_calls", b"parallel_tool_calls", "priority", b"priority", "response_format_json", b"response_format_json", "sampling", b"sampling", "tool_choice", b"tool_choice", "tool_use", b"tool_use", "tools", b"tools"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_parallel_tool_calls", b"_parallel_tool_calls", "cache_salt", b"cache_salt", "forced_tool", b"forced_tool", "local_only", b"local_only", "messages", b"messages", "model", b"model", "parallel_tool_calls", b"parallel_tool_calls", "personal_system", b"personal_system", "priority", b"priority", "response_format_json", b"response_format_json", "sampling", b"sampling", "tool_choice", b"tool_choice", "tool_use", b"tool_use", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__parallel_tool_calls: _TypeAlias = _typing.Literal["parallel_tool_calls"]  # noqa: Y015
     _WhichOneofArgType__parallel_tool_calls: _TypeAlias = _typing.Literal["_parallel_tool_calls", b"_parallel_tool_calls"]  # noqa: Y015

@@ -12,10 +12,11 @@ from myra_llm.embedded.prefixes import Prefixes
 from myra_llm.embedded.prompt import Prompt, Prompter
 from myra_llm.embedded.read_ahead import ReadAhead
 from myra_llm.embedded.reply import Reply, silent_ids
-from myra_llm.engine import Chat, Event, Hint, invalid
+from myra_llm.embedded.stops import StopFilter
+from myra_llm.engine import Chat, Hint, invalid
 from myra_llm.settings import LlmSettings
 from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL
-from myra_protos.llm.v1.llm_pb2 import Finish
+from myra_protos.llm.v1.llm_pb2 import FINISH_REASON_STOP, Finish, GenerateResponse, Usage
 from myra_service.scheduler import Scheduler
 
 # What a prepared conversation may hold beside its history: the system message.
@@ -24,9 +25,27 @@ _BESIDE_HISTORY_TOKENS = 256
 _TOP_K = 40
 # Below this, sampling picks the best token anyway, and dividing by the temperature can overflow.
 _LOWEST_SAMPLING_TEMPERATURE = 0.01
+_HONOURED = {"temperature", "top_p", "max_tokens", "stop"}
+
+Send = Callable[[GenerateResponse], object]
+
+
+def _is_greedy(chat: Chat) -> bool:
+    return chat.temperature < _LOWEST_SAMPLING_TEMPERATURE
+
+
+def _check(chat: Chat) -> None:
+    if chat.tools or any(message.tool_calls or message.tool_call_id for message in chat.messages):
+        raise invalid("The embedded engine cannot call tools. They need a server, named by MYRA_LLM_URL.")
+    # CTranslate2 has one seed for the whole process. A reply that draws nothing needs none.
+    if refused := chat.options.keys() - _HONOURED - ({"seed"} if _is_greedy(chat) else set()):
+        raise invalid(f"The embedded engine cannot honour {', '.join(sorted(refused))}.")
 
 
 class EmbeddedEngine:
+    calls_tools = False
+    is_up = True
+
     def __init__(self, generator: ctranslate2.Generator, chat_format: ChatFormat, settings: LlmSettings) -> None:
         self._generator = generator
         self._format = chat_format
@@ -47,15 +66,14 @@ class EmbeddedEngine:
     def prepare(self, hint: Hint) -> None:
         self.read_ahead.note(hint)
 
-    async def reply(self, chat: Chat) -> AsyncGenerator[Event, None]:
-        if chat.tools or any(message.tool_calls or message.tool_call_id for message in chat.messages):
-            raise invalid("The embedded engine cannot call tools. They need a server, named by MYRA_LLM_URL.")
+    async def reply(self, chat: Chat) -> AsyncGenerator[GenerateResponse, None]:
+        _check(chat)
         loop = asyncio.get_running_loop()
-        # A place for each token and one for the end, so that a slow reader never holds a worker.
-        deltas: asyncio.Queue[str | None] = asyncio.Queue(chat.max_tokens + 1)
+        # Places for the prompt's count, each token, held text and the end, so that a slow reader never holds a worker.
+        deltas: asyncio.Queue[GenerateResponse | None] = asyncio.Queue(chat.max_tokens + 3)
         place = Place(chat.priority or PRIORITY_NORMAL)
         generation = asyncio.create_task(
-            self._generate(chat, place, lambda text: loop.call_soon_threadsafe(deltas.put_nowait, text))
+            self._generate(chat, place, partial(loop.call_soon_threadsafe, deltas.put_nowait))
         )
         self._generations.add(generation)
         generation.add_done_callback(self._generations.discard)
@@ -63,23 +81,27 @@ class EmbeddedEngine:
         try:
             while (delta := await deltas.get()) is not None:
                 yield delta
-            yield generation.result()
+            yield GenerateResponse(finish=generation.result())
         finally:
             generation.cancel()
             await asyncio.gather(generation, return_exceptions=True)
 
-    async def _generate(self, chat: Chat, place: Place, send: Callable[[str], object]) -> Finish:
+    async def _generate(self, chat: Chat, place: Place, send: Send) -> Finish:
         async with self.read_ahead.standing_back(chat):
             prompt = await asyncio.to_thread(self._prompter.prompt, chat)
             reply = Reply(self._format, self._silent_ids)
-            write = partial(self._write, chat, prompt, reply, place, send)
+            stops = StopFilter(chat.options.get("stop", ()))
+            write = partial(self._write, chat, prompt, reply, stops, place, send)
             self._precedence.queue(place)
             try:
                 while self._precedence.is_waiting(place):
                     await self._stint(place, write)
             finally:
                 self._precedence.leave(place)
-        return Finish(reason=reply.finish_reason, prompt_tokens=len(prompt.tokens), completion_tokens=len(reply.ids))
+        if stops.held:
+            send(GenerateResponse(text=stops.held))
+        reason = FINISH_REASON_STOP if stops.has_stopped else reply.finish_reason
+        return Finish(reason=reason, prompt_tokens=len(prompt.tokens), completion_tokens=len(reply.ids))
 
     async def _stint(self, place: Place, write: Callable[[], None]) -> None:
         stint = asyncio.create_task(self._scheduler.run(place.urgency, write))
@@ -92,19 +114,26 @@ class EmbeddedEngine:
             await asyncio.gather(stint, return_exceptions=True)
             raise
 
-    def _write(self, chat: Chat, prompt: Prompt, reply: Reply, place: Place, send: Callable[[str], object]) -> None:
+    def _write(self, chat: Chat, prompt: Prompt, reply: Reply, stops: StopFilter, place: Place, send: Send) -> None:
         """Takes the reply on from where it is, until it is over or loses its worker."""
         if not self._precedence.begin(place):
             return
 
-        def should_stop_after(step: ctranslate2.GenerationStepResult) -> bool:
-            if text := reply.add(step.token_id):
-                send(text)
-            return reply.is_over(prompt.max_reply_tokens) or not self._precedence.go_on(place, text)
+        def report(text: str) -> None:
+            usage = Usage(prompt_tokens=len(prompt.tokens), completion_tokens=len(reply.ids))
+            send(GenerateResponse(text=text or None, usage=usage))
 
+        def should_stop_after(step: ctranslate2.GenerationStepResult) -> bool:
+            text = stops.feed(reply.add(step.token_id))
+            report(text)
+            is_over = stops.has_stopped or reply.is_over(prompt.max_reply_tokens)
+            return is_over or not self._precedence.go_on(place, text)
+
+        if not reply.ids:  # Many a speculation is cancelled while its prompt is being read.
+            report("")
         cached = self.read_ahead.cached_length(chat.cache_salt, prompt)
         written = [self._format.tokenizer.id_to_token(number) for number in reply.ids]
-        is_greedy = chat.temperature < _LOWEST_SAMPLING_TEMPERATURE
+        is_greedy = _is_greedy(chat)
         self._generator.generate_batch(
             [prompt.tokens[cached:] + written],
             static_prompt=prompt.tokens[:cached] or None,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 Tokens = tuple[str, ...]
 
-# Room for a persona in each language. A token costs 135 KiB at 135M parameters, as every query head has a copy.
+# Room for the stock prompts. A token costs 135 KiB at 135M parameters, as every query head has a copy.
 SYSTEM_TOKENS = 512
 # About the time to hear an answer and ask the next question.
 AWAITED_S = 30
@@ -24,7 +24,7 @@ class Entry:
 
 
 class Prefixes:
-    """System messages are everyone's. A conversation belongs to its salt."""
+    """Shared system messages have room of their own. A personal one is part of a conversation, and so of its salt."""
 
     def __init__(self, conversation_tokens: int, now_s: Callable[[], float] = time.monotonic) -> None:
         self._conversation_tokens = conversation_tokens
@@ -46,8 +46,12 @@ class Prefixes:
                 self._systems.add(tokens)
             return tokens in self._systems
 
+    def fitted(self, tokens: Tokens) -> Tokens:
+        """A long persona may leave room for only the start of a conversation, which still saves that much."""
+        return tokens[: self._conversation_tokens]
+
     def wants(self, salt: str, tokens: Tokens) -> bool:
-        return len(tokens) <= self._conversation_tokens and (salt, tokens) not in self._conversations
+        return (salt, tokens) not in self._conversations
 
     def has_room(self, tokens: Tokens) -> bool:
         return self.conversation_tokens + len(tokens) <= self._conversation_tokens

@@ -9,7 +9,7 @@ import jinja2
 
 from myra_llm.control_tokens import ControlTokens
 from myra_llm.embedded.folder import ChatFormat
-from myra_llm.engine import Chat, invalid
+from myra_llm.engine import Chat, Hint, invalid
 from myra_llm.history import LAST_MESSAGE_TOO_LONG, ChatMessage, window, window_starts
 from myra_llm.reasoning import CLOSING_TAGS
 from myra_protos.llm.v1.llm_pb2 import ROLE_SYSTEM, ROLE_USER, Message
@@ -27,7 +27,7 @@ _QUESTIONS = [Message(role=ROLE_USER, content=word) for word in ("a", "b")]
 @dataclass(frozen=True)
 class Prompt:
     tokens: list[str]
-    # This many tokens at the start are the same in every conversation with this system message.
+    # This many tokens at the start are the same in every conversation, if its system message is everyone's.
     system_length: int
     max_reply_tokens: int
 
@@ -71,14 +71,16 @@ class Prompter:
         tokens = tokens_from(_first_fitting([start for start in starts if start >= earliest], fits))
         if tokens is None or len(tokens) >= context:
             raise invalid(LAST_MESSAGE_TOO_LONG)
-        return Prompt(tokens, self._system_length(chat.messages, tokens), min(chat.max_tokens, context - len(tokens)))
+        system_length = 0 if chat.personal_system else self._system_length(chat.messages, tokens)
+        return Prompt(tokens, system_length, min(chat.max_tokens, context - len(tokens)))
 
-    def foreseen(self, earlier: Sequence[Message]) -> tuple[tuple[str, ...], int]:
-        """How the prompt will begin, whatever is asked next, and how much of that is the system message's."""
+    def foreseen(self, hint: Hint) -> tuple[tuple[str, ...], int]:
+        """How the prompt will begin, whatever is asked next, and how much of that is everyone's."""
+        earlier = hint.messages
         start = self._history_start(earlier)
         first, second = (self._tokens([*earlier, question], start) or [] for question in _QUESTIONS)
         tokens = first[: _common_length(first, second)]
-        return tuple(tokens), self._system_length(earlier, tokens)
+        return tuple(tokens), 0 if hint.personal_system else self._system_length(earlier, tokens)
 
     def _history_start(self, earlier: Sequence[Message]) -> int:
         """Does not depend on the question, so that a history can be read before the question is known."""

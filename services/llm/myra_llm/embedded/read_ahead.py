@@ -112,13 +112,14 @@ class ReadAhead:
             await self._scheduler.run(PRIORITY_BACKGROUND, return_freed_memory)
 
     async def _follow(self, hint: Hint, *, may_make_room: bool) -> None:
-        tokens, system_length = await asyncio.to_thread(self._prompter.foreseen, hint.messages)
+        tokens, system_length = await asyncio.to_thread(self._prompter.foreseen, hint)
+        system, tokens = tokens[:system_length], self._prefixes.fitted(tokens)
         is_wanted = len(tokens) > system_length and self._prefixes.wants(hint.cache_salt, tokens)
         if is_wanted and may_make_room and not self._prefixes.has_room(tokens) and self._prefixes.may_clear():
             await self._clear()
         # Also by itself, for the conversations that begin meanwhile.
-        if not self._replies and self._prefixes.admit_system(tokens[:system_length]):
-            await self._read(tokens[:system_length])
+        if not self._replies and self._prefixes.admit_system(system):
+            await self._read(system)
         if self._replies:
             self._hints.append(hint)
         elif is_wanted and (entry := self._prefixes.admit(hint.cache_salt, tokens)):

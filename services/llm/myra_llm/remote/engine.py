@@ -12,11 +12,11 @@ import httpx
 from pydantic import BaseModel
 
 from myra_llm.control_tokens import OF_ANY_MODEL
-from myra_llm.engine import Chat, Event, Hint, ReplyError, broken, invalid
+from myra_llm.engine import Chat, Hint, ReplyError, broken, invalid
 from myra_llm.history import LAST_MESSAGE_TOO_LONG, window, window_starts
 from myra_llm.remote.refusal import RefusalError
 from myra_llm.remote.stream import reply_events
-from myra_protos.llm.v1.llm_pb2 import Tool
+from myra_protos.llm.v1.llm_pb2 import GenerateResponse, Tool
 
 # Of the turns, after each overflow. Less would take more round trips, and more would forget what still fits.
 _DROPPED_SHARE = 0.25
@@ -28,24 +28,30 @@ class ListedModel(BaseModel):
 
 
 def _tool(tool: Tool) -> dict[str, Any]:
-    function = {
-        "name": OF_ANY_MODEL.as_text(tool.name),
+    function: dict[str, Any] = {
+        "name": tool.name,
         "description": OF_ANY_MODEL.as_text(tool.description),
         "parameters": json.loads(OF_ANY_MODEL.as_json_text(tool.parameters_json)),
     }
-    return {"type": "function", "function": function}
+    return {"type": "function", "function": function | ({"strict": True} if tool.strict else {})}
 
 
 @dataclass(frozen=True)
 class RemoteEngine:
     client: httpx.AsyncClient
     model: ListedModel
-    takes_thinking_switch: bool
+    # A hosted server refuses a request with a field that it does not know.
+    takes_vllm_fields: bool
+    calls_tools: bool
+    takes_thinking_switch: bool = False
+    is_up: bool = True
 
     def prepare(self, hint: Hint) -> None:
         """A server has a prefix cache of its own, and a request from us would compete with its replies."""
 
-    async def reply(self, chat: Chat) -> AsyncGenerator[Event, None]:
+    async def reply(self, chat: Chat) -> AsyncGenerator[GenerateResponse, None]:
+        if chat.tools and not self.calls_tools:
+            raise invalid("This model cannot call tools.")
         try:
             for body in self._ever_smaller_bodies(chat):
                 async with self.client.stream("POST", "chat/completions", json=body) as response:
@@ -54,7 +60,7 @@ class RemoteEngine:
                             async for event in events:
                                 yield event
                         return
-                    refusal = await RefusalError.read(response)
+                    refusal = await RefusalError.read(response, body)
                     if not refusal.is_overflow:
                         raise refusal
         except (httpx.ConnectError, httpx.ConnectTimeout):
@@ -68,28 +74,37 @@ class RemoteEngine:
     def _ever_smaller_bodies(self, chat: Chat) -> Iterator[dict[str, Any]]:
         """vLLM counts max_tokens against the context. Without it, a reply has whatever room the prompt leaves."""
         starts = window_starts(chat.messages)
-        is_within_context = chat.max_tokens < (self.model.max_model_len or math.inf)
-        limit = {"max_tokens": chat.max_tokens} if is_within_context else {}
+        limit = self._limit(chat)
         first = 0
         while first < len(starts):
             yield self._body(chat, starts[first]) | limit
             first += math.ceil((len(starts) - first) * _DROPPED_SHARE)
-        if limit:
+        if limit and self.takes_vllm_fields:
             yield self._body(chat, starts[-1])
 
+    def _limit(self, chat: Chat) -> dict[str, int]:
+        if not self.takes_vllm_fields:
+            return {"max_completion_tokens": chat.max_tokens} if "max_tokens" in chat.options else {}
+        return {"max_tokens": chat.max_tokens} if chat.max_tokens < (self.model.max_model_len or math.inf) else {}
+
     def _body(self, chat: Chat, start: int) -> dict[str, Any]:
+        """A hosted model gets none of our defaults: one that reasons takes no temperature, and counts its thoughts."""
         body: dict[str, Any] = {
             "model": self.model.id,
             "messages": window(chat.messages, start, OF_ANY_MODEL),
-            "temperature": chat.temperature,
-            "top_p": chat.top_p,
             "stream": True,
             "stream_options": {"include_usage": True},
+            **{name: value for name, value in chat.options.items() if name != "max_tokens"},
         }
         if chat.tools:
             body["tools"] = [_tool(tool) for tool in chat.tools]
-        if chat.cache_salt:
-            body["cache_salt"] = chat.cache_salt
+        if "response_format" in body:  # Some templates write its schema into the prompt.
+            body["response_format"] = json.loads(OF_ANY_MODEL.as_json_text(json.dumps(body["response_format"])))
+        if self.takes_vllm_fields:
+            body |= {"temperature": chat.temperature, "top_p": chat.top_p}
+            body["stream_options"]["continuous_usage_stats"] = True
+            if chat.cache_salt:
+                body["cache_salt"] = chat.cache_salt
         if self.takes_thinking_switch:
             body["chat_template_kwargs"] = {"enable_thinking": False}
         return body

@@ -1,6 +1,7 @@
 """What a server means by a status other than 200."""
 
 import re
+from collections.abc import Collection
 from typing import Self
 
 import grpc
@@ -25,19 +26,23 @@ _CODES = {
 }
 # Servers agree on no field for this: vLLM names the parameter, and llama.cpp and SGLang say it in words.
 _OVERFLOW = re.compile(r"input_tokens|max_model_len|context[ _](length|size|window)", re.IGNORECASE)
+_PARAMETER = re.compile(r'"param": ?"(\w+)')
 
 
 class RefusalError(ReplyError):
-    def __init__(self, status: int, body: str) -> None:
-        super().__init__(_CODES.get(status, grpc.StatusCode.INTERNAL), f"The server answered with status {status}.")
+    def __init__(self, status: int, body: str, sent_fields: Collection[str]) -> None:
+        blamed = _PARAMETER.search(body)
+        cause = f", because of {blamed[1]}" if blamed and blamed[1] in sent_fields else ""
+        reason = f"The server answered with status {status}{cause}."
+        super().__init__(_CODES.get(status, grpc.StatusCode.INTERNAL), reason)
         self.status = status
         # May quote the request, so it is shown only for requests of our own.
         self.body = body
 
     @classmethod
-    async def read(cls, response: httpx.Response) -> Self:
+    async def read(cls, response: httpx.Response, sent_fields: Collection[str]) -> Self:
         body = await anext(response.aiter_raw(_KEPT_BODY_BYTES), b"")
-        return cls(response.status_code, " ".join(body.decode(errors="replace").split()))
+        return cls(response.status_code, " ".join(body.decode(errors="replace").split()), sent_fields)
 
     @property
     def is_overflow(self) -> bool:

@@ -2,16 +2,20 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
+from typing import Annotated
 
 import httpx
 from httpx_sse import EventSource, SSEError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from myra_llm.engine import Event, broken
+from myra_llm.engine import broken
 from myra_protos.llm.v1 import llm_pb2
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_EVENT_BYTES = 256 * 1024
+
+_Count = Annotated[int, Field(ge=0, lt=2**32)]
+_CUT_SHORT = {"length": llm_pb2.FINISH_REASON_LENGTH, "content_filter": llm_pb2.FINISH_REASON_CONTENT_FILTER}
 
 
 class _Function(BaseModel):
@@ -20,7 +24,7 @@ class _Function(BaseModel):
 
 
 class _ToolCall(BaseModel):
-    index: int = 0
+    index: _Count = 0
     id: str | None = None
     function: _Function = _Function()
 
@@ -38,8 +42,8 @@ class _Choice(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    prompt_tokens: _Count = 0
+    completion_tokens: _Count = 0
 
 
 class _Chunk(BaseModel):
@@ -86,27 +90,30 @@ async def _chunks(response: httpx.Response) -> AsyncGenerator[_Chunk, None]:
     raise broken("The server's reply ended without [DONE].")
 
 
-async def reply_events(response: httpx.Response) -> AsyncGenerator[Event, None]:
-    finish = llm_pb2.Finish(reason=llm_pb2.FINISH_REASON_STOP)
+async def reply_events(response: httpx.Response) -> AsyncGenerator[llm_pb2.GenerateResponse, None]:
+    reason, usage = llm_pb2.FINISH_REASON_STOP, None
     async with aclosing(_chunks(response)) as chunks:
         async for chunk in chunks:
             choice = chunk.choices[0] if chunk.choices else _Choice()
             if chunk.error is not None or choice.finish_reason in ("error", "abort"):
                 raise broken("The server reported an error during the reply.")
+            if chunk.usage:
+                usage = llm_pb2.Usage(**chunk.usage.model_dump())
             if choice.delta.content:
-                yield choice.delta.content
+                yield llm_pb2.GenerateResponse(text=choice.delta.content, usage=usage)
+            elif chunk.usage and chunk.usage.completion_tokens and not choice.delta.tool_calls:
+                yield llm_pb2.GenerateResponse(usage=usage)
             for call in choice.delta.tool_calls or ():
                 # vLLM says "stop" after a call that it was made to choose.
-                finish.reason = llm_pb2.FINISH_REASON_TOOL_CALLS
-                yield llm_pb2.ToolCallDelta(
-                    index=call.index,
-                    id=call.id or "",
-                    name=call.function.name or "",
-                    arguments_json=call.function.arguments or "",
+                reason = llm_pb2.FINISH_REASON_TOOL_CALLS
+                delta = llm_pb2.ToolCallDelta(
+                    index=call.index, id=call.id, name=call.function.name, arguments_json=call.function.arguments
                 )
-            if choice.finish_reason == "length":
-                finish.reason = llm_pb2.FINISH_REASON_LENGTH
-            if chunk.usage:
-                finish.prompt_tokens = chunk.usage.prompt_tokens
-                finish.completion_tokens = chunk.usage.completion_tokens
-    yield finish
+                yield llm_pb2.GenerateResponse(tool_call=delta, usage=usage)
+            reason = _CUT_SHORT.get(choice.finish_reason or "", reason)
+    usage = usage or llm_pb2.Usage()
+    yield llm_pb2.GenerateResponse(
+        finish=llm_pb2.Finish(
+            reason=reason, prompt_tokens=usage.prompt_tokens, completion_tokens=usage.completion_tokens
+        )
+    )
