@@ -1,0 +1,137 @@
+"""`talk --mic` with a stand-in for the sound card's library, against the real gateway."""
+
+import asyncio
+import contextlib
+import importlib
+import os
+import subprocess
+import sys
+import time
+import types
+
+import numpy as np
+import pytest
+
+from myra_client import Client
+from myra_service.errors import SetupError
+from tests.support.clips import clip
+from tests.support.gateway import until
+from tests.support.stack import failure
+
+
+class PortAudioError(Exception):
+    pass
+
+
+class Stream:
+    """A microphone gives a steady level. Both run ahead of real time, to keep the tests short."""
+
+    latency = 0.01
+
+    def __init__(self, samplerate):
+        self.samplerate, self.audible_s, self.fault, self.is_closed = samplerate, 0, None, False
+
+    def open(self, device, **_):
+        if device:
+            raise ValueError(f"No input device matching {device!r}")
+        return self
+
+    def start(self):
+        pass
+
+    def read(self, samples):
+        time.sleep(0.004)
+        if self.fault:
+            raise self.fault
+        return np.full(samples, 1000, "<i2").tobytes(), False
+
+    def write(self, pcm):
+        time.sleep(0.004)
+        self.audible_s += np.count_nonzero(np.frombuffer(pcm, "<i2")) / self.samplerate
+
+    def close(self):
+        self.is_closed = True
+
+
+@pytest.fixture
+def card(monkeypatch, gateway):
+    card = types.SimpleNamespace(microphone=Stream(44100), speaker=Stream(48000), PortAudioError=PortAudioError)
+    card.RawInputStream, card.RawOutputStream = card.microphone.open, card.speaker.open
+    card.query_devices = lambda: [{"index": 3, "name": "Headset", "max_input_channels": 1, "max_output_channels": 2}]
+    monkeypatch.setitem(sys.modules, "sounddevice", card)
+    monkeypatch.setattr(importlib.import_module("myra_cli.sound_card"), "sounddevice", card)
+    talk_live = importlib.import_module("myra_cli.talk_live").talk_live
+
+    def talk(duplex=False, microphone=None):
+        return asyncio.create_task(talk_live(Client(gateway.url, gateway.token), None, duplex, microphone, None))
+
+    card.talk = talk
+    return card
+
+
+async def ask(gateway):
+    await until(lambda: gateway.asr.streams and gateway.asr.streams[0].position)
+    [asr] = gateway.asr.streams
+    asr.begin()
+    asr.final("What time is it?")
+    return asr
+
+
+def conversation(capsys):
+    return [line for line in capsys.readouterr().out.splitlines() if line.startswith(("You", "Myra"))]
+
+
+@pytest.mark.parametrize("duplex", [False, True])
+async def test_it_plays_the_answer_and_ctrl_c_stores_the_last_words(gateway, card, capsys, duplex):
+    gateway.tts.clip = lambda _: clip(0.5)
+    talking = card.talk(duplex)
+    asr = await ask(gateway)
+    await until(lambda: card.speaker.audible_s > 0.97)
+    played_at = asr.position
+    await until(lambda: asr.position > played_at + 16000 and asr.audio[-2:] != bytes(2))
+    asr.begin()
+    asr.at_flush = "Book a table"
+    talking.cancel()
+    await talking
+
+    assert conversation(capsys) == ["You: What time is it?", "Myra: Sure. It is noon.", "You: Book a table"]
+    assert card.speaker.audible_s == pytest.approx(1, abs=0.03)
+    assert set(np.frombuffer(asr.audio, "<i2")[100:]) == ({1000} if duplex else {0, 1000})
+    assert card.microphone.is_closed and card.speaker.is_closed
+
+
+@pytest.mark.parametrize(("duplex", "answer"), [(False, "Myra: Sure. It is noon."), (True, "Myra: Sure. [stopped]")])
+async def test_enter_stops_the_answer(gateway, card, capsys, monkeypatch, duplex, answer):
+    long_clip, lines = clip(20), []
+    gateway.tts.clip = lambda _: long_clip
+    with contextlib.ExitStack() as files:
+        keyboard, terminal = (files.enter_context(os.fdopen(end, "r+b", buffering=0)) for end in os.openpty())
+        monkeypatch.setattr(sys, "stdin", terminal)
+        talking = card.talk(duplex)
+        await ask(gateway)
+        await until(lambda: card.speaker.audible_s)
+        keyboard.write(b"\n")
+        await until(lambda: lines.extend(conversation(capsys)) or len(lines) == 2)
+        talking.cancel()
+        await talking
+    assert lines[1] == answer
+    assert card.speaker.audible_s < 20
+
+
+async def test_a_device_that_is_wrong_or_unplugged_is_named(gateway, card):
+    with pytest.raises(SetupError, match=r"matching 'USB'\. Give --input-device one of 3 \(Headset\)"):
+        await card.talk(microphone="USB")
+    assert (await gateway.admin.get("/conversations")).json()["items"] == []
+    card.microphone.fault = PortAudioError("Unanticipated host error")
+    with pytest.raises(SetupError, match="input device failed"):
+        await card.talk()
+
+
+@pytest.mark.parametrize(
+    ("library", "cause"), [("None", "needs myra-voice[mic]"), ("raise OSError('not found')", "needs PortAudio")]
+)
+def test_a_missing_library_is_one_line(tmp_path, library, cause):
+    (tmp_path / "sounddevice.py").write_text(library)
+    hide = "import sys; sys.modules['sounddevice'] = None; " if library == "None" else ""
+    command = [sys.executable, "-c", hide + "from myra_cli.main import main; main()", "talk", "--mic"]
+    assert cause in failure(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True))
