@@ -2,15 +2,26 @@
 
 import asyncio
 import itertools
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from faster_whisper import WhisperModel
 
 import myra_client as myra
+from myra_bench.arena import Plan
+from myra_bench.barge_in import run as barge_in
+from myra_bench.barge_in.call import Scene
+from myra_bench.barge_in.cases import Kind, cases_of
 from myra_bench.recordings import load_recordings
 from tests.support.speech import silence, spoken
+
+LONG_ANSWER = "Tell me a long story about a dragon."
 
 
 async def converse(stack, pcm, until):
@@ -93,3 +104,39 @@ def test_talk_can_say_a_text_itself(stack, tmp_path):
     talk = stack.run("talk", "--say", "Please tell me about the weather.", "--out", tmp_path / "answer.mp3")
     assert re.match("You: .*weather.*\nMyra: .+", talk.stdout), talk
     assert myra.read_audio(tmp_path / "answer.mp3")
+
+
+def example(stack, name, *files):
+    command = [sys.executable, Path(__file__).parents[2] / "examples" / name, *files]
+    variables = os.environ | {"MYRA_URL": stack.url, "MYRA_TOKEN": stack.token}
+    result = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_the_examples(stack, voice_path, tmp_path):
+    def recording(text):
+        soundfile.write(file := tmp_path / f"{len(text)}.wav", np.frombuffer(spoken(voice_path, text), "<i2"), 16000)
+        return file
+
+    printed = example(stack, "ask.py", recording("What is the capital of France?"), tmp_path / "answer.mp3")
+    assert re.fullmatch(r"user: .*France.*\nassistant: .*Paris.*", printed, re.DOTALL)
+    assert myra.read_audio(tmp_path / "answer.mp3")
+    printed = example(stack, "interrupt.py", recording(LONG_ANSWER), recording("No, please stop."))
+    assert re.search(r"^BargeIn\n.*Cancelled\nuser: .*\nassistant: .+ \[stopped\]\n", printed, re.DOTALL), printed
+
+
+async def test_a_real_stop_cancels_an_answer_and_neither_a_cough_nor_its_echo_does(stack, voice_path, speech_dir):
+    recordings, question = load_recordings(speech_dir, "short", "noise"), spoken(voice_path, LONG_ANSWER)
+    cases = [case for kind in (Kind.STOP, Kind.COUGH, Kind.ECHO) for case in cases_of(kind, recordings, 1)]
+    async with stack.client() as admin:
+        result = await barge_in.run(
+            admin, Plan(stack.url), question, cases, Scene(after_s=0.5, listen_s=3, watch_s=1.5), 1
+        )
+    assert [each.faults for each in result.kinds] == [{}, {}, {}], result
+
+
+async def test_openwop_hears_what_it_has_spoken(stack):
+    async with stack.client() as client:
+        speech = await client.openwop.synthesize("The weather is fine today.")
+        assert "weather" in (await client.openwop.transcribe(url=speech.url, language="en")).final_text
