@@ -91,3 +91,13 @@ async def test_a_failed_inference_is_internal_and_quotes_nothing(stub, monkeypat
     monkeypatch.setattr(Voice, "speak", lambda *_: {}["what was said"])
     failed = call(stub)
     assert (await failed.code(), await failed.details()) == (grpc.StatusCode.INTERNAL, "Synthesis failed.")
+
+
+async def test_background_work_leaves_places_for_live_answers(stub, gate):
+    waiting = [call(stub, priority=PRIORITY_BACKGROUND) for _ in range(2)]
+    await until_metric("myra_tts_active_clips", 2)
+    assert await call(stub, priority=PRIORITY_BACKGROUND).code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+    waiting.append(call(stub))
+    await until_metric("myra_tts_active_clips", 3)
+    gate.opened.set()
+    assert all(response.audio for response in await asyncio.gather(*waiting))

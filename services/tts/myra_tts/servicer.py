@@ -10,7 +10,7 @@ import onnxruntime
 import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
-from myra_protos.common.v1.priority_pb2 import Priority
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, Priority
 from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
 from myra_service.grpc_server import follow_request
 from myra_service.metrics import LATENCY_BUCKETS_S
@@ -87,7 +87,9 @@ class TtsServicer(tts_pb2_grpc.TtsServicer):
         voice = self._catalogue.voices.get(request.voice) or self._catalogue.for_language(request.language)
         if voice is None:
             await _refuse(context, grpc.StatusCode.NOT_FOUND, "No such voice is loaded. ListVoices names the others.")
-        if self._scheduler.load >= self._capacity:
+        # Work that nobody is listening to yet must not use up the places of those who are.
+        places = self._capacity / 2 if request.priority == PRIORITY_BACKGROUND else self._capacity
+        if self._scheduler.load >= places:
             await _refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, "The speech service is at capacity.")
         started_s = time.monotonic()
         try:

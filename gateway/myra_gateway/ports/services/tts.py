@@ -7,18 +7,26 @@ import structlog
 
 from myra_gateway.ports.services.channel import is_serving, request_metadata
 from myra_gateway.pure.codes import AnswerCode, AnswerError
-from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL, PRIORITY_URGENT
-from myra_protos.tts.v1 import tts_pb2
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
+from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
 
 log = structlog.get_logger()
 
 _DEADLINE_S = 60
+_LIST_DEADLINE_S = 5
 
 
 @dataclass(frozen=True)
 class Speech:
     audio: bytes
     duration_ms: int
+
+
+@dataclass(frozen=True)
+class Voice:
+    name: str
+    language: str
+    sample_rate: int
 
 
 class Tts:
@@ -42,11 +50,35 @@ class Tts:
             format=tts_pb2.AUDIO_FORMAT_MP3,
             priority=PRIORITY_URGENT if urgent else PRIORITY_NORMAL,
         )
+        return await self._speech(request)
+
+    async def pcm(self, text: str, voice: Voice, speed: float = 1) -> Speech:
+        """For a caller who is not in a conversation, and so goes after all who are."""
+        request = tts_pb2.SynthesizeRequest(
+            text=text,
+            voice=voice.name,
+            speed=speed,
+            format=tts_pb2.AUDIO_FORMAT_PCM_S16LE,
+            sample_rate=voice.sample_rate,
+            priority=PRIORITY_BACKGROUND,
+        )
+        return await self._speech(request)
+
+    async def voices(self) -> list[Voice]:
+        stub = tts_pb2_grpc.TtsStub(self._channel)
+        try:
+            listed = await stub.ListVoices(tts_pb2.ListVoicesRequest(), timeout=_LIST_DEADLINE_S)
+        except grpc.aio.AioRpcError as error:
+            log.warning("voices could not be listed", status=error.code().name)
+            raise AnswerError(AnswerCode.SPEECH_FAILED) from None
+        return [Voice(voice.name, voice.language, voice.sample_rate) for voice in listed.voices]
+
+    async def _speech(self, request: tts_pb2.SynthesizeRequest) -> Speech:
         call = self._synthesize(request, timeout=_DEADLINE_S, metadata=request_metadata())
         try:
             [response] = [each async for each in call]
         except grpc.aio.AioRpcError as error:
-            log.warning("synthesis failed", status=error.code().name, language=language)
+            log.warning("synthesis failed", status=error.code().name, language=request.language)
             busy = error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
             raise AnswerError(AnswerCode.SPEECH_BUSY if busy else AnswerCode.SPEECH_FAILED) from None
         finally:

@@ -13,7 +13,10 @@ from starlette.types import Receive, Scope, Send
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
+from myra_gateway.ports.access import Principal
 from myra_gateway.pure.codes import Close, SessionError
+from myra_gateway.session import Resources
+from myra_gateway.session.streams import Stream
 from myra_gateway.wires.http.audio_socket import AudioSocket
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_service.logs import REQUEST_ID_KEY
@@ -53,7 +56,7 @@ async def forward(request: Request, replica: str | None) -> StreamingResponse | 
         return None
 
 
-async def forward_socket(client: WebSocket, replica: str | None) -> bool:
+async def forward_socket(client: WebSocket, caller: Principal, replica: str | None) -> bool:
     """Returns when either side has closed, or at once with False where `forward` gives None."""
     if not _is_elsewhere(client, replica):
         return False
@@ -71,10 +74,14 @@ async def forward_socket(client: WebSocket, replica: str | None) -> bool:
         for option in _PROBES:
             upstream.transport.get_extra_info("socket").setsockopt(*option)
         await client.accept()
-        checked = AudioSocket(client, client.app.state.resources.limits)
-        sending = tasks.create_task(_send_up(checked, upstream))
-        await _send_down(upstream, checked)
-        sending.cancel()
+        resources: Resources = client.app.state.resources
+        checked = AudioSocket(client, resources.limits)
+        stream = Stream(caller, False, lambda close: ends.append(tasks.create_task(_end(checked, upstream, close))))
+        ends = [tasks.create_task(_send_up(checked, upstream))]
+        with resources.streams.connected(stream):
+            await _send_down(upstream, checked)
+        for task in ends:
+            task.cancel()
     return True
 
 
@@ -97,8 +104,13 @@ async def _send_up(client: AudioSocket, upstream: ClientConnection) -> None:
             while True:
                 await upstream.send(await client.receive())
         except SessionError as error:
-            await client.close(error.close)
-            await upstream.close()
+            await _end(client, upstream, error.close)
+
+
+async def _end(client: AudioSocket, upstream: ClientConnection, close: Close) -> None:
+    """The holder takes it for a hang-up, and so keeps the last words."""
+    await client.close(close)
+    await upstream.close()
 
 
 async def _send_down(upstream: ClientConnection, client: AudioSocket) -> None:

@@ -1,0 +1,75 @@
+"""`callSpeechSynthesizer`, the voices that it takes, and the audio behind its URLs."""
+
+from uuid import UUID
+
+from fastapi import APIRouter, Request, Response
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.services.tts import Voice
+from myra_gateway.ports.store.media import MEDIA_PATH
+from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.pure.runs import Workflow
+from myra_gateway.session import Resources
+from myra_gateway.wires.http.callers import Caller, Shared
+from myra_gateway.wires.http.errors import Refusal, not_found
+from myra_gateway.wires.openwop.audio_files import FORMATS, Format
+from myra_gateway.wires.openwop.bodies import Synthesis
+from myra_gateway.wires.openwop.calls import Call, Calls, Here
+from myra_gateway.wires.openwop.gates import MaySynthesise
+from myra_gateway.wires.openwop.speaker import Speaker, failed, id_of, voices
+
+MODEL = "piper"
+VOICES_PATH = "/v1/host/voice/voices"
+
+router = APIRouter()
+
+
+@router.post("/v1/host/voice/synthesize")
+async def synthesize(
+    order: Synthesis, request: Request, caller: MaySynthesise, resources: Shared, calls: Here
+) -> Response:
+    call = await start_synthesis(order, caller, resources, calls)
+    return await call.response(request)
+
+
+@router.get(VOICES_PATH)
+async def list_voices(_: MaySynthesise, resources: Shared) -> dict[str, list[dict[str, str]]]:
+    return {"voices": [{"voiceId": id_of(each), "languageCode": each.language} for each in await voices(resources)]}
+
+
+@router.get(MEDIA_PATH + "/{media_id}")
+async def read_media(media_id: UUID, caller: Caller, resources: Shared) -> Response:
+    if (asset := await resources.store.media.get(caller.tenant_id, media_id)) is None:
+        raise not_found("media")
+    return Response(asset.audio, headers={"Cache-Control": "no-store"}, media_type=asset.mime_type)
+
+
+async def start_synthesis(order: Synthesis, caller: Principal, resources: Resources, calls: Calls) -> Call:
+    if order.stream and not resources.runs.arms.streaming_synthesis:
+        raise failed("streaming_unsupported", "This host has streaming synthesis turned off.")
+    order.check_route(MODEL)
+    if len(order.text) > (limit := resources.limits.synthesis_characters):
+        raise Refusal(400, "content_too_long", f"The text may have at most {limit} characters.")
+    wanted = _format(order)
+    voice = pick_voice(order.voice_id, order.language_code, caller, await voices(resources))
+    return calls.start(resources, caller, Workflow.SYNTHESIS, Speaker(resources, caller, order, voice, wanted).speak)
+
+
+def _format(order: Synthesis) -> Format:
+    for each in FORMATS:
+        spellings = ("", each.mime_type, f"audio/{each.name}", f"audio/x-{each.name}")
+        if (order.format or "").lower() in ("", each.name) and (order.mime_type or "").lower() in spellings:
+            return each
+    known = " or ".join(f"{each.name} ({each.mime_type})" for each in FORMATS)
+    raise failed("format_unsupported", f"format and mimeType must agree on {known}.")
+
+
+def pick_voice(voice_id: str, language: str | None, caller: Principal, loaded: list[Voice]) -> Voice:
+    usual = caller.dictation_language if caller.dictation_language in LANGUAGES else LANGUAGES[0]
+    if voice_id == "default" or voice_id.startswith("host:"):
+        fitting = [voice for voice in loaded if voice.language == (language or usual)]
+    else:
+        fitting = [voice for voice in loaded if id_of(voice) == voice_id and language in (None, voice.language)]
+    if not fitting:
+        raise failed("voice_not_found", f"No such voice is loaded for the language. {VOICES_PATH} lists the others.")
+    return max(fitting, key=lambda voice: voice.language == usual)
