@@ -127,7 +127,7 @@ CONFIGURE = {"configure": {}}
     [
         [],
         [{"audio": {}}],
-        [CONFIGURE, CONFIGURE],
+        [CONFIGURE, {"configure": {"language": "de-DE"}}],
         [CONFIGURE, {}],
         [CONFIGURE, {"audio": {"pcm": b"odd"}}],
         [{"configure": {"language": "de-DE"}}],

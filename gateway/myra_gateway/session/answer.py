@@ -7,24 +7,26 @@ from typing import Any, Literal
 
 import structlog
 
-from myra_gateway.chat import Thread
+from myra_gateway.chat import Flush, Thread
 from myra_gateway.ports import metrics
 from myra_gateway.ports.metrics import Stage
+from myra_gateway.ports.services.tts import Speech
 from myra_gateway.ports.store.records import Pace
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.dialogue.effects import PrepareAnswer
-from myra_gateway.pure.dialogue.inputs import AnswerFinished, AnswerReady
+from myra_gateway.pure.dialogue.inputs import AnswerFinished, AnswerReady, ClipSent, FromAnswer, ToolWanted
 from myra_gateway.pure.limits import LANGUAGES
-from myra_gateway.pure.speakable import Sentence, Splitter
+from myra_gateway.pure.speakable import Sentence
 from myra_gateway.session.outbox import Clip, Outbox
 from myra_gateway.session.resources import Resources
+from myra_gateway.session.script import Script
 from myra_gateway.session.stopwatch import Stopwatch
 
 log = structlog.get_logger()
 
 
 class Answer:
-    """Nothing is sent before `release`, or stored before that or a stop. After a void, nothing ever is."""
+    """Nothing is sent before `release`, or stored before that or a stop. After a void, only `cut` stores."""
 
     def __init__(
         self,
@@ -33,10 +35,10 @@ class Answer:
         resources: Resources,
         outbox: Outbox,
         send: Callable[[Clip], None],
-        report: Callable[[AnswerReady | AnswerFinished], None],
+        report: Callable[[FromAnswer], None],
     ) -> None:
-        self._id, self._question = order.answer_id, order.question
-        self._thread = thread
+        self._id, self._language = order.answer_id, order.question.language
+        self._reply = resources.chat.spoken(thread, order.question, self._may_act)
         self._resources = resources
         self._limits = resources.limits
         self._outbox = outbox
@@ -47,24 +49,55 @@ class Answer:
         self._announced = asyncio.Event()
         self._released = asyncio.Event()
         self._halted: asyncio.Future[Literal["void", "stop"]] = loop.create_future()
-        # Bounded by `spoken_bytes`. None ends it.
-        self._sentences: asyncio.Queue[Sentence | None] = asyncio.Queue()
-        self._spoken_bytes = 0
-        self._pieces: list[str] = []
+        self._decision: asyncio.Future[bool] = loop.create_future()
+        self._has_run = asyncio.Event()
+        self._script = Script(
+            self._language, self._limits.spoken_bytes, clause_first=thread.principal.pace is Pace.EAGER
+        )
+        # For each clip that was sent, where it ends in the text.
+        self._clip_ends: list[int] = []
+        self._heard_s = self._spoken_s = 0.0
+        self._outcome: str = "cancelled"
         self._keeping: asyncio.Task[AnswerFinished] | None = None
         self._text_fault: AnswerCode | None = None
         self._speech_fault: AnswerCode | None = None
 
-    def announce(self) -> None:
+    def announce(self, heard_s: float) -> None:
+        self._heard_s, self._outcome = heard_s, "aborted"
         self._announced.set()
 
     def release(self) -> None:
         self._released.set()
 
+    def decide(self, *, may_act: bool) -> None:
+        if not self._decision.done():
+            self._decision.set_result(may_act)
+
     def halt(self, how: Literal["void", "stop"]) -> None:
         self._halted.set_result(how)
 
+    def ended(self, code: AnswerCode) -> None:
+        """The dialogue has ended it, and says why."""
+        self._outcome = code
+
     async def run(self) -> None:
+        try:
+            await self._run()
+        finally:
+            self._has_run.set()
+            self._reply.meter(self._outcome, heard_s=self._heard_s, spoken_s=self._spoken_s)
+
+    async def cut(self, heard_clips: int) -> None:
+        """After a void, or after its end: leaves the text of these clips as its message."""
+        await self._has_run.wait()
+        text = self._script.text(self._clip_ends[heard_clips - 1]) if heard_clips else ""
+        if self._keeping and (message_id := self._keeping.result().message_id):
+            await self._reply.cut(message_id, text)
+            self._report(AnswerFinished(self._id, message_id if text else None, None))
+        else:
+            self._report(await self._store(text, partial=True))
+
+    async def _run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             work = tasks.create_task(self._work(tasks))
             ends: list[asyncio.Future[Any]] = [work, self._halted]
@@ -84,7 +117,12 @@ class Answer:
             self._text_fault = AnswerCode.ANSWER_FAILED
         await self._floor()
         kept = await asyncio.shield(self._keep(tasks, partial=True))
-        self._report(AnswerFinished(self._id, kept.message_id, self._text_fault or kept.code or self._speech_fault))
+        # A tool was refused. If something had been said by then it stays, which `interrupted` would deny.
+        stands = self._text_fault is AnswerCode.INTERRUPTED and self._script.text()
+        code = (None if stands else self._text_fault) or kept.code or self._speech_fault
+        if not self._halted.done():
+            self._outcome = code or "ok"
+            self._report(AnswerFinished(self._id, kept.message_id, code))
 
     async def _spend_budget(self) -> None:
         await self._announced.wait()
@@ -96,59 +134,63 @@ class Answer:
             await self._read_model()
         except AnswerError as error:
             self._text_fault = error.code
-        self._sentences.put_nowait(None)
+        self._script.close()
         if self._text_fault is None:
             # Stored now, so that the text is whole even if the speaking of it is cut short.
             await self._released.wait()
             self._keep(tasks, partial=False)
 
     async def _read_model(self) -> None:
-        chat, language = self._resources.chat, self._question.language
-        if language not in LANGUAGES:
+        if self._language not in LANGUAGES:
             raise AnswerError(AnswerCode.SPEECH_UNSUPPORTED_LANGUAGE)
-        lines = await chat.history(self._thread, self._question)
+        await self._reply.open()
         self._stopwatch.lap(Stage.HISTORY)
-        splitter = Splitter(language, clause_first=self._thread.principal.pace is Pace.EAGER)
-        async with contextlib.aclosing(chat.reply(self._thread, lines, language)) as pieces:
+        async with contextlib.aclosing(self._reply.pieces()) as pieces:
             async for piece in pieces:
                 self._stopwatch.lap(Stage.FIRST_TOKEN)
-                self._pieces.append(piece)
-                if self._speech_fault is None:
-                    self._queue(splitter.feed(piece))
-        if not "".join(self._pieces).strip():
+                if isinstance(piece, Flush):
+                    self._script.flush()
+                else:
+                    self._script.add(piece)
+                if self._script.has_sentence:
+                    self._stopwatch.lap(Stage.FIRST_SENTENCE)
+        if not self._script.text():
             raise AnswerError(AnswerCode.ANSWER_FAILED)
-        self._queue(splitter.finish())
+        self._script.flush()
 
-    def _queue(self, sentences: list[Sentence]) -> None:
-        for sentence in sentences:
-            self._stopwatch.lap(Stage.FIRST_SENTENCE)
-            self._spoken_bytes += len(sentence.text.encode())
-            if self._spoken_bytes > self._limits.spoken_bytes:
-                self._speech_fault = self._speech_fault or AnswerCode.ANSWER_TOO_LONG
-                return
-            self._sentences.put_nowait(sentence)
+    async def _may_act(self) -> bool:
+        self._decision = asyncio.get_running_loop().create_future()
+        self._report(ToolWanted(self._id))
+        return await self._decision and not self._halted.done()
 
     async def _speak(self) -> None:
-        seq = 0
         try:
-            while sentence := await self._sentences.get():
+            while sentence := await self._script.next_sentence():
+                self._stopwatch.lap(Stage.FIRST_SENTENCE)
                 await self._outbox.room()
-                speech = await self._resources.tts.speak(sentence.spoken, self._question.language, urgent=seq == 0)
+                speech = await self._resources.tts.speak(sentence.spoken, self._language, urgent=not self._clip_ends)
+                self._spoken_s += speech.duration_ms / 1000
                 if len(speech.audio) > self._limits.clip_bytes:
                     raise AnswerError(AnswerCode.SPEECH_FAILED)
-                if not speech.audio:
-                    continue
-                if seq == 0:
-                    self._stopwatch.lap(Stage.SYNTHESISE)
-                    await self._floor()
-                    self._stopwatch.lap(Stage.FLOOR)
-                    metrics.first_audio_seconds.observe(self._stopwatch.total_s)
-                if not self._halted.done():
-                    self._send(Clip(self._id, seq, sentence.text, speech.audio, speech.duration_ms / 1000))
-                seq += 1
+                if speech.audio:
+                    await self._play(sentence, speech)
+            if self._script.is_too_long:
+                raise AnswerError(AnswerCode.ANSWER_TOO_LONG)
         except AnswerError as error:
             self._speech_fault = error.code
         await self._floor()
+
+    async def _play(self, sentence: Sentence, speech: Speech) -> None:
+        seq, duration_s = len(self._clip_ends), speech.duration_ms / 1000
+        if seq == 0:
+            self._stopwatch.lap(Stage.SYNTHESISE)
+            await self._floor()
+            self._stopwatch.lap(Stage.FLOOR)
+            metrics.first_audio_seconds.observe(self._stopwatch.total_s)
+        if not self._halted.done():
+            self._clip_ends.append(sentence.end_offset)
+            self._send(Clip(self._id, seq, sentence.text, speech.audio, duration_s))
+            self._report(ClipSent(self._id, sentence.text, sentence.spoken, duration_s, speech.audio))
 
     async def _floor(self) -> None:
         if not self._released.is_set():
@@ -157,15 +199,11 @@ class Answer:
 
     def _keep(self, tasks: asyncio.TaskGroup, *, partial: bool) -> asyncio.Task[AnswerFinished]:
         """Stores the text once, in a task that outlives a halt."""
-
-        async def keep() -> AnswerFinished:
-            text = "".join(self._pieces).strip()
-            try:
-                chat = self._resources.chat
-                message_id = await chat.keep(self._thread, self._question, text, partial=partial) if text else None
-            except AnswerError as error:
-                return AnswerFinished(self._id, None, error.code)
-            return AnswerFinished(self._id, message_id, None)
-
-        self._keeping = self._keeping or tasks.create_task(keep())
+        self._keeping = self._keeping or tasks.create_task(self._store(self._script.text(), partial=partial))
         return self._keeping
+
+    async def _store(self, text: str, *, partial: bool) -> AnswerFinished:
+        try:
+            return AnswerFinished(self._id, await self._reply.keep(text, partial=partial) if text else None, None)
+        except AnswerError as error:
+            return AnswerFinished(self._id, None, error.code)

@@ -16,6 +16,7 @@ from myra_gateway.pure.codes import AnswerCode, Close, SessionError
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue.inputs import Input, TurnStored
 from myra_gateway.session.answer import Answer
+from myra_gateway.session.meter import Meter
 from myra_gateway.session.outbox import Clip, Outbox
 from myra_gateway.session.resources import Resources
 
@@ -31,17 +32,21 @@ class Conversation:
         send: Callable[[Clip], None],
         spawn: Callable[[Coroutine[Any, Any, None]], object],
         report: Callable[[Input], None],
+        meter: Meter,
         language: str,
     ) -> None:
         self._language = language
         self._thread = thread
         self._resources = resources
         self._outbox = outbox
+        self._meter = meter
         self._send = send
         self._spawn = spawn
         self._report = report
         self._in_order = asyncio.Lock()
         self._answers: dict[UUID, Answer] = {}
+        # The last to be released, which can still be cut after it has run.
+        self._audible: Answer | None = None
         self._interrupted_at: dict[UUID, float] = {}
 
     def prepare(self) -> None:
@@ -57,14 +62,25 @@ class Conversation:
                 self._spawn(self._run(effect.answer_id, answer))
             case fx.AnswerStarted():
                 self._language = effect.language
-                self._answers[effect.answer_id].announce()
+                self._answers[effect.answer_id].announce(self._meter.take_s())
             case fx.ReleaseAnswer():
-                self._answers[effect.answer_id].release()
+                self._audible = self._answers[effect.answer_id]
+                self._audible.release()
+            case fx.ToolDecided() if effect.answer_id in self._answers:
+                self._answers[effect.answer_id].decide(may_act=effect.allowed)
+            case fx.CutAnswer() if self._audible:
+                self._outbox.drop_clips(effect.answer_id)
+                self._audible.halt("void")
+                self._audible.ended(AnswerCode.BARGED_IN)
+                self._spawn(self._cut(self._audible, effect.heard_clips))
             case fx.VoidAnswer():
                 self._answers[effect.answer_id].halt("void")
             case fx.StopAnswer():
                 self._answers[effect.answer_id].halt("stop" if effect.keeps_text else "void")
-            case fx.AnswerEnded(code=AnswerCode.INTERRUPTED):
+            case fx.AnswerEnded(code=AnswerCode.INTERRUPTED | AnswerCode.BARGED_IN as code) if (
+                effect.answer_id in self._answers
+            ):
+                self._answers[effect.answer_id].ended(code)
                 self._interrupted_at[effect.answer_id] = time.monotonic()
             case fx.AnswerEnded(code=None):
                 self.prepare()
@@ -76,6 +92,10 @@ class Conversation:
         del self._answers[answer_id]
         if interrupted_at := self._interrupted_at.pop(answer_id, None):
             metrics.barge_in_seconds.observe(time.monotonic() - interrupted_at)
+
+    async def _cut(self, answer: Answer, heard_clips: int) -> None:
+        await answer.cut(heard_clips)
+        self.prepare()
 
     async def _store(self, turn: fx.Turn) -> None:
         messages = self._resources.store.messages

@@ -43,6 +43,11 @@ class Outbox:
         self._count(event, +1)
         self._filled.set()
 
+    def drop_clips(self, answer_id: UUID) -> None:
+        for event in [each for each in self._events if isinstance(each, Clip) and each.answer_id == answer_id]:
+            self._events.remove(event)
+            self._count(event, -1)
+
     async def room(self) -> None:
         await self._has_room.wait()
 

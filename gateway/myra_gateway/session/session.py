@@ -19,9 +19,11 @@ from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES, SAMPLE_RATE
 from myra_gateway.session.conversation import Conversation
 from myra_gateway.session.ending import RECOGNISE_SHARE, SEND_SHARE, STORE_SHARE, Ending
+from myra_gateway.session.meter import Meter
 from myra_gateway.session.observer import Observer
 from myra_gateway.session.outbox import Clip, Event, Outbox, Ready
 from myra_gateway.session.resources import Resources
+from myra_gateway.session.runs import RunLog
 from myra_gateway.session.streams import Stream
 
 log = structlog.get_logger()
@@ -47,13 +49,15 @@ class Session:
     def __init__(
         self, resources: Resources, principal: Principal, policy: Policy, subscriber: Subscriber | None = None
     ) -> None:
-        self._subscribers = [subscriber] if subscriber else []
+        self._meter = Meter()
+        self._subscribers: list[Subscriber] = [self._meter, subscriber] if subscriber else [self._meter]
+        self._run: RunLog | None = None
         self._resources = resources
         self._policy = policy
         self._limits = policy.limits
         self._loop = asyncio.get_running_loop()
         self._ending = Ending(policy.limits)
-        self._stream = Stream(principal, policy.converses, self._end)
+        self._stream = Stream(principal, policy.converses, self.end)
         self._dialogue = Dialogue(policy, uuid4)
         self._outbox = Outbox(policy.limits.unsent_audio_bytes)
         self._observer = Observer()
@@ -65,12 +69,26 @@ class Session:
         self._timer_at = 0.0
         self._heard_at = 0.0
 
+    @property
+    def backlog_samples(self) -> int:
+        return self._dialogue.backlog_samples
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self._dialogue.is_at_rest
+
     async def run(self, wire: Wire) -> None:
         started_at = self._loop.time()
         with self._resources.streams.connected(self._stream), contextlib.suppress(TimeoutError):
             async with self._ending.part(SEND_SHARE), asyncio.TaskGroup() as tasks:
                 sending = tasks.create_task(self._send_all(wire))
-                await self._converse(wire)
+                try:
+                    await self._converse(wire)
+                finally:
+                    self._account()
+                with contextlib.suppress(TimeoutError):
+                    async with self._ending.part(STORE_SHARE):
+                        await self._resources.streams.hand_over(self._stream)
                 close = self._ending.close
                 log.info("session ended", outcome=metrics.session_outcome(close))
                 metrics.sessions.labels(metrics.session_outcome(close)).inc()
@@ -88,15 +106,19 @@ class Session:
             thread = Thread(principal, conversation_id)
             language = self._policy.language or LANGUAGES[0]
             self._conversation = Conversation(
-                thread, resources, self._outbox, self._publish, self._spawn, self._apply, language
+                thread, resources, self._outbox, self._publish, self._spawn, self._apply, self._meter, language
             )
-        await resources.streams.admit(self._stream)
-        self._asr = await resources.asr.open(self._policy)
+        await resources.streams.admit(self._stream, conversation_id)
+        self._asr = await resources.asr.open(dialled := self._policy)
+        if self._policy is not dialled:
+            self._asr.retune(self._policy)
         self._apply(inputs.RecogniserReady(self._asr.has_turn_model))
         self._heard_at = self._loop.time()
         self._outbox.put(Ready(self._policy.language))
         self._opened.set()
         if self._conversation:
+            self._run = resources.runs.open(principal, conversation_id, lambda: self.end(Close.CANCELLED))
+            self._subscribers.append(self._run)
             self._conversation.prepare()
 
     def hear(self, pcm: bytes) -> None:
@@ -108,6 +130,16 @@ class Session:
         self._heard_at = self._loop.time()
         self._asr.send_audio(pcm, may_gather=self._dialogue.is_at_rest)
         self._apply(inputs.AudioArrived(samples))
+
+    def retune(self, policy: Policy) -> None:
+        """Changes the language and the holds, before `open` or after."""
+        if policy == self._policy or self._ending.has_begun:
+            return
+        self._policy = policy
+        self._dialogue.retune(policy)
+        if self._asr:
+            self._asr.retune(policy)
+            self._apply(inputs.Tick())
 
     def tell(self, event: inputs.FromClient) -> None:
         self._apply(event)
@@ -129,16 +161,22 @@ class Session:
                 self._spawn(self._resources.streams.release(self._stream))
         except TimeoutError:
             log.error("the last words could not be stored in time")
-            self._end(Close.INTERNAL_ERROR)
+            self.end(Close.INTERNAL_ERROR)
         finally:
             if self._asr:
                 self._asr.close()
+
+    def _account(self) -> None:
+        outcome = metrics.session_outcome(self._ending.close)
+        self._meter.record_rest(self._resources.store.requests, self._stream.principal, outcome)
+        if self._run:
+            self._run.end(self._ending.close)
 
     async def _listen(self, wire: Wire) -> None:
         if not self._stream.principal.may_stream(converses=self._policy.converses):
             raise SessionError(Close.NOT_ENTITLED)
         await wire.listen(self)
-        self._end(Close.STOPPED)
+        self.end(Close.STOPPED)
 
     async def _watch_the_time(self) -> None:
         await self._opened.wait()
@@ -160,7 +198,7 @@ class Session:
                         self._asr.send_gathered()
         except TimeoutError:
             log.warning("the recogniser did not finish in time")
-            self._end(Close.UNAVAILABLE)
+            self.end(Close.UNAVAILABLE)
         except Exception as error:
             self._fail(error)
         finally:
@@ -171,7 +209,7 @@ class Session:
         async for event in self._outbox:
             await wire.send(event)
 
-    def _end(self, close: Close) -> None:
+    def end(self, close: Close) -> None:
         first = not self._ending.has_begun
         self._ending.begin(close)
         if first:
@@ -182,14 +220,14 @@ class Session:
     def _fail(self, error: Exception) -> None:
         match error:
             case SessionError():
-                self._end(error.close)
+                self.end(error.close)
             case ConversationNotFound():
-                self._end(Close.CONVERSATION_NOT_FOUND)
+                self.end(Close.CONVERSATION_NOT_FOUND)
             case ConversationReadOnly():
-                self._end(Close.CONVERSATION_READ_ONLY)
+                self.end(Close.CONVERSATION_READ_ONLY)
             case _:
                 log.error("session failed", exc_info=error)
-                self._end(Close.UNAVAILABLE if isinstance(error, StorageFault) else Close.INTERNAL_ERROR)
+                self.end(Close.UNAVAILABLE if isinstance(error, StorageFault) else Close.INTERNAL_ERROR)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """A failure ends the session in good order, instead of cancelling the tasks that still have words to store."""
@@ -212,6 +250,8 @@ class Session:
                 self._asr.flush()
             elif self._asr and isinstance(effect, fx.ForgetTurn):
                 self._asr.forget_turn()
+            elif self._asr and isinstance(effect, fx.ExpectEcho):
+                self._asr.expect_echo(effect.audio, effect.start_sample)
             elif self._conversation:
                 self._conversation.carry_out(effect)
         # The deadline moves with every frame. An early tick is harmless, so the timer is only ever brought forward.

@@ -60,6 +60,10 @@ class Listener:
         self._withdraw_judgement()
         self._send(StreamResponse(cleared=Cleared()))
 
+    def retune(self, options: Options) -> None:
+        self._segmenter.close_after_samples = options.close_after_samples
+        self._transcripts.fix_language(options.languages.fixed)
+
     def end_turn(self) -> None:
         self._turn_start_sample = None
         self._transcripts.end_turn()

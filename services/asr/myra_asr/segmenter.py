@@ -111,7 +111,7 @@ class _Silent:
 
 class Segmenter:
     def __init__(self, close_after_samples: int, all_is_speech: bool = False) -> None:
-        self._close_after_samples = close_after_samples
+        self.close_after_samples = close_after_samples
         self._all_is_speech = all_is_speech
         self._state: _Silent | _Speaking | _Pausing = _Silent(0 if all_is_speech else -PRE_ROLL_SAMPLES)
         self._position = 0
@@ -214,7 +214,7 @@ class Segmenter:
             return []
         clip = self._state.clip
         early = [silence for length, silence in _EARLY_CLOSES if self._position - clip.start_sample >= length]
-        due = self._position - clip.end_sample >= min([self._close_after_samples, *early])
+        due = self._position - clip.end_sample >= min([self.close_after_samples, *early])
         return [self._close(clip)] if due else []
 
     def _close(self, clip: Clip) -> Closed:

@@ -46,6 +46,8 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                 outbox.put_nowait(StreamResponse(ready=Ready(has_turn_model=self._engine.has_turn_model)))
                 async for request in requests:
                     match request.WhichOneof("request"):
+                        case "configure":
+                            listener.retune(parse_options(request.configure, self._engine.languages))
                         case "audio":
                             await listener.hear(request.audio.pcm)
                         case "flush":
@@ -55,7 +57,7 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                         case "turn_ended":
                             listener.end_turn()
                         case _:
-                            raise ContractError("After configure, send audio, flush, clear or turn_ended.")
+                            raise ContractError("A request must be configure, audio, flush, clear or turn_ended.")
                     listener.work_ahead()
                     await outbox.join()
 

@@ -7,7 +7,7 @@ depends on the order of the requests, and never on their timing.
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from myra_asr.audio import RATE, Samples
@@ -110,6 +110,9 @@ class Transcripts:
 
     def flush(self) -> None:
         self._owed.append(_Owed(self._tasks.create_task(self._send_flushed(self._last_owed)), None))
+
+    def fix_language(self, language: str | None) -> None:
+        self._languages = replace(self._languages, fixed=language)
 
     def end_turn(self) -> None:
         self._turn += 1

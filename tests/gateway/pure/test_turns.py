@@ -207,7 +207,7 @@ def test_another_language_gives_a_notice_and_nothing_else():
     assert call.log == [(0, fx.SpeechBegan(0))]
     call.finishes("Che ore sono?", "it", then=3000)
     call.ends()
-    assert call.of(fx.ForClient) == [fx.LanguageSkipped("it")]
+    assert call.of(fx.InProtocol) == [fx.LanguageSkipped("it")]
 
 
 def test_a_wrong_guess_at_another_language_is_cleared_and_not_stored():

@@ -8,11 +8,10 @@ import grpc
 import structlog
 
 from myra_gateway.ports import metrics
-from myra_gateway.ports.services.asr_stream import AsrStream
+from myra_gateway.ports.services.asr_stream import AsrStream, configure_for
 from myra_gateway.ports.services.channel import is_serving, request_metadata
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.dialogue import Policy
-from myra_gateway.pure.limits import LANGUAGES
 from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 
 log = structlog.get_logger()
@@ -32,9 +31,7 @@ class Asr:
         return any(await asyncio.gather(*map(is_serving, self._channels)))
 
     async def open(self, policy: Policy) -> AsrStream:
-        configure = asr_pb2.Configure(
-            language=policy.language or "", expected_languages=LANGUAGES, close_after_ms=policy.close_after_ms
-        )
+        configure = configure_for(policy)
         channels = list(self._channels)
         self._channels.rotate(-1)
         refusal, faults_left = Close.UNAVAILABLE, max(len(channels), _LEAST_ATTEMPTS)
@@ -68,4 +65,4 @@ async def _dial(channel: grpc.aio.Channel, configure: asr_pb2.Configure) -> AsrS
     except BaseException:
         call.cancel()
         raise
-    return AsrStream(call, has_turn_model=response.ready.has_turn_model)
+    return AsrStream(call, has_turn_model=response.ready.has_turn_model, cancels_echo=response.ready.cancels_echo)

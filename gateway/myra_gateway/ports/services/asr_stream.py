@@ -11,8 +11,8 @@ import grpc
 import structlog
 
 from myra_gateway.pure.codes import Close, SessionError
-from myra_gateway.pure.dialogue import inputs
-from myra_gateway.pure.limits import SAMPLE_BYTES, SAMPLE_RATE
+from myra_gateway.pure.dialogue import Policy, inputs
+from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES, SAMPLE_RATE
 from myra_protos.asr.v1 import asr_pb2
 
 log = structlog.get_logger()
@@ -35,8 +35,9 @@ _GATHERED_BYTES = _GATHERED_S * SAMPLE_RATE * SAMPLE_BYTES
 class AsrStream:
     """Sending never waits: the session bounds what is queued here, by the recogniser's acknowledgements."""
 
-    def __init__(self, call: AsrCall, *, has_turn_model: bool) -> None:
+    def __init__(self, call: AsrCall, *, has_turn_model: bool, cancels_echo: bool = False) -> None:
         self.has_turn_model = has_turn_model
+        self._cancels_echo = cancels_echo
         self._call = call
         self._queued: deque[bytearray | asr_pb2.StreamRequest] = deque()
         self._gathered = bytearray()
@@ -68,6 +69,14 @@ class AsrStream:
     def flush(self) -> None:
         self._flushes_owed += 1
         self._queue(asr_pb2.StreamRequest(flush=asr_pb2.Flush()))
+
+    def retune(self, policy: Policy) -> None:
+        self._queue(asr_pb2.StreamRequest(configure=configure_for(policy)))
+
+    def expect_echo(self, audio: bytes, start_sample: int) -> None:
+        # During an upgrade it may be of the release before, which ends a stream over a request that it does not know.
+        if self._cancels_echo:
+            self._queue(asr_pb2.StreamRequest(playing=asr_pb2.Playing(audio=audio, start_sample=start_sample)))
 
     def forget_turn(self) -> None:
         self._queue(asr_pb2.StreamRequest(turn_ended=asr_pb2.TurnEnded()))
@@ -114,6 +123,12 @@ class AsrStream:
         self.send_gathered()
         self._queued.append(request)
         self._wake.set()
+
+
+def configure_for(policy: Policy) -> asr_pb2.Configure:
+    return asr_pb2.Configure(
+        language=policy.language or "", expected_languages=LANGUAGES, close_after_ms=policy.close_after_ms
+    )
 
 
 def _translate(response: asr_pb2.StreamResponse) -> inputs.Heard | None:

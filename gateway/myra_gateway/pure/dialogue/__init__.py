@@ -6,6 +6,9 @@ Whatever the order of its inputs, the dialogue holds to this:
 - A turn is announced only after it is stored.
 - Each `AnswerStarted` gets one `AnswerEnded`, unless the session ends first, and answers never overlap.
 - An answer shows and stores nothing before `ReleaseAnswer` or `StopAnswer`, and a voided one gets neither.
+- A tool is allowed only for a stored turn after which the speaker has kept silent for the whole floor.
+- Each `BargedIn` gets one `Continued` or `Cancelled`, unless the session ends first. A backchannel or an echo over an
+  answer counts as a sound with no words in it.
 - After `Ending` no answer is started or released, and after `Drained` none is left running.
 """
 

@@ -1,7 +1,9 @@
 """One answer at a time: speculation, the wait for the floor, and coalescing.
 
-None --> Speculating --> Held --> Released --> None
+None --> Speculating --> Held --> Released --> (in duplex) Playing --> None
   '----------------------^  '--> None (interrupted)
+
+Released or Playing --> Cutting --> None (cancelled)
 """
 
 from collections.abc import Callable
@@ -35,14 +37,32 @@ class Held:
 @dataclass(frozen=True)
 class Released:
     id: UUID
+    stored: TurnStored
+
+
+@dataclass(frozen=True)
+class Playing:
+    """It has ended, and can still be cancelled, because the client has not played all of it."""
+
+    id: UUID
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """Its message is being cut to what was heard. No answer starts meanwhile, so the next one sees the cut text."""
+
+    id: UUID
+    # After an `AnswerEnded` only this tells the client to read the message again, so it waits for the cut.
+    owed: fx.Cancelled | None
 
 
 class Answers:
-    def __init__(self, new_id: Callable[[], UUID]) -> None:
+    def __init__(self, new_id: Callable[[], UUID], *, until_played: bool) -> None:
         self._new_id = new_id
+        self._until_played = until_played
         self._pending: TurnStored | None = None
         self._failed_question: fx.Question | None = None
-        self.state: Speculating | Held | Released | None = None
+        self.state: Speculating | Held | Released | Playing | Cutting | None = None
 
     @property
     def await_floor(self) -> bool:
@@ -63,7 +83,7 @@ class Answers:
         return effects
 
     def answer(self, stored: TurnStored) -> list[fx.Effect]:
-        if isinstance(self.state, Held | Released):
+        if isinstance(self.state, Held | Released | Playing | Cutting):
             self._pending = stored
             return [fx.ForgetTurn()]
         question = fx.Question(stored.message_id, stored.turn.text, stored.turn.reply_language)
@@ -89,7 +109,7 @@ class Answers:
         return []
 
     def release(self, held: Held) -> list[fx.Effect]:
-        self.state = Released(held.id)
+        self.state = Released(held.id, held.stored)
         return [fx.ReleaseAnswer(held.id), fx.ForgetTurn()]
 
     def interrupt(self, held: Held) -> list[fx.Effect]:
@@ -97,17 +117,39 @@ class Answers:
         return [fx.VoidAnswer(held.id), fx.AnswerEnded(held.id, None, AnswerCode.INTERRUPTED)]
 
     def finished(self, event: AnswerFinished) -> list[fx.Effect]:
-        if self.state != Released(event.answer_id):
+        state, ended = self.state, fx.AnswerEnded(event.answer_id, event.message_id, event.code)
+        if not isinstance(state, Released | Cutting) or state.id != event.answer_id:
             return []
-        pending, self._pending, self.state = self._pending, None, None
-        ended = fx.AnswerEnded(event.answer_id, event.message_id, event.code)
-        return [ended, *self.answer(pending)] if pending else [ended]
+        if isinstance(state, Cutting):
+            return [state.owed or replace(ended, code=AnswerCode.BARGED_IN), *self._next()]
+        if self._until_played:
+            self.state = Playing(state.id)
+            return [ended]
+        return [ended, *self._next()]
+
+    def played(self) -> list[fx.Effect]:
+        return self._next() if isinstance(self.state, Playing) else []
+
+    def cancel(self, cancelled: fx.Cancelled, heard_clips: int) -> list[fx.Effect]:
+        answer_id = cancelled.answer_id
+        if isinstance(self.state, Held):
+            ended = fx.AnswerEnded(answer_id, None, AnswerCode.BARGED_IN)
+            return [fx.VoidAnswer(answer_id), cancelled, ended, fx.ForgetTurn(), *self._next()]
+        self.state = Cutting(answer_id, cancelled if isinstance(self.state, Playing) else None)
+        return [fx.CutAnswer(answer_id, heard_clips), *([] if self.state.owed else [cancelled])]
 
     def stop(self, *, keeps_text: bool = True) -> list[fx.Effect]:
         if isinstance(self.state, Speculating):
             return self._drop_speculation(self.state, "cancelled")
-        running, self._pending, self.state = self.state, None, None
-        return [fx.StopAnswer(running.id, keeps_text)] if running else []
+        self._pending = None
+        if isinstance(self.state, Cutting):
+            return []
+        last, self.state = self.state, None
+        return [fx.StopAnswer(last.id, keeps_text)] if isinstance(last, Held | Released) else []
+
+    def _next(self) -> list[fx.Effect]:
+        pending, self._pending, self.state = self._pending, None, None
+        return self.answer(pending) if pending else []
 
     def _drop_speculation(
         self, speculation: Speculating, outcome: Literal["cancelled", "not_confirmed"]

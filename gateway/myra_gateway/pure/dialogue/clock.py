@@ -31,6 +31,13 @@ class AudioClock:
             return self.judged_sample
         return self.judged_sample + round((now - self._overdue_at) * SAMPLE_RATE)
 
+    def arrival_of(self, sample: int, now: float) -> float:
+        """When it came, or will, from a microphone that runs in real time."""
+        return now + (sample - self.received_sample) / SAMPLE_RATE
+
+    def sample_at(self, time: float, now: float) -> int:
+        return self.received_sample + round((time - now) * SAMPLE_RATE)
+
     def time_of(self, sample: int) -> float | None:
         """When the position reaches `sample` if nothing else happens, or None if it waits for the recogniser."""
         if self.consumed_sample < self.received_sample:

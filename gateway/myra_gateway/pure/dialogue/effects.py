@@ -1,6 +1,6 @@
 """What a dialogue asks for, to be carried out in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 from uuid import UUID
 
@@ -28,6 +28,11 @@ class Turn:
     # Its first part is already stored under this id.
     resumed: bool
 
+    @property
+    def is_cut_short(self) -> bool:
+        """A limit ended it, and not the speaker."""
+        return self.reason in (TurnReason.MAX_DURATION, TurnReason.OVERFLOW)
+
 
 @dataclass(frozen=True)
 class Caption:
@@ -36,6 +41,8 @@ class Caption:
     language: str
     start_sample: int
     end_sample: int
+    # A guess that is made final, because the recogniser has gone without giving one.
+    stands_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,6 +162,30 @@ class StopAnswer:
 
 
 @dataclass(frozen=True)
+class CutAnswer:
+    """Stop if still running, and keep only the text of the first clips. Answered by `AnswerFinished`."""
+
+    answer_id: UUID
+    heard_clips: int
+
+
+@dataclass(frozen=True)
+class ToolDecided:
+    """For one call only."""
+
+    answer_id: UUID
+    allowed: bool
+
+
+@dataclass(frozen=True)
+class ExpectEcho:
+    """Tell the recogniser that the client plays this from here on. No audio means that it has stopped."""
+
+    audio: bytes = field(repr=False)
+    start_sample: int
+
+
+@dataclass(frozen=True)
 class SpeculationEnded:
     outcome: Literal["confirmed", "not_confirmed", "cancelled"]
 
@@ -177,6 +208,9 @@ Effect = (
     | ReleaseAnswer
     | VoidAnswer
     | StopAnswer
+    | CutAnswer
+    | ToolDecided
+    | ExpectEcho
     | SpeculationEnded
     | ResumeRefused
 )

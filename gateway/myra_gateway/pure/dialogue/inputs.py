@@ -1,6 +1,6 @@
 """What happens to a dialogue. Positions count samples since the session became ready."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from uuid import UUID
 
 from myra_gateway.pure.codes import AnswerCode
@@ -89,6 +89,24 @@ class AnswerReady:
 
 
 @dataclass(frozen=True)
+class ToolWanted:
+    """The answer has a tool to call, and waits for `ToolDecided`."""
+
+    answer_id: UUID
+
+
+@dataclass(frozen=True)
+class ClipSent:
+    """The answer's next clip is on its way. `spoken` is `text` as the synthesiser was given it."""
+
+    answer_id: UUID
+    text: str
+    spoken: str
+    duration_s: float
+    audio: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
 class AnswerFinished:
     answer_id: UUID
     message_id: UUID | None
@@ -126,5 +144,5 @@ class Drained:
 
 Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | NoWords | EndOfTurn
 FromClient = Playback | Cancel
-FromAnswer = AnswerReady | AnswerFinished
+FromAnswer = AnswerReady | ToolWanted | ClipSent | AnswerFinished
 Input = Heard | FromClient | FromAnswer | RecogniserReady | AudioArrived | TurnStored | Tick | Ending | Drained

@@ -1,4 +1,4 @@
-"""Composes the clock, the utterances, the turns and the answers."""
+"""Composes the clock, the utterances, the turns, the answers, their tools and barge-in."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,9 +9,11 @@ from myra_gateway.pure.completeness import Completeness
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue import inputs
 from myra_gateway.pure.dialogue.answers import Answers, Held
+from myra_gateway.pure.dialogue.barge_in import BargeIn
 from myra_gateway.pure.dialogue.clock import AudioClock
 from myra_gateway.pure.dialogue.floor import LastWords, floor_ms, is_clearly_finished
 from myra_gateway.pure.dialogue.policy import Policy
+from myra_gateway.pure.dialogue.tools import Tools
 from myra_gateway.pure.dialogue.turns import Prospect, Turns
 from myra_gateway.pure.dialogue.utterances import Utterances
 from myra_gateway.pure.limits import LANGUAGES, samples
@@ -23,7 +25,9 @@ class Dialogue:
         self._clock = AudioClock()
         self._utterances = Utterances(policy.limits.wordless_ms / 1000)
         self._turns = Turns(policy, new_id)
-        self._answers = Answers(new_id)
+        self._answers = Answers(new_id, until_played=policy.barge_in)
+        self._tools = Tools(self._answers, policy.limits)
+        self._barge_in = BargeIn(self._answers, self._utterances, self._clock) if policy.barge_in else None
         self._last_words: LastWords | None = None
         self._prospect: Prospect | None = None
         self._uncommitted: inputs.TurnStored | None = None
@@ -37,8 +41,9 @@ class Dialogue:
 
     @property
     def is_at_rest(self) -> bool:
-        """Nobody speaks, and nothing waits for a silence to pass."""
-        return not (self._utterances.open or self._turns.open or self._unstored_turns or self._answers.await_floor)
+        """Nobody speaks, nothing waits for a silence to pass, and no answer listens for an interruption."""
+        waits = self._turns.open or self._unstored_turns or self._answers.await_floor or self._tools.await_floor
+        return not (self._utterances.open or waits or (self._barge_in and self._answers.state))
 
     @property
     def deadline(self) -> float | None:
@@ -46,19 +51,30 @@ class Dialogue:
         if self._ending:
             return None
         turn_due = self._turn_due()
-        positions = (turn_due and turn_due[0], self._flush_sample(), self._release_sample())
+        positions = (turn_due and turn_due[0], self._flush_sample(), self._release_sample(), self._tool_sample())
         times = [self._clock.time_of(sample) for sample in positions if sample is not None]
-        return min((time for time in (*times, self._utterances.deadline) if time is not None), default=None)
+        times += [self._utterances.deadline, self._barge_in.deadline if self._barge_in else None]
+        return min((time for time in times if time is not None), default=None)
+
+    def retune(self, policy: Policy) -> None:
+        """Only its language and its holds may differ."""
+        self._policy = policy
+        self._turns.retune(policy)
 
     def handle(self, event: inputs.Input, now: float) -> list[fx.Effect]:
-        effects = self._take(event, now)
+        effects: list[fx.Effect] = []
+        if self._barge_in:
+            event, effects = self._barge_in.take(event, now)
+        effects += self._take(event, now)
         self._utterances.give_up_on_noise(now)
         # Once the session is ending no more audio is due, so its absence is not silence.
         position = self._clock.judged_sample if self._ending else self._clock.position(now)
         if (due := self._turn_due()) and position >= due[0]:
             effects += self._store(self._turns.end(due[1]))
         if self._ending:
-            return effects + self._commit()
+            return effects + self._tools.decide(is_due=False, is_ending=True) + self._commit()
+        if self._barge_in:
+            effects += self._barge_in.settle(now)
         if effects or not isinstance(event, inputs.AudioArrived | inputs.AudioConsumed):
             self._prospect = self._turns.prospect(self._utterances.speech)
             effects += self._speculate()
@@ -68,7 +84,8 @@ class Dialogue:
         held = self._answers.state
         if isinstance(held, Held) and (sample := self._release_sample()) is not None and position >= sample:
             effects += self._answers.release(held)
-        return effects + self._commit()
+        is_due = (sample := self._tool_sample()) is not None and position >= sample
+        return effects + self._tools.decide(is_due=is_due, is_ending=False) + self._commit()
 
     def _take(self, event: inputs.Input, now: float) -> list[fx.Effect]:
         match event:
@@ -98,6 +115,8 @@ class Dialogue:
                 return self._stored(event)
             case inputs.AnswerReady():
                 return self._answers.ready(event)
+            case inputs.ToolWanted():
+                return self._tools.wanted(event.answer_id, self._clock.received_sample)
             case inputs.AnswerFinished():
                 return self._answers.finished(event)
             case inputs.Ending():
@@ -106,7 +125,7 @@ class Dialogue:
                 return [] if isinstance(self._answers.state, Held) else self._answers.stop()
             case inputs.Drained():
                 return [*self._answers.stop(), *self._flush()]
-            case inputs.Tick() | inputs.Playback() | inputs.Cancel():
+            case inputs.Tick() | inputs.ClipSent() | inputs.Playback() | inputs.Cancel():
                 pass
         return []
 
@@ -119,6 +138,8 @@ class Dialogue:
 
     def _final(self, final: inputs.Final) -> list[fx.Effect]:
         utterance = self._utterances.open.pop(final.utterance_id, None)
+        if final.language not in LANGUAGES or _has_words(final):
+            self._tools.spoken(final.end_sample)
         if final.language not in LANGUAGES or not _has_words(final):
             shown = utterance.guess if utterance else None
             effects: list[fx.Effect] = []
@@ -149,10 +170,11 @@ class Dialogue:
         """A guess stands in for a final that never came: better a word misheard than lost."""
         guesses = [utterance.guess for utterance in self._utterances.open.values() if utterance.guess]
         self._utterances.open.clear()
-        if not self._policy.has_turns:
-            return []
+        # Whoever reads a transcriber's turns may act on them, so those hold finals only.
+        guesses = guesses if self._policy.converses else []
+        captions = [replace(_caption(guess), final=True, stands_in=True) for guess in guesses]
         ended = [turn for guess in guesses for turn in self._turns.add(guess)]
-        return self._store([*ended, *self._turns.end(TurnReason.FLUSH)])
+        return [*captions, *self._store([*ended, *self._turns.end(TurnReason.FLUSH)])]
 
     def _store(self, turns: list[fx.Turn]) -> list[fx.Effect]:
         if not self._policy.converses:
@@ -212,6 +234,10 @@ class Dialogue:
             return None
         early = self._may_end_early(last.completeness, last.finished_probability)
         return last.end_sample + samples(limits.eager_hold_ms if early else floor_ms(last, limits))
+
+    def _tool_sample(self) -> int | None:
+        sample = self._tools.due(self._last_words, has_turn_model=self._has_turn_model)
+        return None if sample is None or self._utterances.speech else sample
 
 
 def _has_words(transcript: inputs.Transcript) -> bool:

@@ -43,6 +43,9 @@ class Turns:
         self._resumable: Turn | None = None
         self.open: OpenTurn | None = None
 
+    def retune(self, policy: Policy) -> None:
+        self._limits = policy.limits
+
     def add(self, words: Transcript) -> list[Turn]:
         """Gives the turns that had to end to make room."""
         ended = []
@@ -115,7 +118,7 @@ class Turns:
             resumes=message_id,
             resumed_sample=words.end_sample + 1,
         )
-        if turn.reason in (TurnReason.MAX_DURATION, TurnReason.OVERFLOW) or self._no_room(merged, words):
+        if turn.is_cut_short or self._no_room(merged, words):
             return False
         self.open = merged
         return True

@@ -38,7 +38,8 @@ class Sentence:
 class Splitter:
     """With `clause_first`, the first sentence is given out at its first clause boundary after a few words."""
 
-    def __init__(self, language: str, *, clause_first: bool = False) -> None:
+    def __init__(self, language: str, *, clause_first: bool = False, keeps_sources: bool = False) -> None:
+        self._keeps_sources = keeps_sources
         self._language = language
         self._markup = MarkupReader()
         self._cutter = SentenceCutter(language, clause_first=clause_first)
@@ -57,10 +58,10 @@ class Splitter:
     def _sentences(self, spans: list[Span]) -> list[Sentence]:
         sentences: list[Sentence] = []
         for span in spans:
-            if _FOOTER.fullmatch(span.text.strip()):
+            if not self._keeps_sources and _FOOTER.fullmatch(span.text.strip()):
                 self._in_footer = True
                 break
-            if not _ONE_SOURCE.fullmatch(span.text):
+            if self._keeps_sources or not _ONE_SOURCE.fullmatch(span.text):
                 sentences += self._worded(span)
         return sentences
 

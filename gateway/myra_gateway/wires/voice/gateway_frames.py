@@ -142,6 +142,8 @@ def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame | None:
                 max_session_s=round(limits.session_s),
             )
             return Ready(language=event.language or "auto", limits=stated)
+        case fx.PauseHeard() | fx.TurnCommitted() | fx.Caption(stands_in=True):
+            return None
         case fx.Caption():
             t0, t1 = (round(sample / SAMPLE_RATE, 3) for sample in (event.start_sample, event.end_sample))
             return Transcript(
@@ -173,5 +175,3 @@ def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame | None:
             return Continue(answer_id=event.answer_id)
         case fx.Cancelled():
             return Cancelled(answer_id=event.answer_id)
-        case fx.PauseHeard() | fx.TurnCommitted():
-            return None

@@ -28,9 +28,10 @@ class StreamRequest(_message.Message):
     FLUSH_FIELD_NUMBER: _builtins.int
     CLEAR_FIELD_NUMBER: _builtins.int
     TURN_ENDED_FIELD_NUMBER: _builtins.int
+    PLAYING_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def configure(self) -> Global___Configure:
-        """First, and only once."""
+        """First. A later one changes `language` and `close_after_ms`, for what has not been decoded yet."""
 
     @_builtins.property
     def audio(self) -> Global___Audio: ...
@@ -40,6 +41,8 @@ class StreamRequest(_message.Message):
     def clear(self) -> Global___Clear: ...
     @_builtins.property
     def turn_ended(self) -> Global___TurnEnded: ...
+    @_builtins.property
+    def playing(self) -> Global___Playing: ...
     def __init__(
         self,
         *,
@@ -48,12 +51,13 @@ class StreamRequest(_message.Message):
         flush: Global___Flush | None = ...,
         clear: Global___Clear | None = ...,
         turn_ended: Global___TurnEnded | None = ...,
+        playing: Global___Playing | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "clear", b"clear", "configure", b"configure", "flush", b"flush", "request", b"request", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "clear", b"clear", "configure", b"configure", "flush", b"flush", "playing", b"playing", "request", b"request", "turn_ended", b"turn_ended"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "clear", b"clear", "configure", b"configure", "flush", b"flush", "request", b"request", "turn_ended", b"turn_ended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "clear", b"clear", "configure", b"configure", "flush", b"flush", "playing", b"playing", "request", b"request", "turn_ended", b"turn_ended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["configure", "audio", "flush", "clear", "turn_ended"]  # noqa: Y015
+    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["configure", "audio", "flush", "clear", "turn_ended", "playing"]  # noqa: Y015
     _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_request) -> _WhichOneofReturnType_request | None: ...
 
@@ -178,6 +182,34 @@ class TurnEnded(_message.Message):
 Global___TurnEnded: _TypeAlias = TurnEnded  # noqa: Y015
 
 @_typing.final
+class Playing(_message.Message):
+    """The speaker's device plays this, so the microphone may pick it up. Where that echo is found, from 0.4 s before the
+    position given to 1 s after it, it is taken out and is no speech. It replaces what was to be played from there on.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AUDIO_FIELD_NUMBER: _builtins.int
+    START_SAMPLE_FIELD_NUMBER: _builtins.int
+    audio: _builtins.bytes
+    """An audio file, such as an MP3. Empty, or one that cannot be read: nothing is played."""
+    start_sample: _builtins.int
+    """May lie in the past, as when playback goes on after a pause."""
+    def __init__(
+        self,
+        *,
+        audio: _builtins.bytes = ...,
+        start_sample: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "start_sample", b"start_sample"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Playing: _TypeAlias = Playing  # noqa: Y015
+
+@_typing.final
 class StreamResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -254,16 +286,20 @@ class Ready(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HAS_TURN_MODEL_FIELD_NUMBER: _builtins.int
+    CANCELS_ECHO_FIELD_NUMBER: _builtins.int
     has_turn_model: _builtins.bool
     """Whether an EndOfTurn follows each pause."""
+    cancels_echo: _builtins.bool
+    """Whether Playing is understood."""
     def __init__(
         self,
         *,
         has_turn_model: _builtins.bool = ...,
+        cancels_echo: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_turn_model", b"has_turn_model"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancels_echo", b"cancels_echo", "has_turn_model", b"has_turn_model"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

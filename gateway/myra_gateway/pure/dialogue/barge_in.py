@@ -1,0 +1,177 @@
+"""Speech over an answer: a sound pauses it, and its transcript says whether it plays on or is cancelled.
+
+What turns out to be a backchannel or an echo reaches the rest of the dialogue as a sound with no words in it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+from uuid import UUID
+
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.dialogue import inputs
+from myra_gateway.pure.dialogue.answers import Answers, Held, Playing, Released
+from myra_gateway.pure.dialogue.backchannels import is_assent, is_backchannel, words
+from myra_gateway.pure.dialogue.clock import AudioClock
+from myra_gateway.pure.dialogue.echo import is_echo, without_echo
+from myra_gateway.pure.dialogue.playback import Playback
+from myra_gateway.pure.dialogue.utterances import Utterances
+from myra_gateway.pure.limits import LANGUAGES
+
+# How long a sound can take from the estimated playhead back to the gateway: network, device buffers and the room.
+_ECHO_DELAY_S = 1.0
+# A reply may begin this long before a question's clip ends, which is in a short pause, and this long after.
+_REPLY_LEAD_S = 0.9
+_REPLY_LAG_S = 1.5
+# "Tea or coffee?" is answered with its own words.
+_CHOICE_WORDS = 2
+
+_Words = inputs.Partial | inputs.Draft | inputs.Final
+
+
+@dataclass
+class _Audible:
+    id: UUID
+    playback: Playback
+    # Its echo has come through, so sounds no longer pause it: only words do.
+    echoes: bool = False
+
+
+@dataclass
+class _Overlap:
+    """An utterance that may be a listener's noise, or the answer itself."""
+
+    answer: _Audible
+    first_clip: int
+    during_playback: bool
+    follows_question: bool
+    has_words: bool = False
+
+
+class BargeIn:
+    def __init__(self, answers: Answers, utterances: Utterances, clock: AudioClock) -> None:
+        self._answers = answers
+        self._utterances = utterances
+        self._clock = clock
+        self._latest: _Audible | None = None
+        self._stopped_at = 0.0
+        self._overlaps: dict[int, _Overlap] = {}
+
+    @property
+    def deadline(self) -> float | None:
+        answer = self._audible
+        return answer.playback.ends_at if answer and isinstance(self._answers.state, Playing) else None
+
+    def take(self, event: inputs.Input, now: float) -> tuple[inputs.Input, list[fx.Effect]]:
+        """Gives the event as the rest of the dialogue should see it."""
+        match event:
+            case inputs.ClipSent():
+                self._sent(event, now)
+            case inputs.Playback() if (answer := self._audible) and answer.id == event.answer_id:
+                answer.playback.report(event.seq, finished=event.finished, now=now)
+            case inputs.Cancel():
+                return event, self._cancel("client", now)
+            case inputs.SpeechStarted():
+                self._began(event.utterance_id, event.start_sample, now)
+            case inputs.Partial() | inputs.Draft() | inputs.Final():
+                return self._screen(event, now)
+            case _:
+                pass
+        return event, []
+
+    def settle(self, now: float) -> list[fx.Effect]:
+        """Keeps playback paused for just as long as a sound may turn out to be words."""
+        if (answer := self._audible) is None:
+            return self._answers.played()
+        playback, effects = answer.playback, list[fx.Effect]()
+        ends_at = self.deadline
+        is_over = ends_at is not None and now >= ends_at
+        speech = [] if is_over or answer.echoes else self._utterances.speech
+        if speech:
+            return self._pause(answer, speech[0].start_sample, now)
+        if playback.paused_at is not None:
+            playback.resume(now)
+            effects.append(fx.Continued(answer.id))
+        if is_over:
+            self._stopped_at = now
+            return effects + self._answers.played()
+        for each in playback.upcoming(now):
+            effects.append(fx.ExpectEcho(each.clip.audio, self._clock.sample_at(each.starts_at, now)))
+        return effects
+
+    @property
+    def _audible(self) -> _Audible | None:
+        state = self._answers.state
+        is_on = isinstance(state, Released | Playing) and self._latest is not None and state.id == self._latest.id
+        return self._latest if is_on else None
+
+    def _sent(self, clip: inputs.ClipSent, now: float) -> None:
+        if not isinstance(self._answers.state, Released) or self._answers.state.id != clip.answer_id:
+            return
+        if self._latest is None or self._latest.id != clip.answer_id:
+            is_reported = self._latest is not None and self._latest.playback.is_reported
+            self._latest = _Audible(clip.answer_id, Playback(is_reported=is_reported))
+        self._latest.playback.add(clip, now)
+
+    def _began(self, utterance_id: int, start_sample: int, now: float) -> None:
+        began_at = self._clock.arrival_of(start_sample, now)
+        if self._latest and (self._audible or began_at < self._stopped_at + _ECHO_DELAY_S):
+            self._overlaps.setdefault(utterance_id, self._overlap(self._latest, began_at))
+
+    def _screen(self, transcript: _Words, now: float) -> tuple[_Words, list[fx.Effect]]:
+        """The speaker's own words in it, and the cancel that they bring about."""
+        if self._audible and transcript.utterance_id not in self._overlaps:
+            self._began(transcript.utterance_id, transcript.start_sample, now)
+        is_final = isinstance(transcript, inputs.Final)
+        overlap = (self._overlaps.pop if is_final else self._overlaps.get)(transcript.utterance_id, None)
+        if overlap is None or transcript.language not in LANGUAGES or not words(transcript.text):
+            return transcript, []
+        ended_at = self._clock.arrival_of(transcript.end_sample, now)
+        clips = [each.clip for each in overlap.answer.playback.clips[overlap.first_clip :] if each.starts_at < ended_at]
+        shown, said = " ".join(clip.text for clip in clips), " ".join(clip.spoken for clip in clips)
+        if not (overlap.has_words or self._is_reply(transcript.text, overlap)):
+            echoed = is_echo(transcript.text, shown) or (said != shown and is_echo(transcript.text, said))
+            noise = overlap.during_playback and is_backchannel(transcript.text)
+            overlap.answer.echoes |= echoed and not noise
+            if echoed or noise:
+                return replace(transcript, text=""), [fx.ForgetTurn()] if is_final else []
+        overlap.has_words = True
+        if overlap.answer.echoes:
+            transcript = replace(transcript, text=without_echo(transcript.text, shown))
+        if (answer := self._audible) is None:
+            return transcript, []
+        return transcript, self._pause(answer, transcript.start_sample, now) + self._cancel("barge_in", now)
+
+    def _cancel(self, reason: Literal["barge_in", "client"], now: float) -> list[fx.Effect]:
+        state, answer, at_sample = self._answers.state, self._audible, self._clock.received_sample
+        if not isinstance(state, Held | Released | Playing):
+            return []
+        effects = self._answers.cancel(
+            fx.Cancelled(state.id, reason, at_sample), heard_clips=answer.playback.started(now) if answer else 0
+        )
+        if answer is None:
+            return effects
+        self._stopped_at = now
+        return [*effects, fx.ExpectEcho(b"", at_sample)]
+
+    def _pause(self, answer: _Audible, at_sample: int, now: float) -> list[fx.Effect]:
+        if answer.playback.paused_at is not None:
+            return []
+        answer.playback.pause(now)
+        return [fx.BargedIn(answer.id, at_sample)]
+
+    def _overlap(self, answer: _Audible, began_at: float) -> _Overlap:
+        clips = answer.playback.clips
+        past = sum(each.ends_at < began_at - _ECHO_DELAY_S for each in clips[:-1])
+        asked = any(
+            "?" in each.clip.text[-3:] and each.ends_at - _REPLY_LEAD_S <= began_at
+            for each in clips
+            if each is clips[-1] or began_at <= each.ends_at + _REPLY_LAG_S
+        )
+        during = self._audible is not None or began_at < self._stopped_at
+        return _Overlap(answer, past, during, asked)
+
+    def _is_reply(self, text: str, overlap: _Overlap) -> bool:
+        if not overlap.follows_question:
+            return False
+        is_choice = not (overlap.during_playback or overlap.answer.echoes) and len(words(text)) <= _CHOICE_WORDS
+        return is_choice or (is_backchannel(text) and is_assent(text))

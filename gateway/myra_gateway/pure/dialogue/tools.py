@@ -1,0 +1,64 @@
+"""When a tool may run. Speech can be taken back and a deed cannot, so this floor is stricter than the audio's."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.dialogue.answers import Answers, Held, Released, Speculating
+from myra_gateway.pure.dialogue.floor import LastWords, floor_ms
+from myra_gateway.pure.limits import Limits, samples
+
+
+@dataclass(frozen=True)
+class _Wish:
+    answer_id: UUID
+    # Audio up to here had arrived when it was made, and may hold words that nobody has listened to yet.
+    received_sample: int
+
+
+class Tools:
+    def __init__(self, answers: Answers, limits: Limits) -> None:
+        self._answers = answers
+        self._limits = limits
+        self._wish: _Wish | None = None
+        self._spoken_sample = 0
+
+    @property
+    def await_floor(self) -> bool:
+        return self._wish is not None
+
+    def wanted(self, answer_id: UUID, received_sample: int) -> list[fx.Effect]:
+        if self._answers.state is None or self._answers.state.id != answer_id:
+            return [fx.ToolDecided(answer_id, allowed=False)]
+        self._wish = _Wish(answer_id, received_sample)
+        return []
+
+    def spoken(self, end_sample: int) -> None:
+        """Words count in any language: they may have been "don't"."""
+        self._spoken_sample = end_sample
+
+    def due(self, last: LastWords | None, *, has_turn_model: bool) -> int | None:
+        """The position at which a waiting call may run, if no speech is being transcribed."""
+        if self._wish is None or last is None or not isinstance(self._answers.state, Held | Released):
+            return None
+        awaits_verdict = has_turn_model and last.finished_probability is None
+        wait_ms = self._limits.floor_ms if awaits_verdict else floor_ms(last, self._limits)
+        return max(last.end_sample + samples(wait_ms), self._wish.received_sample)
+
+    def decide(self, *, is_due: bool, is_ending: bool) -> list[fx.Effect]:
+        if (wish := self._wish) is None:
+            return []
+        is_refused = is_ending or not self._stands(wish)
+        if not (is_refused or is_due):
+            return []
+        self._wish = None
+        return [fx.ToolDecided(wish.answer_id, allowed=not is_refused)]
+
+    def _stands(self, wish: _Wish) -> bool:
+        match self._answers.state:
+            case Speculating(id=wish.answer_id):
+                return True
+            case Held(id=wish.answer_id, stored=stored) | Released(id=wish.answer_id, stored=stored):
+                return stored.turn.end_sample >= self._spoken_sample and not stored.turn.is_cut_short
+            case _:
+                return False
