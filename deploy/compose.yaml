@@ -40,6 +40,7 @@ services:
       MYRA_ASR_ADDRESSES: asr:50051
       MYRA_TTS_ADDRESS: tts:50052
       MYRA_LLM_ADDRESS: llm:50053
+      MYRA_OPENWOP_AUDIO_ORIGINS: ${MYRA_OPENWOP_AUDIO_ORIGINS:-}
     ports: ["${PUBLISH:-127.0.0.1:8080}:8080"]
     networks: [inside, outside]
     volumes: [data:/data]

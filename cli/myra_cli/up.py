@@ -101,7 +101,9 @@ def check_settings() -> None:
     kinds = (AsrSettings, TtsSettings, LlmSettings, GatewaySettings, VllmSettings)
     known = {(PREFIX + name).upper() for kind in kinds for name in kind.model_fields}
     known |= {"MYRA_PROFILE", "MYRA_URL", "MYRA_TOKEN"}
-    for variable in sorted(set(os.environ) - known):
+    # A variable that holds a named model's key may have any name.
+    named_models = os.environ.get("MYRA_LLM_MODELS", "")
+    for variable in sorted(name for name in set(os.environ) - known if f'"{name}"' not in named_models):
         if variable.startswith(PREFIX) and (meant := difflib.get_close_matches(variable, known, 1, cutoff=0.88)):
             raise SetupError(f"There is no setting {variable}. Did you mean {meant[0]}?")
     for kind in kinds:

@@ -35,7 +35,7 @@ database:
     # verify-full and verify-ca need trustedCa.
     sslMode: verify-full
 
-# Your own authorities: for PostgreSQL, an external language model, and a mirror of the model hub.
+# Your own authorities: for PostgreSQL, language model servers, tools, audio origins, and a mirror of the model hub.
 trustedCa:
   pem: ""
   existingConfigMap: ""
@@ -79,6 +79,8 @@ gateway:
   surge: true
   maxStreams: 256
   allowedOrigins: []
+  # Those from which an OpenWOP caller may have the gateway fetch audio. The other MYRA_OPENWOP_ settings go into env.
+  audioOrigins: []
   service:
     type: ClusterIP
     port: 80
@@ -132,6 +134,13 @@ llm:
     # Holds its API key.
     existingSecret: ""
     existingSecretKey: api-key
+    # false if the server is outside the building. It then answers no spoken turn.
+    local: true
+  # Models beside the one above, which is called myra. Each takes the fields of docs/models.md, with a Secret for its key:
+  #   big: {url: "https://llm.example.org/v1", model: big-2, local: false, existingSecret: big, existingSecretKey: api-key}
+  namedModels: {}
+  # Those to try, in order, when myra fails.
+  fallbacks: []
   autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 4, target: 2}
   resources:
     requests: {cpu: 500m, memory: 1Gi}
@@ -171,7 +180,7 @@ ingress:
   className: ""
   host: ""
   tlsSecret: ""
-  # The WebSocket timeouts of the NGINX and HAProxy controllers are set already.
+  # The timeouts and body sizes of the NGINX and HAProxy controllers are set already.
   annotations: {}
 
 networkPolicy:
@@ -193,7 +202,11 @@ networkPolicy:
         ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     # From the gateway.
     database: []
-    # From the LLM service, to an external server.
+    # From the gateway, to the tools that admins register. Without a rule, every call of a tool fails.
+    tools: []
+    # From the gateway, to gateway.audioOrigins.
+    audioOrigins: []
+    # From the LLM service, to an external server and to llm.namedModels.
     llmServer: []
     # From the job that downloads models, which sees no user's data.
     modelHub:

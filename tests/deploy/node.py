@@ -81,8 +81,11 @@ class Pod:
 
         variables = {name: placed(value) for name, value in plain_variables(container).items()}
         for each in container["env"]:
-            if "valueFrom" in each:
-                variables[each["name"]] = self.node.secret(**each["valueFrom"]["secretKeyRef"])
+            match each.get("valueFrom"):
+                case {"secretKeyRef": reference}:
+                    variables[each["name"]] = self.node.secret(**reference)
+                case {"fieldRef": {"fieldPath": "status.podIP"}}:
+                    variables[each["name"]] = self.address
         variables = self.node.image_variables(container["image"]) | variables
         command = [placed(word) for word in command or container["command"]]
         log_file = self._folder / f"{len(self.node.processes)}.log"

@@ -35,11 +35,27 @@ def test_make_pushes_the_images_that_the_chart_names():
     assert pushed == {each.container(name)["image"] for each in releases for name in each.pods if name != "vllm"}
 
 
-def test_the_compose_file_is_valid_and_agrees_with_the_chart(tmp_path):
-    command = [program("docker-compose"), "-f", ROOT / "deploy/compose.yaml", "config", "--format", "json"]
-    done = subprocess.run(command, env={"HOME": str(tmp_path)}, capture_output=True, text=True, timeout=60)
+def composed(home, *files, **variables):
+    command = [
+        program("docker-compose"),
+        *(f"--file={ROOT}/deploy/{file}" for file in files),
+        "config",
+        "--format=json",
+    ]
+    done = subprocess.run(command, env={"HOME": str(home)} | variables, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
-    services = json.loads(done.stdout)["services"]
+    return json.loads(done.stdout)["services"]
+
+
+def test_named_models_give_the_llm_service_a_route_out(tmp_path):
+    named = '{"big": {"url": "https://llm.example.org/v1"}}'
+    llm = composed(tmp_path, "compose.yaml", "compose.models.yaml", MYRA_LLM_MODELS=named)["llm"]
+    assert set(llm["networks"]) == {"inside", "outside"}
+    assert llm["environment"].items() >= {("MYRA_LLM_MODELS", named), ("MYRA_LLM_URL", "http://vllm:8000/v1")}
+
+
+def test_the_compose_file_is_valid_and_agrees_with_the_chart(tmp_path):
+    services = composed(tmp_path, "compose.yaml")
     vllm, charted = services.pop("vllm"), Release("values-shared-gpu.yaml").container("vllm")
     assert {service["image"] for service in services.values()} <= set(images())
     assert vllm["image"] == charted["image"]

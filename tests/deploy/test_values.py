@@ -23,6 +23,11 @@ from tests.deploy.chart import CHART, ROOT, VALUES_FILES, Release, plain_variabl
 PRODUCTION = "values-production.yaml"
 SETTINGS = {"gateway": GatewaySettings, "asr": AsrSettings, "tts": TtsSettings, "llm": LlmSettings}
 EXTERNAL = {"engine": "external", "external": {"url": "https://llm.example.org/v1"}}
+BIG = {"url": "https://llm.example.org/v1"}
+
+
+def rule(port):
+    return [{"to": [{"ipBlock": {"cidr": "192.0.2.0/24"}}], "ports": [{"port": port}]}]
 
 
 def server(**values):
@@ -42,6 +47,12 @@ def server(**values):
         ("values.yaml", {"llm": {"engine": "external"}}, "llm.external.url must be"),
         ("values.yaml", {"llm": EXTERNAL}, "networkPolicy.egress.llmServer"),
         ("values.yaml", {"llm": {"external": EXTERNAL["external"]}}, "would not be used"),
+        ("values.yaml", {"llm": {"namedModels": {"big": BIG}}}, "networkPolicy.egress.llmServer"),
+        ("values.yaml", {"llm": {"namedModels": {"myra": BIG}}}, "cannot hold myra"),
+        ("values.yaml", {"llm": {"namedModels": {"big": BIG | {"api_key": "x"}}}}, "api_key.* not allowed"),
+        ("values.yaml", {"llm": {"namedModels": {"big": BIG | {"fallbacks": ["big"]}}}}, "big falls back on big"),
+        ("values.yaml", {"llm": {"fallbacks": ["big"]}}, "myra falls back on big"),
+        ("values.yaml", {"gateway": {"audioOrigins": ["https://a.example.org"]}}, "networkPolicy.egress.audioOrigins"),
         ("values.yaml", {"models": {"hub": {"useTrustedCa": True}}}, "has no authority to use"),
         ("values.yaml", {"models": {"source": "volume"}}, "Nothing would fill the model cache"),
         ("values.yaml", {"models": {"cache": {"accessMode": "ReadOnlyMany"}}}, "cannot fill a ReadOnlyMany"),
@@ -219,17 +230,74 @@ def peers(release, direction, side):
 def test_the_policies_allow_the_calls_that_are_made_and_no_other():
     release = Release(PRODUCTION)
     assert peers(release, "egress", "to") == {
-        "gateway": {"asr:50051", "tts:50052", "llm:50053", 53, 5432},
+        "gateway": {"asr:50051", "tts:50052", "llm:50053", "gateway:8080", 53, 5432},
         "llm": {"vllm:8000", 53},
         "test": {"gateway:8080", 53},
     }
     assert peers(release, "ingress", "from") == {
-        "gateway": {"test:8080", 8080, 9090},
+        "gateway": {"test:8080", "gateway:8080", 8080, 9090},
         "asr": {"gateway:50051", 9090},
         "tts": {"gateway:50052", 9090},
         "llm": {"gateway:50053", 9090},
         "vllm": {"llm:8000"},
     }
+
+
+def test_named_models_get_their_keys_from_secrets_and_only_the_service_may_reach_them(monkeypatch):
+    named = {
+        "big": BIG | {"model": "big-$2", "existingSecret": "big", "fallbacks": ["myra"]},
+        "near/by": BIG | {"local": True},
+        "other": BIG | {"existingSecret": "keys", "existingSecretKey": "other"},
+    }
+    llm = {"namedModels": named, "fallbacks": ["near/by", "big"]}
+    release = Release(PRODUCTION, llm=llm, networkPolicy={"egress": {"llmServer": rule(443)}})
+    container = release.container("llm")
+    secrets = {each["name"]: each["valueFrom"]["secretKeyRef"] for each in container["env"] if "valueFrom" in each}
+    for name, value in (
+        plain_variables(container) | {k: "{name}/{key}".format(**v) for k, v in secrets.items()}
+    ).items():
+        monkeypatch.setenv(name, value)
+    settings = LlmSettings.load()
+    assert {
+        name: (each.model, each.local, each.key and each.key.get_secret_value(), each.fallbacks)
+        for name, each in settings.llm_models.items()
+    } == {
+        "big": ("big-$2", False, "big/api-key", ("myra",)),
+        "near/by": (None, True, None, ()),
+        "other": (None, False, "keys/other", ()),
+    }
+    assert settings.llm_fallbacks == ["near/by", "big"]
+    assert plain_variables(container)["SSL_CERT_FILE"].startswith(container["volumeMounts"][-1]["mountPath"])
+    assert {name for name, found in peers(release, "egress", "to").items() if 443 in found} == {"llm"}
+
+
+@pytest.mark.parametrize(("given", "variable"), [({}, "true"), ({"local": False}, "false")])
+def test_an_external_server_can_be_said_not_to_be_local(given, variable):
+    llm = EXTERNAL | {"external": EXTERNAL["external"] | given}
+    release = Release(llm=llm, networkPolicy={"enabled": False})
+    assert plain_variables(release.container("llm"))["MYRA_LLM_LOCAL"] == variable
+
+
+def test_the_gateway_alone_reaches_tools_and_audio_and_knows_its_own_address():
+    egress = {"tools": rule(8090), "audioOrigins": rule(8443)}
+    release = Release(gateway={"audioOrigins": ["https://a.example.org:8443"]}, networkPolicy={"egress": egress})
+    assert {name: found & {8090, 8443} for name, found in peers(release, "egress", "to").items()} == {
+        "gateway": {8090, 8443},
+        "models": set(),
+        "test": set(),
+    }
+    container = release.container("gateway")
+    assert plain_variables(container)["MYRA_OPENWOP_AUDIO_ORIGINS"] == "https://a.example.org:8443"
+    assert {"name": "MYRA_REPLICA_HOST", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}} in container["env"]
+
+
+def test_the_ingress_passes_every_route_and_the_largest_body():
+    ingress = Release(PRODUCTION).one("Ingress", "myra-gateway")
+    assert [(each["path"], each["pathType"]) for each in ingress["spec"]["rules"][0]["http"]["paths"]] == [
+        ("/", "Prefix")
+    ]
+    sizes = [value for name, value in ingress["metadata"]["annotations"].items() if name.endswith("body-size")]
+    assert min(int(size.removesuffix("m")) for size in sizes) * 2**20 > Limits.chat_body_bytes
 
 
 def test_only_the_job_may_reach_the_hub():

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from myra_asr.settings import AsrSettings
@@ -10,6 +11,7 @@ from myra_cli.doctor.findings import Finding, Verdict, attempt
 from myra_cli.profiles import Profile
 from myra_cli.vllm import install, weights
 from myra_cli.vllm.settings import VllmSettings
+from myra_llm.named_models import NamedModel
 from myra_llm.settings import LlmSettings
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache, local_path
 from myra_tts.settings import TtsSettings
@@ -62,7 +64,9 @@ def models(profile: Profile, is_cache_writable: bool) -> Iterator[Finding]:
 
 def llm_server() -> Iterator[Finding]:
     llm, vllm = LlmSettings.load(), VllmSettings.load()
-    if url := llm.llm_url:
+    if llm.llm_url and not llm.llm_local:
+        yield _not_asked("LLM server", llm.llm_url)
+    elif url := llm.llm_url:
         yield attempt("LLM server", lambda: asyncio.run(_ask(url, llm)))
     elif vllm.is_wanted:
         program = vllm.vllm_command[0] if vllm.vllm_command else str(install.venv_dir())
@@ -70,6 +74,20 @@ def llm_server() -> Iterator[Finding]:
         if finding.verdict is Verdict.OK and not vllm.vllm_command and not install.is_installed():
             finding = Finding(Verdict.WARN, "vLLM", f"`up` will install it in {program}, or set MYRA_VLLM_COMMAND.")
         yield finding
+    for name, model in llm.llm_models.items():
+        yield _named(name, model) if model.local else _not_asked(f"model {name}", model.url)
+    if not llm.llm_local and not any(model.local for model in llm.llm_models.values()):
+        yield Finding(Verdict.WARN, "local model", "None, so no spoken turn is answered. Name one in MYRA_LLM_MODELS.")
+
+
+def _not_asked(subject: str, url: str) -> Finding:
+    return Finding(Verdict.OK, subject, f"not local, so {url} was not asked, and answers no spoken turn")
+
+
+def _named(name: str, model: NamedModel) -> Finding:
+    """Only a warning, because the service starts without it."""
+    finding = attempt(f"model {name}", lambda: asyncio.run(_ask_named(name, model)))
+    return replace(finding, verdict=Verdict.WARN) if finding.verdict is Verdict.FAULT else finding
 
 
 async def _ask(url: str, llm: LlmSettings) -> str:
@@ -81,4 +99,19 @@ async def _ask(url: str, llm: LlmSettings) -> str:
     configure_logs("doctor", "error")
     async with http_client(url, llm.llm_api_key) as client:
         engine = await connect(client, llm.model_copy(update={"llm_wait_s": 0}))
-    return f"{engine.model.id} answers at {url}"
+    return _answers(engine.model.id, url, calls_tools=engine.calls_tools)
+
+
+async def _ask_named(name: str, model: NamedModel) -> str:
+    extras.require("llm")
+    from myra_llm.remote.start import Server, connect_named, http_client
+    from myra_service.logs import configure_logs
+
+    configure_logs("doctor", "error")
+    async with http_client(model.url, model.key) as client:
+        engine = await connect_named(Server.named(client, name), name, model)
+    return _answers(engine.model.id, model.url, calls_tools=engine.calls_tools)
+
+
+def _answers(model_id: str, url: str, *, calls_tools: bool) -> str:
+    return f"{model_id} answers at {url}{'' if calls_tools else ', but calls no tools'}"

@@ -14,6 +14,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No gateway can use {{ $labels.dependency }}, so none is ready."
+      - alert: MyraModelDown
+        expr: max by (namespace, job, model) (myra_llm_model_up{$release}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The local model {{ $labels.model }} cannot answer."
       - alert: MyraReplicaDown
         expr: up{$release} == 0
         for: 15m
@@ -46,6 +52,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $value | humanizePercentage }} of answers end with {{ $labels.outcome }}."
+      - alert: MyraToolsFailing
+        expr: >-
+          sum by (namespace, job, outcome) (rate(aig_voice_tool_calls_total{$release,outcome=~"timeout|unreachable|bad_result"}[10m]))
+          / on (namespace, job) group_left sum by (namespace, job) (rate(aig_voice_tool_calls_total{$release}[10m])) > 0.2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of tool calls end with {{ $labels.outcome }}."
       - alert: MyraOverloaded
         expr: sum by (namespace, job, outcome) (rate(aig_voice_session_outcome_total{$release,outcome=~"busy|backlog_exceeded"}[5m])) > 0
         for: 10m

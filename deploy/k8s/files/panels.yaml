@@ -41,6 +41,10 @@
   queries:
     "{{reason}}": sum by (reason) (increase(aig_voice_session_turns_total{$release}[5m])) > 0
     taken back: sum(increase(aig_voice_resume_total{$release,outcome="merged"}[5m]))
+- title: Tool calls in five minutes
+  unit: short
+  queries:
+    "{{outcome}}": sum by (outcome) (increase(aig_voice_tool_calls_total{$release}[5m])) > 0
 - title: At work or waiting
   unit: short
   queries:

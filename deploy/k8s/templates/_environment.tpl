@@ -1,4 +1,4 @@
-{{/* Each environment is a YAML map. A value that is itself a map names a key of a Secret. */}}
+{{/* Each environment is a YAML map. A value that is itself a map names a key of a Secret, or a field of the pod. */}}
 
 {{/* Takes (list OURS THEIRS), and gives a container's `env`. */}}
 {{- define "myra.env" -}}
@@ -13,7 +13,7 @@
 - name: {{ $name | quote }}
   {{- if kindIs "map" $value }}
   valueFrom:
-    secretKeyRef: {{ toJson $value }}
+    {{ hasKey $value "fieldPath" | ternary "fieldRef" "secretKeyRef" }}: {{ toJson $value }}
   {{- else }}
   {{- /* JSON writes a million without an exponent. The kubelet would expand $(NAME). */}}
   value: {{ kindIs "string" $value | ternary $value (toJson $value) | replace "$" "$$" | quote }}
@@ -77,7 +77,10 @@ MYRA_TTS_ADDRESS: {{ include "myra.address" (list . "tts") }}
 MYRA_LLM_ADDRESS: {{ include "myra.address" (list . "llm") }}
 MYRA_MAX_STREAMS: {{ int .Values.gateway.maxStreams }}
 MYRA_ALLOWED_ORIGINS: {{ join "," .Values.gateway.allowedOrigins | quote }}
+MYRA_OPENWOP_AUDIO_ORIGINS: {{ join "," .Values.gateway.audioOrigins | quote }}
+MYRA_REPLICA_HOST: {fieldPath: status.podIP}
 MYRA_ADMIN_TOKEN: {{ include "myra.adminSecret" . | nindent 2 }}
+{{- include "myra.env.ca" . }}
 {{- if eq .Values.database.type "postgresql" }}
 {{- $server := .Values.database.postgresql }}
 {{- $host := contains ":" $server.host | ternary (printf "[%s]" $server.host) $server.host }}
@@ -114,11 +117,33 @@ MYRA_LLM_WAIT_S: 600
 {{- else -}}
 MYRA_LLM_WAIT_S: 600
 {{- include "myra.models.llm" . }}
-{{- include "myra.env.ca" . }}
+MYRA_LLM_LOCAL: {{ dig "local" true .Values.llm.external }}
 {{- with .Values.llm.external.existingSecret }}
 MYRA_LLM_API_KEY: {name: {{ quote . }}, key: {{ quote $.Values.llm.external.existingSecretKey }}}
 {{- end }}
 {{- end }}
+{{- if include "myra.llmLeaves" . }}
+{{- include "myra.env.ca" . }}
+{{- end }}
+{{- with .Values.llm.namedModels }}
+{{- $models := dict }}
+{{- range $name, $given := . }}
+{{- $model := omit $given "existingSecret" "existingSecretKey" }}
+{{- with $given.existingSecret }}
+{{- $variable := printf "MODEL_KEY_%d" (len $models) }}
+{{- $_ := set $model "api_key_env" $variable }}
+{{ $variable }}: {name: {{ quote . }}, key: {{ $given.existingSecretKey | default "api-key" | quote }}}
+{{- end }}
+{{- $_ := set $models $name $model }}
+{{- end }}
+MYRA_LLM_MODELS: {{ toJson $models | quote }}
+MYRA_LLM_FALLBACKS: {{ join "," $.Values.llm.fallbacks | quote }}
+{{- end }}
+{{- end }}
+
+{{/* Whether the LLM service calls a server outside the release. */}}
+{{- define "myra.llmLeaves" -}}
+{{ if or (eq .Values.llm.engine "external") .Values.llm.namedModels }}true{{ end }}
 {{- end }}
 
 {{- define "myra.env.vllm" -}}

@@ -49,11 +49,26 @@
 {{- if not (regexMatch "^https?://[^\\s@?#]+/v1/?$" (.Values.llm.external.url | default "")) }}
 {{- $faults = append $faults "llm.external.url must be an http or https URL that ends in /v1 and holds no credentials." }}
 {{- end }}
-{{- if and $policy.enabled (not $policy.egress.llmServer) }}
-{{- $faults = append $faults "The network policy would keep the LLM service from its server. Give networkPolicy.egress.llmServer a rule." }}
-{{- end }}
 {{- else if .Values.llm.external.url }}
 {{- $faults = append $faults "llm.external.url is set, but would not be used. Set llm.engine=external." }}
+{{- end }}
+{{- if and (include "myra.llmLeaves" $) $policy.enabled (not $policy.egress.llmServer) }}
+{{- $faults = append $faults "The network policy would keep the LLM service from its servers. Give networkPolicy.egress.llmServer a rule." }}
+{{- end }}
+{{- $named := .Values.llm.namedModels | default dict }}
+{{- if hasKey $named "myra" }}
+{{- $faults = append $faults "llm.namedModels cannot hold myra, which is the model of llm.engine." }}
+{{- end }}
+{{- $all := merge (dict "myra" (pick .Values.llm "fallbacks")) $named }}
+{{- range $name, $model := $all }}
+{{- range $model.fallbacks }}
+{{- if or (eq . $name) (not (hasKey $all .)) }}
+{{- $faults = append $faults (printf "The model %s falls back on %s, which is not another model. See llm.namedModels." $name .) }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- if and .Values.gateway.audioOrigins $policy.enabled (not $policy.egress.audioOrigins) }}
+{{- $faults = append $faults "The network policy would keep the gateway from gateway.audioOrigins. Give networkPolicy.egress.audioOrigins a rule." }}
 {{- end }}
 
 {{- if and (eq .Values.models.source "volume") (not .Values.models.cache.existingClaim) }}

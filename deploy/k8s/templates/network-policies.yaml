@@ -2,11 +2,13 @@
 {{- $from := .Values.networkPolicy.from }}
 {{- $outside := .Values.networkPolicy.egress }}
 {{- $engine := .Values.llm.engine }}
-{{- /* Who calls whom inside the release, and what each may reach outside it. */}}
-{{- $calls := dict "test" (list "gateway") "gateway" (list "asr" "tts" "llm") "llm" (eq $engine "vllm" | ternary (list "vllm") list) }}
+{{- /* Who calls whom inside the release, and what each may reach outside it. A gateway passes a stream's requests to the one that holds it. */}}
+{{- $calls := dict "test" (list "gateway") "gateway" (list "asr" "tts" "llm" "gateway") "llm" (eq $engine "vllm" | ternary (list "vllm") list) }}
+{{- $database := eq .Values.database.type "postgresql" | ternary $outside.database list | default list }}
+{{- $audio := empty .Values.gateway.audioOrigins | ternary list $outside.audioOrigins | default list }}
 {{- $leaves := dict
-  "gateway" (eq .Values.database.type "postgresql" | ternary $outside.database list)
-  "llm" (eq $engine "external" | ternary $outside.llmServer list)
+  "gateway" (concat $database $audio ($outside.tools | default list))
+  "llm" (include "myra.llmLeaves" . | empty | ternary list $outside.llmServer)
   "models" (eq .Values.models.source "hub" | ternary $outside.modelHub list)
 }}
 apiVersion: networking.k8s.io/v1
@@ -28,7 +30,8 @@ spec:
 {{- $peers := list (dict "podSelector" (dict "matchLabels" (include "myra.selector" (list $ $other) | fromYaml))) }}
 {{- if eq $component $caller }}
 {{- $egress = append $egress (dict "to" $peers "ports" $ports) }}
-{{- else if eq $component $callee }}
+{{- end }}
+{{- if eq $component $callee }}
 {{- $ingress = append $ingress (dict "from" $peers "ports" $ports) }}
 {{- end }}
 {{- end }}

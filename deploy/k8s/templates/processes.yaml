@@ -6,7 +6,7 @@
 {{- $port := include "myra.port" $component }}
 {{- $pod := dict "root" $ "component" $component "own" $own "gpu" $gpu }}
 {{- $_ := set $pod "models" (not (or $isGateway (and $isLlm (ne $.Values.llm.engine "embedded")))) }}
-{{- $_ := set $pod "ca" (or $isGateway (and $isLlm (eq $.Values.llm.engine "external"))) }}
+{{- $_ := set $pod "ca" (or $isGateway (and $isLlm (not (empty (include "myra.llmLeaves" $))))) }}
 {{- $_ := set $pod "image" (include "myra.image" (list $ (ternary "asr-cuda" $component $gpu))) }}
 {{- $_ := set $pod "env" (include "myra.env.process" (list $ $component)) }}
 ---
