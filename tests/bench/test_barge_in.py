@@ -47,7 +47,7 @@ async def disturbed(kind, *reaction, stored="One.", clip=CLIP):
                 return
             has_heard |= isinstance(frame, bytes) and any(frame)
             if has_heard and steps and (step := steps.pop(0)):
-                await send(step)
+                await send(step, message_id=str(len(steps)))
 
     async def conversation(*_):
         message = Message.model_construct(role="assistant", content=stored, stopped_partial=True)
@@ -68,6 +68,7 @@ async def test_each_way_of_going_wrong_is_named():
         (("not_cancelled",), disturbed(Kind.STOP, "barge_in", "continue")),
         (("audio_after_cancelled",), disturbed(Kind.STOP, "barge_in", "cancelled", "audio")),
         (("not_cut_to_what_was_heard",), disturbed(Kind.STOP, "barge_in", "cancelled", stored="One. Two.")),
+        (("made_a_second_turn",), disturbed(Kind.STOP, "barge_in", "cancelled", "turn", "turn")),
         (("answer_too_short",), disturbed(Kind.STOP, clip=clip(0.03))),
         ((), disturbed(Kind.COUGH, "barge_in", "continue")),
         (("cancelled",), disturbed(Kind.COUGH, "barge_in", "cancelled")),

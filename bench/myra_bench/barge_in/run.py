@@ -1,7 +1,6 @@
 """Every case against a running stack, and their table."""
 
 import asyncio
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,7 @@ from myra_bench.barge_in.trial import Trial
 from myra_bench.call import CallFailed
 from myra_bench.progress import track
 from myra_bench.stack import as_failure
-from myra_bench.stats import Spread
+from myra_bench.stats import Spread, in_ms
 from myra_client import Client
 from myra_service.errors import SetupError
 
@@ -32,20 +31,23 @@ class Summary:
     barge_in: Spread
     cancelled: Spread
     pauses: int
-    # Time paused as a share of time played, in the worst trial.
-    lengthened: float
+    # Both in the worst trial. Time paused as a share of time played means something only while a sound lasts.
+    paused_ms: int
+    lengthened: float | None
     faults: dict[str, int]
     trials: tuple[Trial, ...]
 
     @classmethod
     def of(cls, kind: Kind, trials: Sequence[Trial]) -> Self:
         waits_ms = [trial.barge_in_ms for trial in trials if trial.barge_in_ms is not None]
+        shares = [trial.paused_ms / trial.played_ms for trial in trials if trial.played_ms]
         return cls(
             kind,
             barge_in=Spread.of(waits_ms if kind.cancels else ()),
             cancelled=Spread.of(trial.cancelled_ms for trial in trials if kind.cancels),
             pauses=sum(trial.pauses for trial in trials),
-            lengthened=max(trial.paused_ms / trial.played_ms if trial.played_ms else math.inf for trial in trials),
+            paused_ms=max(trial.paused_ms for trial in trials),
+            lengthened=max(shares, default=None) if kind is Kind.ECHO else None,
             faults=dict(Counter(fault for trial in trials for fault in trial.faults)),
             trials=tuple(trials),
         )
@@ -84,7 +86,7 @@ async def run(
 def render(result: BargeInResult) -> Table:
     scene = result.scene
     table = Table(
-        *("Case", "As it should be", "barge_in", "cancelled", "Pauses", "Playback longer by, at worst", "Faults"),
+        *("Case", "As it should be", "barge_in", "cancelled", "Pauses", "Most paused", "Longer by", "Faults"),
         title="Sounds during an answer. Times are p50 / p95 from the word's onset",
         caption=f"A stop must cancel and cut the answer. Nothing else may cancel it or become a turn. The echo is at "
         f"{scene.echo_db:g} dB and {scene.echo_ms} ms late. At most {scene.listen_s:g} s of playback are disturbed.",
@@ -96,7 +98,8 @@ def render(result: BargeInResult) -> Table:
             str(each.barge_in),
             str(each.cancelled),
             str(each.pauses),
-            "" if each.kind.cancels or math.isinf(each.lengthened) else f"{each.lengthened:.0%}",
+            "" if each.kind.cancels else in_ms(each.paused_ms),
+            "" if each.lengthened is None else f"{each.lengthened:.0%}",
             ", ".join(f"{count} {fault}" for fault, count in each.faults.items()),
         )
     return table

@@ -52,12 +52,12 @@ class Trial:
             turns=tuple(turns.values()),
             heard=" ".join(log.heard),
             stored=stored.content if stored else None,
-            faults=(log.fault,) if log.fault else tuple(_faults(case.kind, log, bool(turns), stored)),
+            faults=(log.fault,) if log.fault else tuple(_faults(case.kind, log, len(turns), stored)),
             frames=tuple(f"{1000 * (at_s - zero_s):.0f} ms {event!r}" for at_s, event in log.events),
         )
 
 
-def _faults(kind: Kind, log: Log, made_a_turn: bool, stored: myra.Message | None) -> Iterator[str]:
+def _faults(kind: Kind, log: Log, turns: int, stored: myra.Message | None) -> Iterator[str]:
     cancelled_at_s = min((at_s for at_s, _ in log.of(myra.Cancelled)), default=None)
     ends = [event.code for _, event in log.events if isinstance(event, myra.AnswerEnd)]
     if code := next((code for code in ends if code not in (None, "interrupted", "barged_in")), None):
@@ -67,7 +67,7 @@ def _faults(kind: Kind, log: Log, made_a_turn: bool, stored: myra.Message | None
     elif not kind.cancels:
         if cancelled_at_s is not None:
             yield "cancelled"
-        if made_a_turn:
+        if turns:
             yield "made_a_turn"
     elif cancelled_at_s is None:
         yield "not_cancelled"
@@ -78,6 +78,8 @@ def _faults(kind: Kind, log: Log, made_a_turn: bool, stored: myra.Message | None
             yield "audio_after_cancelled"
         if not (stored and stored.stopped_partial and _words(stored.content) == _words(" ".join(log.heard))):
             yield "not_cut_to_what_was_heard"
+        if turns > 1:
+            yield "made_a_second_turn"
 
 
 def _words(text: str) -> list[str]:
