@@ -73,9 +73,10 @@ class Slots:
             return set(connection.scalars(_RENEW_SLOTS, values)), set(connection.scalars(_RENEW_DRIVERS, values))
 
         with_slot, with_lease = await self._database.transact(work, repeatable=True)
-        for stream_id in (with_slot - with_lease) & driving.keys():
-            user_id, conversation_id = driving[stream_id]
-            await self._database.write(self._drive, repeatable=True, **_values(user_id, stream_id, conversation_id))
+        for stream_id in with_slot - with_lease:
+            if stream_id in driving:
+                user_id, conversation_id = driving[stream_id]
+                await self._database.write(self._drive, repeatable=True, **_values(user_id, stream_id, conversation_id))
         return set(stream_ids) - with_slot
 
     async def release(self, user_id: UUID, stream_id: UUID) -> None:

@@ -19,8 +19,6 @@ log = structlog.get_logger()
 
 # A client that hangs up and dials again can be here before its old stream has freed the slot.
 _CLAIM_PAUSES_S = (0.02, 0.08, 0.2, 0.5)
-# The close frame waits for it.
-_HAND_OVER_PATIENCE_S = 0.2
 
 
 @dataclass(frozen=True)
@@ -97,10 +95,9 @@ class Streams:
         """Once the last words are stored: freed with the slot, the lease could go to a member who shuts them out."""
         if self._driving.pop(stream.id, None):
             try:
-                async with asyncio.timeout(_HAND_OVER_PATIENCE_S):
-                    await self._slots.hand_over(stream.principal.user_id, stream.id)
-            except (StorageFault, TimeoutError):
-                log.warning("driver lease was not freed in time, and may have to expire")
+                await self._slots.hand_over(stream.principal.user_id, stream.id)
+            except StorageFault:
+                log.exception("driver lease could not be freed, and will expire")
 
     async def close_unentitled(self) -> None:
         """Ends every stream whose token, user or tenant no longer allows it."""

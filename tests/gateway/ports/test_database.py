@@ -94,6 +94,8 @@ async def test_a_database_of_an_earlier_release_opens_whole(database, dump, star
     answers = json.loads((DUMPS / f"{dump}.json").read_text())
     for path, expected in answers.items():
         assert holds((await gateway.admin.get(path)).json(), expected), path
+    authors = gateway.sql("SELECT author_id = user_id FROM messages JOIN conversations c ON c.id = conversation_id")
+    assert set(authors) == {(True,)}
     spoken = answers["/conversations"]["items"][0]["id"]
     await (await gateway.call(spoken)).ask("And now?")
     assert (await gateway.texts(spoken))[::2] == ["What time is it?", "And now?"]

@@ -11,6 +11,7 @@ from myra_gateway.ports.store.projects import hold_membership, move
 from myra_gateway.ports.store.records import Conversation
 from myra_gateway.ports.store.sharing import (
     ANOTHER_DRIVES,
+    IS_LISTED,
     IS_LOCAL_ONLY,
     IS_NAMED,
     IS_OWNED,
@@ -20,10 +21,8 @@ from myra_gateway.ports.store.sharing import (
 )
 from myra_gateway.ports.store.tables import conversations, messages
 
-_VISIBLE = sa.select(conversations, conversations.c.user_id.label("owner_id"), IS_LOCAL_ONLY.label("local_only")).where(
-    IS_VISIBLE
-)
-_GET = _VISIBLE.add_columns(ANOTHER_DRIVES.label("another_drives")).where(IS_NAMED)
+_ALL = sa.select(conversations, conversations.c.user_id.label("owner_id"), IS_LOCAL_ONLY.label("local_only"))
+_GET = _ALL.add_columns(ANOTHER_DRIVES.label("another_drives")).where(IS_NAMED, IS_VISIBLE)
 
 
 class Conversations:
@@ -61,7 +60,9 @@ class Conversations:
     ) -> list[Conversation]:
         """The most recently written first."""
         columns = conversations.c
-        query = _VISIBLE.where(columns.project_id == project_id) if project_id else _VISIBLE
+        query = _ALL.where(IS_LISTED)
+        if project_id:
+            query = query.where(columns.project_id == project_id)
         if search:
             said = self._database.contains(messages.c.content, search)
             in_a_message = sa.exists().where(messages.c.conversation_id == columns.id, said)

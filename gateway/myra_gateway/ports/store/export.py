@@ -38,9 +38,8 @@ class Section:
 
 
 # The release before stores no author, and only in the user's own conversations.
-_UNSIGNED = messages.c.author_id.is_(None) & messages.c.conversation_id.in_(
-    sa.select(conversations.c.id).where(IS_OWNED)
-)
+_UNSIGNED = sa.select(messages.c.id).join(conversations).where(messages.c.author_id.is_(None), IS_OWNED)
+_SIGNED = sa.select(messages.c.id).where(messages.c.author_id == USER)
 
 SECTIONS = (
     Section(users, users.c.id == USER),
@@ -48,7 +47,11 @@ SECTIONS = (
     Section(projects, projects.c.id.in_(sa.select(members.c.project_id).where(members.c.user_id == USER))),
     Section(memories, memories.c.user_id == USER, words=("content",)),
     Section(conversations, IS_OWNED, words=("title", "model"), internal=("revision",)),
-    Section(messages, (messages.c.author_id == USER) | _UNSIGNED, words=("content",)),
+    Section(
+        messages,
+        messages.c.id.in_(sa.union_all(_SIGNED.correlate(None), _UNSIGNED.correlate(None))),
+        words=("content",),
+    ),
     Section(runs, runs.c.user_id == USER, internal=("replica", "expires_at")),
     Section(
         run_events, run_events.c.run_id.in_(sa.select(runs.c.id).where(runs.c.user_id == USER)), words=("payload",)

@@ -46,7 +46,7 @@ requests = sa.Table(
     sa.Column("aig_voice_model_from", sa.Text),
     *(sa.Column(name, sa.Integer, nullable=False) for name in _COUNTS),
     *(sa.Column(name, sa.Float, nullable=False) for name in _SECONDS),
-    sa.Index("ix_requests_created_at", "created_at"),
+    sa.Index("ix_requests_period", "tenant_id", "created_at"),
 )
 
 # What is left of a row's link to a person, and of what they chose themselves.

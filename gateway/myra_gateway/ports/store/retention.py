@@ -2,11 +2,13 @@
 
 import asyncio
 import itertools
+from datetime import datetime, timedelta
+from uuid import UUID
 
 import sqlalchemy as sa
 import structlog
 
-from myra_gateway.ports.store.batches import HEAVY_ROWS, in_batches
+from myra_gateway.ports.store.batches import HEAVY_ROWS, ROWS, in_batches
 from myra_gateway.ports.store.columns import now
 from myra_gateway.ports.store.database import Database, StorageFault
 from myra_gateway.ports.store.media import media
@@ -18,16 +20,19 @@ from myra_gateway.pure.runs import Status
 log = structlog.get_logger()
 
 SWEEP_S = 60.0
-_DAY_S = 86_400
-SWEEPS_BETWEEN_REWRITES = round(_DAY_S / SWEEP_S)
+SWEEPS_BETWEEN_REWRITES = round(86_400 / SWEEP_S)
 
-_LIMITED = sa.select(tenants.c.id, tenants.c.retention_days).where(tenants.c.retention_days.is_not(None))
+_LIMITED = sa.select(tenants.c.id, tenants.c.retention_days, now().label("now")).where(
+    tenants.c.retention_days.is_not(None)
+)
 _A_STREAM = sa.select(slots.c.user_id).where(slots.c.expires_at > now()).limit(1)
 _IS_EMPTY = ~sa.exists().where(messages.c.conversation_id == conversations.c.id)
 _IS_DRIVEN = sa.exists().where(drivers.c.conversation_id == conversations.c.id, drivers.c.expires_at > now())
 
 
 async def keep_sweeping(database: Database) -> None:
+    # The gateway before may have stopped while it was still waiting for a reader.
+    await database.scrub()
     rewritten_at = 0
     for sweeps in itertools.count():
         try:
@@ -44,22 +49,30 @@ async def keep_sweeping(database: Database) -> None:
 async def sweep(database: Database) -> int:
     """Gives the number of rows that it deleted."""
     deleted = await in_batches(database, media.delete(), media.c.expires_at <= now(), rows=1)
+    has_failed = False
     for tenant in await database.read(_LIMITED):
-        cutoff = now(sa.literal(-float(tenant.retention_days * _DAY_S)))
-        # Read once: a clock in the condition would keep the database from using an index.
-        [[before]] = await database.read(sa.select(cutoff))
-        people = sa.select(users.c.id).where(users.c.tenant_id == tenant.id)
-        theirs = conversations.c.user_id.in_(people)
-
-        old = messages.c.conversation_id.in_(sa.select(conversations.c.id).where(theirs))
-        deleted += await in_batches(database, messages.delete(), old & (messages.c.created_at < before))
-        old_runs = runs.c.user_id.in_(people) & (runs.c.created_at < before) & (runs.c.status != Status.RUNNING)
-        deleted += await in_batches(database, runs.delete(), old_runs, HEAVY_ROWS)
-        emptied = theirs & (conversations.c.updated_at < before) & _IS_EMPTY & ~_IS_DRIVEN
-        deleted += await in_batches(database, conversations.delete(), emptied)
-        logged = (requests.c.tenant_id == tenant.id) & (requests.c.created_at < before)
-        deleted += await in_batches(database, requests.delete(), logged)
-    if deleted:
-        log.info("swept", rows=deleted)
+        try:
+            deleted += await _sweep_tenant(database, tenant.id, tenant.now - timedelta(days=tenant.retention_days))
+        except StorageFault:
+            log.exception("tenant could not be swept", tenant_id=str(tenant.id))
+            has_failed = True
+    if deleted or has_failed:
         await database.scrub()
+    return deleted
+
+
+async def _sweep_tenant(database: Database, tenant_id: UUID, before: datetime) -> int:
+    people = sa.select(users.c.id).where(users.c.tenant_id == tenant_id)
+    theirs = conversations.c.user_id.in_(people)
+    said = messages.c.conversation_id.in_(sa.select(conversations.c.id).where(theirs))
+    ended = runs.c.user_id.in_(people) & (runs.c.status != Status.RUNNING)
+    emptied = theirs & _IS_EMPTY & ~_IS_DRIVEN
+    deleted = 0
+    for time, which, rows in (
+        (messages.c.created_at, said, ROWS),
+        (runs.c.created_at, ended, HEAVY_ROWS),
+        (conversations.c.updated_at, emptied, ROWS),
+        (requests.c.created_at, requests.c.tenant_id == tenant_id, ROWS),
+    ):
+        deleted += await in_batches(database, time.table.delete(), which & (time < before), rows)
     return deleted

@@ -8,7 +8,12 @@ from myra_gateway.ports.store.tables import conversations, drivers, members, pro
 USER = sa.bindparam("user", type_=sa.Uuid)
 IS_NAMED = conversations.c.id == sa.bindparam("conversation")
 IS_OWNED = conversations.c.user_id == USER
-IS_VISIBLE = IS_OWNED | conversations.c.project_id.in_(sa.select(members.c.project_id).where(members.c.user_id == USER))
+_IS_SHARED = conversations.c.project_id.in_(sa.select(members.c.project_id).where(members.c.user_id == USER))
+IS_VISIBLE = IS_OWNED | _IS_SHARED
+# The same for a list, where that OR would have PostgreSQL read every tenant's rows.
+IS_LISTED = conversations.c.id.in_(
+    sa.union_all(*(sa.select(conversations.c.id).where(each).correlate(None) for each in (IS_OWNED, _IS_SHARED)))
+)
 ANOTHER_DRIVES = (
     sa.exists()
     .where(drivers.c.conversation_id == sa.bindparam("conversation"), drivers.c.user_id != USER)

@@ -87,7 +87,7 @@ def _add_logs() -> None:
         *(_required(name, sa.Integer) for name in ("prompt_tokens", "completion_tokens", "tool_calls")),
         *(_required(name, sa.Float) for name in ("heard_s", "spoken_s")),
         sa.Index("ix_requests_user_id", "user_id"),
-        sa.Index("ix_requests_created_at", "created_at"),
+        sa.Index("ix_requests_period", "tenant_id", "created_at"),
     )
     _create(
         "audit",
