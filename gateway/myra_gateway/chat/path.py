@@ -1,9 +1,6 @@
 """The way in, for spoken and typed turns alike."""
 
-import contextlib
-from collections.abc import AsyncGenerator
-from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from myra_gateway.chat.backing import Backing
 from myra_gateway.chat.history import HistoryWindow
@@ -39,25 +36,6 @@ class Chat:
         tenant = await self._backing.store.tenants.get(user.tenant_id)
         catalogue = await self._backing.llm.models()
         return [catalogue[name] for name in (tenant.models if tenant else ()) if name in catalogue]
-
-    # OLD>
-    async def history(self, thread: Thread, question: Question) -> SpokenReply:
-        reply = self.spoken(thread, question, _never)
-        await reply.open()
-        return reply
-
-    async def reply(self, thread: Thread, reply: SpokenReply, language: str) -> AsyncGenerator[str]:
-        async with contextlib.aclosing(reply.pieces()) as pieces:
-            async for piece in pieces:
-                if isinstance(piece, str):
-                    yield piece
-
-    async def keep(self, thread: Thread, question: Question, text: str, *, partial: bool) -> UUID | None:
-        reply: Any = self.spoken(thread, question, _never)
-        reply._rounds = type("Old", (), {"model": "myra"})
-        return await reply.keep(text, partial=partial)  # type: ignore[no-any-return]
-
-    # <OLD
 
 
 async def _never() -> bool:

@@ -128,5 +128,5 @@ async def test_a_cancelled_speculation_is_metered_for_what_it_used(gateway):
     await line.ask("In Paris?")
     await line.stop()
     cancelled, answered = await logged(gateway, "outcome, prompt_tokens, completion_tokens, heard_s > 0, spoken_s")
-    assert (cancelled[:3], cancelled[4]) == (("cancelled", 20, 2), 0)
+    assert cancelled[:4] == ("cancelled", 20, 2, False)
     assert answered == ("ok", 20, 2, True, 1.0)

@@ -1,5 +1,6 @@
 """No spoken turn reaches a cloud model. The LLM service is the real one, and its servers count what they are sent."""
 
+import asyncio
 import contextlib
 from uuid import uuid4
 
@@ -22,7 +23,7 @@ from tests.gateway.chat.scene import (
     shared,
 )
 from tests.llm.scripted_server import DONE, END, ScriptedServer, delta, status, stream, text
-from tests.support.gateway import until
+from tests.support.gateway import PATIENCE_S, metric, until
 
 CATALOGUE_S = "myra_gateway.ports.services.llm.CATALOGUE_S"
 
@@ -150,15 +151,19 @@ async def test_a_speculation_and_a_tool_round_stay_local_when_the_model_fails_in
     gateway, thread = estate.gateway, await conversation(estate.gateway, model="cloud")
     call = {"index": 0, "id": "1", "type": "function", "function": {"name": "delete_note", "arguments": '{"note": 1}'}}
     estate.local.script(status(500), stream(delta(tool_calls=[call]), delta("tool_calls"), DONE), status(500))
-    async with ToolServer() as tool:
+    dropped = metric("aig_voice_speculation_total", outcome="not_confirmed")
+    async with ToolServer() as tool, asyncio.timeout(PATIENCE_S):
         await tool.register(gateway)
         line = await gateway.call(thread)
         await line.say("Delete the note.", then_ms=0)
         line.asr.frozen = True
         await line.send(bytes(2))
-        await until(lambda: gateway.sql("SELECT * FROM requests"))
+        await until(lambda: metric("aig_voice_speculation_total", outcome="not_confirmed") > dropped)
         line.asr.frozen = False
         await line.audio(2500)
+        await until(lambda: len(estate.local.requests) == 2)
+        while not tool.requests:
+            await line.audio(100)
         assert (await line.until("answer_end"))["code"] == "answer_failed"
     assert (len(estate.local.requests), tool.requests) == (3, [{"note": 1}])
 

@@ -51,7 +51,7 @@ async def ask_to_delete(gateway, probability, pause_ms):
     await line.say("Delete the note.", then_ms=0)
     verdict = {"utterance_id": line.asr.utterances, "end_sample": line.asr.position, "probability": probability}
     line.asr.emit(end_of_turn=verdict)
-    # A microphone never stops, and a gateway that gets no audio would count the silence in wall time.
+    # With one sample never acknowledged, the pause is counted in audio alone, however slow this machine is.
     line.asr.frozen = True
     await line.send(bytes(2))
     await until(lambda: gateway.llm.requests and not gateway.llm.running)
@@ -60,12 +60,6 @@ async def ask_to_delete(gateway, probability, pause_ms):
         await line.audio(100)
         await asyncio.sleep(0.01)
     return line
-
-
-async def last_answer(line):
-    while (await line.until("answer_end")).get("code") == "interrupted":
-        pass
-    return line.of("answer_end")[-1]
 
 
 @pytest.mark.parametrize("preamble", [[], ["One moment. "]], ids=["silent", "talking"])
