@@ -9,7 +9,7 @@ const REFUSALS = {
 
 /** Make it in a click's handler, before any `await`: browsers allow sound only after a gesture. */
 export class Microphone {
-  #media;
+  #track;
   #capture;
   #closed = false;
 
@@ -19,28 +19,33 @@ export class Microphone {
     this.context = new AudioContext({ latencyHint: "interactive" });
     this.context.resume();
     const audio = { channelCount: 1, echoCancellation, noiseSuppression: true, autoGainControl: true };
-    this.#media = navigator.mediaDevices.getUserMedia({ audio }).catch((error) => {
+    const granted = (media) => {
+      [this.#track] = media.getAudioTracks();
+      this.#track.onended = () => onLost(new Problem("microphone.lost"));
+      if (this.#closed) this.#track.stop();
+      return media;
+    };
+    const refused = (error) => {
       throw new Problem(REFUSALS[error.name] ?? "microphone.busy");
-    });
-    this.opened = this.#open(onFrame, onLost);
+    };
+    this.opened = this.#open(navigator.mediaDevices.getUserMedia({ audio }).then(granted, refused), onFrame);
   }
 
   close() {
     if (this.#closed) return;
     this.#closed = true;
     if (this.#capture) this.#capture.port.onmessage = null;
-    // The user may not have answered the browser's question yet.
-    this.#media.then((media) => media.getTracks().forEach((track) => track.stop())).catch(() => {});
+    // At once, or the next one to open would share this one's settings, echo cancellation included.
+    this.#track?.stop();
     this.context.close();
   }
 
-  async #open(onFrame, onLost) {
+  async #open(asked, onFrame) {
     const worklet = this.context.audioWorklet.addModule(new URL("capture-worklet.js", import.meta.url)).catch(() => {
       throw new Problem("error.unreachable");
     });
-    const [media] = await Promise.all([this.#media, worklet]);
+    const [media] = await Promise.all([asked, worklet]);
     if (this.#closed) return;
-    media.getAudioTracks()[0].onended = () => onLost(new Problem("microphone.lost"));
     this.#capture = new AudioWorkletNode(this.context, "capture", { channelCount: 1, channelCountMode: "explicit" });
     this.#capture.port.onmessage = ({ data }) => onFrame(data);
     // Its output is silent, but not every browser runs a node that leads nowhere.

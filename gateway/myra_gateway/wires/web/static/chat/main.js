@@ -16,9 +16,8 @@ const me = await signedIn();
 const mayWrite = me.role !== "viewer" && !me.impersonated;
 const list = new ConversationList();
 const composer = new Composer(me);
-const voice = new VoicePanel(drawSoon);
+const voice = new VoicePanel(draw);
 let thread;
-let drawing = false;
 
 const idInAddress = () => /^#c=([0-9a-f-]{36})$/.exec(location.hash)?.[1] ?? null;
 
@@ -31,18 +30,23 @@ function welcome() {
   return ["welcome.title", isSecureContext ? "welcome.hint" : "microphone.insecure"];
 }
 
+function heading() {
+  if (!thread.loaded || !mayWrite) return "list.title";
+  return thread.messages.length ? "chat.untitled" : "chat.new";
+}
+
 function draw() {
-  drawing = false;
   const { rows } = thread;
   const writable = mayWrite && !thread.readOnly;
   const [greeting, invitation] = welcome();
   document.title = thread.title ? `${thread.title} · Myra` : "Myra";
-  byId("title").textContent = thread.loaded ? thread.title || t(rows.length ? "chat.untitled" : "chat.new") : "";
-  byId("actions").hidden = !thread.id || !thread.loaded;
+  byId("title").textContent = thread.title || t(heading());
+  byId("actions").hidden = !thread.id || !thread.loaded || (Boolean(voice.state) && !thread.messages.length);
   byId("rename").hidden = byId("delete").hidden = !mayWrite || (thread.ownerId ?? me.id) !== me.id;
   byId("export").href = `admin/v1/${thread.path}/export`;
   byId("welcome").hidden = !thread.loaded || rows.length > 0;
-  byId("talk").disabled = !writable || !me.voice_mode_enabled || Boolean(voice.state);
+  byId("talk").disabled = !writable || !me.voice_mode_enabled;
+  byId("talk").title = byId("talk").ariaLabel = t(voice.state ? "voice.end" : "voice.start");
   byId("greeting").textContent = t(greeting);
   byId("invitation").textContent = t(invitation);
   byId("locked").hidden = writable || Boolean(voice.state);
@@ -52,23 +56,17 @@ function draw() {
   showRows(rows);
 }
 
-function drawSoon() {
-  if (!drawing) queueMicrotask(draw);
-  drawing = true;
-}
-
 function open(id) {
   const opened = (thread = new Thread(id));
   opened.addEventListener("stored", () => list.load().catch(() => {}));
   opened.addEventListener("change", () => {
     if (opened !== thread) return;
     if (opened.id !== id) history.replaceState(null, "", (id = opened.id) ? `#c=${id}` : location.pathname);
-    drawSoon();
+    draw();
   });
   voice.leave();
   clearNotice();
   scrollToEnd();
-  draw();
   opened.refetch().catch((problem) => {
     if (opened !== thread) return;
     if (problem.key === "close.conversation_not_found") {
@@ -87,11 +85,13 @@ function startAfresh() {
 }
 
 function focusMain() {
-  const candidates = [byId("talk"), byId("end"), byId("text"), byId("scroller")];
+  const candidates = [byId("end"), byId("talk"), byId("text"), byId("scroller")];
   candidates.find((control) => control.checkVisibility() && !control.disabled)?.focus();
 }
 
-byId("talk").onclick = byId("voice").onclick = () => voice.start(thread);
+// The second half of a double click must not undo the first.
+byId("talk").onclick = ({ detail }) => detail > 1 || (voice.state ? voice.end() : voice.start(thread));
+byId("voice").onclick = () => voice.start(thread);
 byId("skip").onclick = focusMain;
 byId("new").onclick = startAfresh;
 byId("rename").onclick = () => edit(thread);

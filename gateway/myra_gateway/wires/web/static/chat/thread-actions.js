@@ -20,6 +20,7 @@ export function confirmDelete(thread, then) {
     text: t("chat.deleteHint", { title: thread.title || t("chat.untitled") }),
     action: t("delete"),
     danger: true,
-    submit: () => thread.delete().then(then),
+    submit: () => thread.delete(),
+    then,
   });
 }

@@ -29,6 +29,7 @@ export class Thread extends EventTarget {
   #creating = null;
   #reading = null;
   #stale = false;
+  #wanted = false;
 
   /** With no `id` it is new, and is stored only when something is about to be said in it. */
   constructor(id = null) {
@@ -60,6 +61,7 @@ export class Thread extends EventTarget {
   }
 
   async ensureStored() {
+    this.#wanted = true;
     if (!this.id) {
       this.#creating ??= api.post("conversations", { model: this.model }).finally(() => (this.#creating = null));
       this.id = (await this.#creating).id;
@@ -70,13 +72,17 @@ export class Thread extends EventTarget {
 
   /** For a conversation that was made for a call in which nothing was said. */
   async deleteIfEmpty() {
+    this.#wanted = false;
     await this.refetch();
-    if (this.id && !this.messages.length && !this.title) await this.delete();
+    if (!this.id || this.#wanted || this.messages.length || this.title) return;
+    // Forgotten first, so that whatever is said from now on goes into a new one.
+    const { path } = this;
+    this.id = null;
+    await api.delete(path).finally(() => this.#fire("stored"));
   }
 
   async delete() {
-    const { path } = this;
-    await api.delete(path);
+    await api.delete(this.path);
     this.id = null;
     this.#fire("stored");
   }
@@ -120,6 +126,7 @@ export class Thread extends EventTarget {
   }
 
   hear(text, extendsId) {
+    if (!text && !this.#caption.text) return;
     this.#caption = { text, extendsId };
     this.#fire("change");
   }
@@ -145,8 +152,13 @@ export class Thread extends EventTarget {
   settle(draft) {
     draft.settled = true;
     if (!draft.text && !draft.sentences.length) this.#drafts.delete(draft);
-    setTimeout(() => this.discard(draft), CATCH_UP_MS.at(-1));
     this.#fire("change");
+  }
+
+  /** The gateway has ended the answer, so what it does not store soon must not stay on show. */
+  retire(draft) {
+    this.settle(draft);
+    setTimeout(() => this.discard(draft), CATCH_UP_MS.at(-1));
   }
 
   discard(draft) {
@@ -160,7 +172,7 @@ export class Thread extends EventTarget {
       this.#stale = false;
       whole = await api.get(this.path);
     }
-    if (!this.id) return;
+    if (!this.id || whole.id !== this.id) return;
     const grew = whole.messages.length !== this.messages.length && this.loaded;
     Object.assign(this, { model: whole.model, readOnly: whole.read_only, ownerId: whole.owner_id });
     Object.assign(this, { messages: whole.messages, loaded: true });

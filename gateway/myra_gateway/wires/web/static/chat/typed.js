@@ -3,7 +3,7 @@
 import { problemOf, request } from "../page/api.js";
 import { Problem } from "../page/problem.js";
 
-// The gateway's own defaults for a spoken turn. It trims further to the model's context.
+// As the gateway's default for a spoken turn. It trims further to the model's context.
 const HISTORY_MESSAGES = 20;
 
 async function* events(response) {
@@ -39,7 +39,7 @@ export async function answer(thread, questionId, signal) {
     thread.catchUp();
     if (!signal.aborted) throw problem;
   } finally {
-    thread.settle(draft);
+    thread.retire(draft);
   }
   return draft.text;
 }

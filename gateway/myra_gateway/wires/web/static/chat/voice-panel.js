@@ -8,7 +8,7 @@ import { t } from "../page/words.js";
 import { Call } from "../voice/call.js";
 import { scrollToEnd } from "./transcript.js";
 
-const BARS = 48;
+const BARS = 56;
 const FRAMES_PER_BAR = 3;
 // Starting again would end the same way.
 const LASTING = ["microphone.insecure", "error.forbidden", "close.not_entitled", "close.conversation_not_found", "close.conversation_read_only"];
@@ -33,7 +33,8 @@ export class VoicePanel {
       if (this.#call.state !== "ending") return this.start(this.#thread);
     };
     stopAnswer.onclick = () => this.#call.stopAnswer();
-    end.onclick = () => this.#call.end();
+    // It lies where the Voice mode button was, so the second half of a double click lands on it.
+    end.onclick = ({ detail }) => detail > 1 || this.end();
     mute.onclick = () => {
       this.#call.muted = !this.#call.muted;
       this.#draw();
@@ -75,6 +76,10 @@ export class VoicePanel {
     if (this.#madeForCall.has(thread) && !mayStillStore && !(this.#call && this.#thread === thread)) {
       await thread.deleteIfEmpty().catch(() => {});
     }
+  }
+
+  end() {
+    this.#call.end();
   }
 
   /** For another conversation, which must not wait for this one's last words. */

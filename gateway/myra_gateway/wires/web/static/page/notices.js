@@ -23,8 +23,12 @@ export function notify(kind, text, action) {
     "div",
     { className: `notice ${kind}`, role: kind === "error" ? "alert" : "note" },
     element("p", {}, text),
-    action && element("button", { type: "button", onclick: act }, action.label),
-    iconButton("close", t("dismiss"), clearNotice),
+    element(
+      "div",
+      { className: "inline" },
+      action && element("button", { type: "button", onclick: act }, action.label),
+      iconButton("close", t("dismiss"), clearNotice),
+    ),
   );
   const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
   (dialog?.querySelector(".notices") ?? document.querySelector("#sign-in .notices") ?? byId("notices")).append(notice);

@@ -1,4 +1,4 @@
-// The spoken answers of one call, each from `answer_start` until it has been played or dropped.
+// The spoken answers of one call, each from `answer_start` until it has both ended and been played or dropped.
 
 import { Player } from "../audio/player.js";
 import { Problem } from "../page/problem.js";
@@ -31,12 +31,12 @@ export class Answers {
   }
 
   get any() {
-    return this.#open.size > 0;
+    return [...this.#open.values()].some((answer) => !answer.silent);
   }
 
   /** Also between two clips of one answer. */
   get speaking() {
-    return !this.#player.paused && [...this.#open.values()].some((answer) => answer.draft.sentences.length);
+    return !this.#player.paused && [...this.#open.values()].some((answer) => !answer.silent && answer.draft.sentences.length);
   }
 
   /** Until the last sound has left the loudspeaker. */
@@ -49,15 +49,14 @@ export class Answers {
   }
 
   begin(id, questionId, speechEndedAt) {
-    this.#open.set(id, { id, speechEndedAt, ended: false, draft: this.#thread.draft(questionId) });
+    this.#open.set(id, { id, speechEndedAt, ended: false, silent: false, draft: this.#thread.draft(questionId) });
   }
 
-  /** Frames of an answer that was dropped find nothing here, and are dropped too. */
   take(frame) {
     const answer = this.#open.get(frame.answer_id);
     if (frame.type === "answer_end") return this.#ended(answer, frame);
     if (frame.type === "cancelled") this.#thread.catchUp();
-    if (!answer) return;
+    if (!answer || answer.silent) return;
     switch (frame.type) {
       case "audio":
         answer.draft.sentences[frame.seq] = frame.text;
@@ -76,13 +75,18 @@ export class Answers {
     for (const answer of this.#open.values()) this.#close(answer);
   }
 
+  /** The socket has closed, which ends every answer without an `answer_end`. */
+  endAll() {
+    for (const answer of this.#open.values()) answer.ended = true;
+    this.dropAll();
+  }
+
   #ended(answer, { code }) {
     this.#thread.refresh();
     const expected = EXPECTED_CODES.includes(code);
     if (code && !expected) this.#listener.problem(new Problem([`answer.${code}`, "answer.answer_failed"].find(has)));
     if (!answer) return;
     answer.ended = true;
-    if (code === "interrupted") this.#thread.discard(answer.draft);
     if (expected || !this.#holds(answer)) this.#close(answer);
   }
 
@@ -105,8 +109,11 @@ export class Answers {
 
   #close(answer) {
     if (this.speaking) this.#quietAt = this.#context.currentTime + this.#player.delayS;
+    if (!answer.silent) this.#player.drop((clip) => clip.answer === answer);
+    answer.silent = true;
+    answer.draft.sentences.length = answer.draft.playing + 1;
+    if (!answer.ended) return this.#thread.settle(answer.draft);
     this.#open.delete(answer.id);
-    if (this.#holds(answer) || this.#player.paused) this.#player.drop((clip) => clip.answer === answer);
-    this.#thread.settle(answer.draft);
+    this.#thread.retire(answer.draft);
   }
 }

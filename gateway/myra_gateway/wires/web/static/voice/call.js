@@ -15,7 +15,7 @@ export class Call {
   #answers;
   #caption = new Caption();
   #speechEndS = 0;
-  // The last stored turn: `{id, speechEndedAt, answered, resumed}`.
+  // The last stored turn: `{id, speechEndedAt, answerId, answered, resumed}`.
   #turn = null;
 
   /** `listener` has `change()`, `level(level)`, `skipped()` and `problem(problem)`. */
@@ -41,7 +41,7 @@ export class Call {
       change: () => this.#changed(),
     });
     this.closed = this.#line.closed.then((problem) => {
-      this.#answers.dropAll();
+      this.#answers.endAll();
       this.#caption.clear();
       this.#changed();
       thread.catchUp();

@@ -47,7 +47,7 @@ export class Line {
     });
     this.closed = new Promise((resolve) => (this.#settle = resolve));
     this.#dial(previous).catch((problem) => this.#finish(problem));
-    previous = this.closed;
+    previous = previous.then(() => this.closed);
   }
 
   get context() {

@@ -1,0 +1,125 @@
+"""Chromium, with a file as its microphone, and a page whose sounds and frames can be read back."""
+
+import asyncio
+import contextlib
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from playwright.async_api import async_playwright, expect
+
+import myra_gateway.wires.web
+from tests.support.gateway import PATIENCE_S, until
+from tests.support.programs import program
+
+STATIC = Path(myra_gateway.wires.web.__file__).with_name("static")
+WORDS = {path.stem: json.loads(path.read_text("utf-8")) for path in (STATIC / "locales").glob("*.json")}
+EN = WORDS["en"]
+# Leads to loopback, but a browser does not take it for a secure origin.
+INSECURE_HOST = "myra.test"
+
+_SPY = Path(__file__).with_name("spy.js")
+_FLAGS = (
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--no-proxy-server",
+    f"--host-resolver-rules=MAP {INSECURE_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--use-fake-device-for-media-stream",
+)
+
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+
+def mp3(seconds):
+    tone = 0.2 * np.sin(2 * np.pi * 330 * np.arange(round(seconds * 22050)) / 22050)
+    file = io.BytesIO()
+    soundfile.write(file, tone, 22050, format="MP3")
+    return file.getvalue()
+
+
+def babble():
+    """Ever-changing, since the browser's noise suppression removes a steady tone."""
+    time_s = np.arange(16000 * 2) / 16000
+    return 0.3 * np.sin(2 * np.pi * (500 * time_s + 20 * np.sin(2 * np.pi * 2 * time_s)))
+
+
+@contextlib.asynccontextmanager
+async def chromium(microphone):
+    """The file is read whenever a page opens the microphone, and played in a loop."""
+    async with async_playwright() as playwright:
+        flags = [*_FLAGS, f"--use-file-for-fake-audio-capture={microphone}"]
+        async with await playwright.chromium.launch(executable_path=program("chromium"), args=flags) as browser:
+            yield browser
+
+
+class Tab:
+    def __init__(self, page):
+        self.page = page
+        self.faults = []
+        page.on("pageerror", self.faults.append)
+        page.on("console", lambda line: line.text.startswith("violation") and self.faults.append(line.text))
+        self.messages = page.locator("#messages .words")
+        self.state = page.locator("#state")
+        self.alert = page.get_by_role("alert")
+        self.box = page.get_by_role("textbox", name=EN["chat.message"], exact=True)
+
+    def button(self, key, **values):
+        return self.page.get_by_role("button", name=EN[key].format(**values), exact=True)
+
+    def field(self, key):
+        """In the topmost dialog, if one is open."""
+        return self.page.get_by_label(EN[key]).and_(self.page.locator("input, select, textarea")).last
+
+    async def press(self, key, **values):
+        await self.button(key, **values).last.click()
+
+    async def type(self, text):
+        await self.box.fill(text)
+        await self.box.press("Enter")
+
+    async def talk(self, gateway, key="voice.start"):
+        """Gives the fake recogniser's stream, once audio flows."""
+        before = len(gateway.asr.streams)
+        await self.press(key)
+        await until(lambda: len(gateway.asr.streams) > before and gateway.asr.streams[-1].position)
+        return gateway.asr.streams[-1]
+
+    async def spied(self, name):
+        return await self.page.evaluate(f"spy.{name}")
+
+    async def until(self, expression):
+        """`wait_for_function` needs `eval`, which the page's policy forbids."""
+        async with asyncio.timeout(PATIENCE_S):
+            while not await self.page.evaluate(expression):
+                await asyncio.sleep(0.02)
+
+
+@contextlib.asynccontextmanager
+async def open_tab(browser, url, script=None, **options):
+    """Fails if the page threw, or broke its content security policy."""
+    async with await browser.new_context(**{"permissions": ["microphone"], "locale": "en-GB"} | options) as context:
+        context.set_default_timeout(PATIENCE_S * 1000)
+        await context.add_init_script(path=_SPY)
+        if script:
+            await context.add_init_script(script)
+        tab = Tab(await context.new_page())
+        await tab.page.goto(url)
+        await tab.page.locator("#app:visible, #sign-in").wait_for()
+        yield tab
+        assert tab.faults == []
+
+
+async def heard(stream, ms):
+    """Waits for that much more audio, and gives it."""
+    start = len(stream.audio)
+    await until(lambda: len(stream.audio) >= start + 32 * ms)
+    return bytes(stream.audio[start:])
+
+
+async def say(stream, text):
+    stream.begin()
+    await heard(stream, 100)
+    stream.final(text)

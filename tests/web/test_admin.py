@@ -1,0 +1,100 @@
+"""The admin page, by role."""
+
+import pytest
+from playwright.async_api import expect
+
+from tests.web.browser import EN
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+async def test_a_platform_admin_sets_up_a_tenant(gateway, visit):
+    gateway.llm.add_model("far-away")
+    tab = await visit(path="/admin")
+    await tab.press("tenant.new")
+    await tab.field("name").fill("Clinic")
+    await tab.press("add")
+    await expect(tab.page.get_by_role("main").get_by_label(EN["name"])).to_have_value("Clinic")
+    await tab.field("tenant.pace").select_option("eager")
+    await tab.field("tenant.persona").fill("You are the front desk.")
+    await tab.field("tenant.dictation").uncheck()
+    await tab.page.get_by_role("switch", name="far-away").check()
+    await tab.press("save")
+    await expect(tab.page.get_by_role("note")).to_have_text(EN["saved"])
+    await tab.field("tenant.retention").fill("30")
+    await tab.press("save")
+    await expect(tab.page.get_by_role("dialog")).to_contain_text(EN["tenant.retentionWarning"].format(days=30))
+    await tab.press("save")
+    await expect(tab.page.get_by_role("dialog")).to_have_count(0)
+
+    [clinic] = [each for each in (await gateway.admin.get("/tenants")).json()["items"] if each["name"] == "Clinic"]
+    assert clinic == clinic | {
+        "pace": "eager",
+        "persona": "You are the front desk.",
+        "voice_mode_enabled": True,
+        "live_transcription_enabled": False,
+        "models": ["myra", "far-away"],
+        "retention_days": 30,
+    }
+    await tab.page.reload()
+    await expect(tab.field("tenant.persona")).to_have_value("You are the front desk.")
+
+
+async def test_a_user_is_added_given_a_token_once_disabled_and_erased(gateway, visit):
+    async def secret():
+        token = await tab.page.get_by_role("textbox", name=EN["signIn.token"], exact=True).input_value()
+        assert await tab.field("tokens.link").input_value() == f"{gateway.url}/#token={token}"
+        await tab.press("close")
+        await expect(tab.field("tokens.link")).to_have_count(0)
+        return gateway.client(token)
+
+    tab = await visit(path="/admin")
+    await tab.press("users.add")
+    await tab.field("name").fill("Front desk")
+    await tab.field("users.role").select_option("viewer")
+    await tab.press("add")
+    first = await secret()
+    assert (await first.get("/me")).json()["role"] == "viewer"
+
+    await tab.press("tokens.title", name="Front desk")
+    await tab.field("tokens.name").fill("Tablet")
+    await tab.press("tokens.new")
+    second = await secret()
+    await tab.press("tokens.revoke", name="first")
+    await tab.press("delete")
+    await expect(tab.page.get_by_role("dialog").locator("bdi")).to_have_text(["Tablet"])
+    assert [(await client.get("/me")).status_code for client in (first, second)] == [401, 200]
+    await expect(tab.page.get_by_role("dialog")).to_have_count(1)
+    await tab.press("close")
+
+    await tab.press("users.edit", name="Front desk")
+    await tab.field("disabled").check()
+    await tab.press("save")
+    await expect(tab.page.get_by_role("listitem").last).to_contain_text("Viewer · Disabled")
+    assert (await second.get("/me")).status_code == 401
+    await tab.press("users.erase", name="Front desk")
+    await tab.press("delete")
+    await expect(tab.page.get_by_role("listitem")).to_have_count(1)
+    await expect(tab.button("users.add")).to_be_focused()
+
+
+async def test_a_tenant_admin_sees_usage_and_changes_only_what_is_theirs(gateway, visit):
+    tab = await visit((await gateway.user("tenant_admin"))["token"])
+    await tab.type("What time is it?")
+    await expect(tab.page.locator("#announcer")).to_have_text("Sure. It is noon.")
+    await tab.page.get_by_role("link", name=EN["admin.title"]).click()
+    # The fake model counts ten tokens for each of two messages, and one for each of two pieces.
+    await expect(tab.page.get_by_role("row", name="Test").get_by_role("cell")).to_have_text(["1", "22", "0.0", "0.0"])
+    await expect(tab.button("tenant.new")).to_be_hidden()
+    await expect(tab.field("voice.mode")).to_be_disabled()
+    await expect(tab.button("tokens.title", name="admin")).to_have_count(0)
+    await tab.field("tenant.pace").select_option("eager")
+    await tab.press("save")
+    await expect(tab.page.get_by_role("note")).to_have_text(EN["saved"])
+    tenant = (await gateway.admin.get(f"/tenants/{gateway.me['tenant_id']}")).json()
+    assert (tenant["pace"], tenant["voice_mode_enabled"], tenant["models"]) == ("eager", True, ["myra"])
+
+
+async def test_a_member_is_told_that_the_page_is_not_theirs(gateway, visit):
+    tab = await visit((await gateway.user())["token"], path="/admin")
+    await expect(tab.alert).to_have_text(EN["error.admin_only"])

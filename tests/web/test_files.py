@@ -1,0 +1,31 @@
+"""How the pages' files are served."""
+
+import pytest
+
+from tests.web.browser import STATIC
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+async def test_every_file_is_served_under_the_policy_and_revalidated(gateway):
+    client = gateway.client()
+    files = {f"/static/{path.relative_to(STATIC).as_posix()}": path for path in STATIC.rglob("*") if path.is_file()}
+    etags = set()
+    for address, path in (files | {"/": STATIC / "index.html", "/admin": STATIC / "admin.html"}).items():
+        response = await client.get(gateway.url + address)
+        assert response.content == path.read_bytes()
+        assert response.headers["content-security-policy"].startswith("default-src 'none'; ")
+        assert (response.headers["cache-control"], response.headers["x-content-type-options"]) == (
+            "no-cache",
+            "nosniff",
+        )
+        etags.add(etag := response.headers["etag"])
+        assert (await client.get(gateway.url + address, headers={"If-None-Match": f"W/{etag}"})).status_code == 304
+        assert (await client.get(gateway.url + address, headers={"If-None-Match": '"older"'})).status_code == 200
+    assert len(etags) == len(files)
+
+
+@pytest.mark.parametrize("name", ["", "chat", "missing.js", "..%2F__init__.py"])
+async def test_nothing_else_is_served(gateway, name):
+    response = await gateway.client().get(f"{gateway.url}/static/{name}")
+    assert (response.status_code, response.json()["code"]) == (404, "not_found")

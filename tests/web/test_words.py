@@ -1,0 +1,36 @@
+"""The three languages, against each other, the pages and the gateway's codes."""
+
+import re
+
+from myra_gateway.ports.store.records import Role
+from myra_gateway.pure.codes import AnswerCode, Close
+from tests.web.browser import EN, STATIC, WORDS
+
+
+def test_every_language_has_every_text_with_the_same_blanks():
+    def blanks(words):
+        return {key: set(re.findall(r"{\w+}", text)) for key, text in words.items() if text.strip()}
+
+    assert WORDS.keys() == {"de", "en", "fr"}
+    assert blanks(WORDS["de"]) == blanks(WORDS["fr"]) == blanks(EN)
+
+
+def test_every_end_of_a_session_or_an_answer_and_every_role_has_its_text():
+    def under(prefix):
+        return {key.removeprefix(prefix) for key in EN if key.startswith(prefix)}
+
+    assert under("close.") == {close.code for close in Close if close is not Close.STOPPED}
+    assert under("answer.") == set(AnswerCode) - {AnswerCode.INTERRUPTED, AnswerCode.BARGED_IN}
+    assert under("role.") == set(Role)
+
+
+def test_the_pages_use_every_text_and_no_other():
+    source = "".join(path.read_text("utf-8") for path in STATIC.rglob("*") if path.suffix in (".js", ".html"))
+    groups = "|".join({key.partition(".")[0] for key in EN if "." in key})
+    used = {
+        *re.findall(r'(?:\bt\(|data-(?:text|label|placeholder)=)"([\w.]+)"', source),
+        *re.findall(rf'"((?:{groups})\.\w+)"', source),
+    }
+    assert used - EN.keys() == set()
+    # These are looked up by a code, a role or a state.
+    assert {key for key in EN.keys() - used if not re.match(r"(close|answer|error|role|state)\.", key)} == set()
