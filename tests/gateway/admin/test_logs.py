@@ -34,7 +34,7 @@ async def test_usage_is_summed_by_day_model_and_user_within_the_tenant_and_the_p
     one = request(gateway, prompt_tokens=10, completion_tokens=3, tool_calls=1, heard_s=1.5, spoken_s=2.25)
     for each in (one, one, replace(one, model=None, outcome="model_not_local", user_id=UUID(admin.id))):
         log.record(each)
-    log.record(replace(one, tenant_id=UUID(other["id"])))
+    log.record(replace(one, tenant_id=UUID(other["id"]), prompt_tokens=2**32 - 1))
     assert [row["model"] for row in await every_page(admin.http, "/usage/requests")] == [None, "myra", "myra"]
     gateway.sql("UPDATE requests SET created_at = '2020-01-31 23:59:59.999999'")
     gateway.sql("UPDATE requests SET created_at = '2020-02-01 00:00:00.000000' WHERE model IS NULL")

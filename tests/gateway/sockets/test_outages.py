@@ -7,6 +7,8 @@ import pytest
 
 from myra_gateway.ports.store import database as transactions
 from myra_gateway.ports.store import messages, postgres
+from myra_gateway.ports.store.requests import Requests
+from myra_gateway.ports.store.run_writer import RunWriter
 from tests.support.databases import PostgresDatabase
 from tests.support.gateway import START, metric, until
 from tests.support.postgres import postgres_server
@@ -42,6 +44,21 @@ def brief():
     patch = shorten.patch = pytest.MonkeyPatch()
     yield shorten
     patch.undo()
+
+
+@pytest.fixture
+def no_logs(monkeypatch):
+    """The run log and the request log write when they like, and would take a fault that is meant for a turn."""
+
+    async def write(self, new, events):
+        return {event.run_id for event in events}
+
+    async def renew(self, run_ids):
+        return set(run_ids)
+
+    monkeypatch.setattr(RunWriter, "write", write)
+    monkeypatch.setattr(RunWriter, "renew", renew)
+    monkeypatch.setattr(Requests, "record", lambda *_: None)
 
 
 def retries():
@@ -85,7 +102,7 @@ class Cable:
 
 
 @pytest.fixture
-async def cabled(database, start_gateway):
+async def cabled(no_logs, database, start_gateway):
     cable = Cable(database.server.port)
     async with await asyncio.start_server(cable.carry, "127.0.0.1", 0) as listener:
         url = database.settings["database_url"].replace(str(cable._port), str(listener.sockets[0].getsockname()[1]))
@@ -133,7 +150,7 @@ async def test_a_claim_in_doubt_is_no_second_stream_and_another_write_in_doubt_i
 
 
 @pytest.mark.parametrize(("fault", "mend"), [("stop", "start"), ("kill", "start"), ("freeze", "thaw")])
-async def test_a_turn_spoken_in_an_outage_is_stored_and_answered_after_it(gateway, server, brief, fault, mend):
+async def test_a_turn_spoken_in_an_outage_is_stored_and_answered_after_it(no_logs, gateway, server, brief, fault, mend):
     line = await gateway.call()
     await line.ask()
     getattr(server, fault)()
@@ -185,7 +202,7 @@ async def test_a_frozen_replica_loses_its_lock_on_a_conversation(gateway, databa
         assert (await line.ask())["status"] == "ok"
 
 
-async def test_a_server_that_became_a_standby_is_left_for_the_primary(gateway, database):
+async def test_a_server_that_became_a_standby_is_left_for_the_primary(no_logs, gateway, database):
     """As when a name moves in a failover: old connections can only read, and new ones can write."""
     line = await gateway.call()
     await until(lambda: not gateway.resources.store.database._running)

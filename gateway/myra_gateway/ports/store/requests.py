@@ -30,6 +30,7 @@ _MODEL_NAME = re.compile(r"[\w.:/+-]{1,64}", re.ASCII)
 _OTHER_MODEL = "(other)"
 
 _COUNTS = ("prompt_tokens", "completion_tokens", "tool_calls")
+_LARGEST_COUNT = 2**31 - 1
 _SECONDS = ("heard_s", "spoken_s")
 
 requests = sa.Table(
@@ -95,7 +96,8 @@ class Requests:
         row = asdict(request) | {"id": uuid4(), "created_at": datetime.now(UTC), "request_id": request_id}
         if request.aig_voice_model_from and not _MODEL_NAME.fullmatch(request.aig_voice_model_from):
             row["aig_voice_model_from"] = _OTHER_MODEL
-        self._queue.append(row)
+        # A model's server may claim any count, and one row that cannot be stored would hold up all behind it.
+        self._queue.append(row | {name: min(getattr(request, name), _LARGEST_COUNT) for name in _COUNTS})
         if self._writing is None or self._writing.done():
             self._writing = asyncio.create_task(self._write_until_empty())
 
