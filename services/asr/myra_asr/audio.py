@@ -17,6 +17,10 @@ def from_pcm(pcm: bytes | bytearray) -> Samples:
     return np.frombuffer(pcm, "<i2").astype(np.float32) / np.float32(_FULL_SCALE)
 
 
+def to_pcm(audio: Samples) -> bytes:
+    return np.rint(audio * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype("<i2").tobytes()
+
+
 class Tape:
     """Recent audio, addressed by position in the stream."""
 

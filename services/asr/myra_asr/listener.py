@@ -1,14 +1,16 @@
 """One stream of audio: runs the VAD over it, reports speech, and asks for each piece of inference at its moment."""
 
 import asyncio
+from dataclasses import replace
 
-from myra_asr.audio import Samples, Tape, from_pcm, in_samples
+from myra_asr.audio import Samples, Tape, from_pcm, in_samples, to_pcm
+from myra_asr.echo import Echo, decode
 from myra_asr.engine import Engine
 from myra_asr.options import ContractError, Options
-from myra_asr.segmenter import Clip, Closed, Event, Paused, Segmenter, Started
+from myra_asr.segmenter import VOICE_LASTS, Clip, Closed, Event, Paused, Segmenter, Started
 from myra_asr.transcripts import Send, Transcripts
 from myra_asr.turn_model import TURN_WINDOW_SAMPLES
-from myra_asr.vad import Frame, VadStream
+from myra_asr.vad import FRAME_SAMPLES, Frame, VadStream
 from myra_protos.asr.v1.asr_pb2 import AudioConsumed, Cleared, EndOfTurn, SpeechPaused, SpeechStarted, StreamResponse
 
 # The VAD runs on the event loop, so a long message is taken in slices of a few milliseconds' work.
@@ -23,6 +25,7 @@ class Listener:
         self._send = send
         self._tape = Tape()
         self._vad = VadStream(engine.vad)
+        self._echo = Echo()
         self._segmenter = Segmenter(options.close_after_samples, all_is_speech=not options.use_vad)
         self._transcripts = Transcripts(engine, options, tasks, send)
         self._turn_start_sample: int | None = None
@@ -33,16 +36,24 @@ class Listener:
         """Waits while too much speech is still to be transcribed."""
         if len(pcm) % 2:
             raise ContractError("Audio must be a whole number of 16-bit samples.")
-        for offset in range(0, len(pcm), _SLICE_BYTES):
+        may_echo = self._echo.is_possible(self._tape.end_sample)
+        size = 2 * FRAME_SAMPLES if may_echo else _SLICE_BYTES
+        for offset in range(0, len(pcm), size):
             if offset:
                 await asyncio.sleep(0)
             await self._transcripts.wait_for_room()
-            piece = pcm[offset : offset + _SLICE_BYTES]
+            piece = pcm[offset : offset + size]
+            if may_echo:
+                piece = to_pcm(self._echo.cancel(from_pcm(piece), self._tape.end_sample + len(piece) // 2))
             self._tape.forget_before(self._segmenter.needed_sample - TURN_WINDOW_SAMPLES)
             self._tape.append(piece)
-            self._take(self._vad.feed(from_pcm(piece)))
+            frames = self._vad.feed(from_pcm(piece))
+            self._take([self._unless_echo(frame) for frame in frames] if may_echo else frames)
         consumed = AudioConsumed(consumed_sample=self._tape.end_sample, judged_sample=self._segmenter.judged_sample)
         self._send(StreamResponse(audio_consumed=consumed))
+
+    async def expect_echo(self, audio: bytes, start_sample: int) -> None:
+        self._echo.expect(await asyncio.to_thread(decode, audio), start_sample, self._tape.end_sample)
 
     async def flush(self) -> None:
         await self._transcripts.wait_for_room()
@@ -84,6 +95,10 @@ class Listener:
     def abandon(self) -> None:
         self._transcripts.abandon()
         self._withdraw_judgement()
+
+    def _unless_echo(self, frame: Frame) -> Frame:
+        is_echo = self._echo.explains(frame.rms, is_voiced=frame.speech_probability >= VOICE_LASTS)
+        return replace(frame, speech_probability=0.0) if is_echo else frame
 
     def _take(self, frames: list[Frame]) -> None:
         for frame in frames:

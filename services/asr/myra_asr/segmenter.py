@@ -15,7 +15,7 @@ from myra_asr.vad import FRAME_SAMPLES, Frame
 
 # Silero's own pair: voice begins above the first, and lasts until it falls below the second.
 _VOICE_BEGINS = 0.5
-_VOICE_LASTS = 0.35
+VOICE_LASTS = 0.35
 # Clicks and knocks seldom last three frames, and the shortest word does.
 _ONSET_FRAMES = 3
 # Longer than the silence inside a word, such as the one before a "t".
@@ -90,7 +90,7 @@ class _Speaking:
             self.end_sample,
             self.audio_start_sample,
             audio_end_sample,
-            voiced_samples=sum(frame.samples for frame in self.frames if frame.speech_probability >= _VOICE_LASTS),
+            voiced_samples=sum(frame.samples for frame in self.frames if frame.speech_probability >= VOICE_LASTS),
             voice_confidence=sum(heapq.nlargest(_SYLLABLE_FRAMES, probabilities)) / _SYLLABLE_FRAMES,
         )
 
@@ -148,7 +148,7 @@ class Segmenter:
     def feed(self, frame: Frame) -> list[Event]:
         match self._state:
             case _Speaking() as speech:
-                voiced = self._is_voiced(frame, _VOICE_LASTS if self.in_voice else _VOICE_BEGINS)
+                voiced = self._is_voiced(frame, VOICE_LASTS if self.in_voice else _VOICE_BEGINS)
                 self._position += frame.samples
                 return self._while_speaking(speech, frame, voiced)
             case _Silent() | _Pausing() as quiet:
@@ -171,7 +171,7 @@ class Segmenter:
 
     def _while_speaking(self, speech: _Speaking, frame: Frame, voiced: bool) -> list[Event]:
         speech.frames.append(frame)
-        if voiced or frame.speech_probability >= _VOICE_LASTS:
+        if voiced or frame.speech_probability >= VOICE_LASTS:
             speech.lull = None
         elif self._position - speech.end_sample == _LULL_SAMPLES:
             speech.lull = speech.clip(self._position)

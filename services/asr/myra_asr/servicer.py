@@ -43,13 +43,17 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
         async with self._admitted(context):
             configure = (await _first(requests, "configure")).configure
             async with self._listening(configure, context.write) as (listener, outbox):
-                outbox.put_nowait(StreamResponse(ready=Ready(has_turn_model=self._engine.has_turn_model)))
+                outbox.put_nowait(
+                    StreamResponse(ready=Ready(has_turn_model=self._engine.has_turn_model, cancels_echo=True))
+                )
                 async for request in requests:
                     match request.WhichOneof("request"):
                         case "configure":
                             listener.retune(parse_options(request.configure, self._engine.languages))
                         case "audio":
                             await listener.hear(request.audio.pcm)
+                        case "playing":
+                            await listener.expect_echo(request.playing.audio, request.playing.start_sample)
                         case "flush":
                             await listener.flush()
                         case "clear":
@@ -57,7 +61,9 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                         case "turn_ended":
                             listener.end_turn()
                         case _:
-                            raise ContractError("A request must be configure, audio, flush, clear or turn_ended.")
+                            raise ContractError(
+                                "A request must be configure, audio, playing, flush, clear or turn_ended."
+                            )
                     listener.work_ahead()
                     await outbox.join()
 
