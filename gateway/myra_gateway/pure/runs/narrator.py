@@ -4,8 +4,6 @@ A transcript's segment is the whole turn. The recogniser may change any word of 
 that can be promised is the turn's settled utterances, and only the turn's text starts with that.
 """
 
-from uuid import UUID
-
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.limits import SAMPLE_RATE
 from myra_gateway.pure.redaction import Redactor, redact
@@ -18,9 +16,10 @@ class Narrator:
     def __init__(self) -> None:
         self._settled = ""
         self._guess = ""
+        self._is_withdrawn = False
         self._heard_sample = 0
         # Turns that have ended and may yet be resumed, oldest first.
-        self._ended: dict[UUID, str] = {}
+        self._ended: list[str] = []
         # A clip is known to be its answer's last only later, so its chunk waits for whatever is logged next.
         self._held: Payload | None = None
         self._next_seq = 0
@@ -29,22 +28,24 @@ class Narrator:
     @property
     def interim(self) -> Payload | None:
         """The turn so far. It is never among the entries, so nothing can store it."""
-        if not (text := _joined(self._settled, self._guess)):
+        text = _joined(self._settled, self._guess)
+        if not (text or self._is_withdrawn):
             return None
-        promised = next(iter(self._ended.values()), self._settled)
+        promised = self._settled[: len(self._ended[0])] if self._ended else self._settled
         # The redactor holds back what later words could still turn into a credential.
         prefix = Redactor().feed(f"{promised} ").rstrip()
         return _transcript(redact(text), self._heard_sample, final=False) | {"committedPrefix": prefix}
 
     def effect(self, effect: fx.Effect) -> list[Entry]:
         match effect:
-            case fx.Caption():
+            case fx.Caption(stands_in=False):
                 self._heard_sample = effect.end_sample
+                self._is_withdrawn = not effect.text
                 self._guess = "" if effect.final else effect.text
                 if effect.final:
                     self._settled = _joined(self._settled, effect.text)
             case fx.StoreTurn(turn=turn):
-                self._ended[turn.id] = turn.text
+                self._ended = [*(self._ended[:-1] if turn.resumed else self._ended), turn.text]
             case fx.AnswerStarted():
                 self._is_answering = True
             case fx.AnswerEnded() | fx.StopAnswer():
@@ -88,15 +89,22 @@ class Narrator:
             case fx.BargedIn():
                 return [(EventType.BARGE_IN, _at(effect.at_sample))]
             case fx.TurnCommitted(turn=turn):
-                self._ended.pop(turn.id, None)
-                self._settled = self._settled.removeprefix(turn.text).lstrip()
-                text = redact(turn.text)
-                return [
-                    (EventType.TRANSCRIPT, _transcript(text, turn.end_sample, final=True)),
-                    (EventType.TURN_COMMIT, {**_at(turn.end_sample), "finalText": text}),
-                ]
+                return self._commit(turn)
             case _:
                 return []
+
+    def _commit(self, turn: fx.Turn) -> list[Entry]:
+        self._is_withdrawn = False
+        del self._ended[:1]
+        # A turn is longer than its finals only when a guess stood in for a lost recogniser, and that is not logged.
+        length = len(turn.text)
+        text, self._settled = redact(self._settled[:length]), self._settled[length:].lstrip()
+        if not text:
+            return []
+        return [
+            (EventType.TRANSCRIPT, _transcript(text, turn.end_sample, final=True)),
+            (EventType.TURN_COMMIT, _at(turn.end_sample) | {"finalText": text}),
+        ]
 
     def _release(self) -> list[Entry]:
         held, self._held = self._held, None

@@ -29,7 +29,7 @@ async def follow(store: RunStore, run: Run, log: RunLog | None, after: int, quie
     with log.followed() if log else contextlib.nullcontext():
         while True:
             changed = log.next_change() if log else asyncio.Event()
-            events, is_last = [], False
+            events, is_last = list[RunEvent](), False
             if log is None or log.is_over or log.written - 1 > after:
                 events, is_last = await _read(store, run, after)
             after = events[-1].sequence if events else after

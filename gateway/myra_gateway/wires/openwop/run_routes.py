@@ -66,7 +66,7 @@ async def cancel_run(
 ) -> Response:
     """Answers once the run is over and its last words are stored. A run that was over already stays as it was."""
     if log := resources.runs.live(run.id):
-        await log.cancel(body and body.reason, resources.limits.end_s)
+        await log.cancel(body.reason if body else None, resources.limits.end_s)
     elif run.status is Status.RUNNING and (forwarded := await forward(request, run.replica)):
         return forwarded
     status = (await _again(resources, run, run.id)).status

@@ -36,10 +36,13 @@ class Watched(Response):
 
         try:
             async with self._watching:
-                return await (await self._answer())(scope, receive, noting)
+                response = await self._answer()
+                await response(scope, receive, noting)
+                return
         except TooManyWatchers:
             raise too_many_watchers() from None
         if not has_begun:
-            return await self._otherwise(scope, receive, send)
+            await self._otherwise(scope, receive, send)
+            return
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(send({"type": "http.response.body"}), _LAST_SEND_S)

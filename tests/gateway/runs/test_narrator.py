@@ -1,0 +1,133 @@
+"""From a dialogue's effects to events."""
+
+from uuid import UUID
+
+from hypothesis import settings
+
+from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.dialogue import inputs
+from myra_gateway.pure.redaction import MARKER
+from myra_gateway.pure.runs import EventType
+from myra_gateway.pure.runs.narrator import Narrator
+from tests.gateway.pure import test_dialogue_properties as dialogue
+from tests.support.call import Call
+
+ANSWER = UUID(int=1)
+
+
+def narrated(call):
+    narrator = Narrator()
+    return narrator, [entry for _, effect in call.log for entry in narrator.effect(effect)]
+
+
+def chunks(entries):
+    return [(each["seq"], each["durationMs"], each["final"]) for type, each in entries if "seq" in each]
+
+
+def test_a_resumed_turn_has_two_candidates_and_one_commit():
+    call = Call(answer_ms=None)
+    call.give(inputs.RecogniserReady(has_turn_model=True))
+    call.says("Book a table.", voice=0.25, then=900)
+    assert call.turns
+    call.says("For two?", voice=0.9, then=900)
+    call.ends()
+    said = "Book a table. For two?"
+    final = {"text": said, "isFinal": True, "formatted": True, "contentTrust": "untrusted"}
+    assert narrated(call)[1] == [
+        ("voice.speech_start", {"atMs": 0}),
+        ("voice.endpoint_candidate", {"atMs": 1000, "confidence": 0.25}),
+        ("voice.speech_start", {"atMs": 1900}),
+        ("voice.endpoint_candidate", {"atMs": 2900, "confidence": 0.9}),
+        ("voice.transcript", {"atMs": 2900, **final}),
+        ("voice.turn_commit", {"atMs": 2900, "finalText": said}),
+    ]
+
+
+def test_the_committed_prefix_is_the_settled_utterances():
+    call = Call()
+    call.says("Book a table and")
+    call.begins()
+    call.partial("a taxi")
+    interim = narrated(call)[0].interim
+    assert (interim["text"], interim["committedPrefix"]) == ("Book a table and a taxi", "Book a table and")
+
+
+def test_a_guess_at_a_noise_is_taken_back():
+    call = Call()
+    call.begins()
+    call.partial("you")
+    call.finishes("")
+    narrator, entries = narrated(call)
+    assert narrator.interim["text"] == ""
+    assert "voice.transcript" not in dict(entries)
+
+
+def test_a_credential_is_redacted_even_across_a_pause():
+    call = Call()
+    call.says("My password is")
+    call.begins()
+    call.audio(500)
+    call.partial("Xk29-77qLm4")
+    interim = narrated(call)[0].interim
+    call.finishes("Xk29-77qLm4")
+    call.ends()
+    *_, (_, final), (_, commit) = narrated(call)[1]
+    assert interim["text"] == final["text"] == commit["finalText"] == f"My password is {MARKER}"
+    assert final["text"].startswith(interim["committedPrefix"])
+
+
+def test_the_last_chunk_is_final():
+    narrator = Narrator()
+    entries = narrator.clip(0, 1.2) + narrator.clip(1, 0.5) + narrator.effect(fx.AnswerEnded(ANSWER, None, None))
+    assert chunks(entries) == [(0, 1200, False), (1, 500, True)]
+    assert narrator.finish() == []
+
+
+def test_an_empty_chunk_is_final_when_the_last_clip_had_to_be_logged_early():
+    narrator = Narrator()
+    entries = narrator.clip(0, 1.2) + narrator.effect(fx.BargedIn(ANSWER, 16)) + narrator.effect(fx.Continued(ANSWER))
+    entries += narrator.effect(fx.AnswerEnded(ANSWER, None, None))
+    assert entries[1] == ("voice.barge_in", {"atMs": 1})
+    assert chunks(entries) == [(0, 1200, False), (1, 0, True)]
+
+
+def test_no_chunk_follows_a_cancel():
+    narrator = Narrator()
+    entries = narrator.clip(0, 1.2) + narrator.effect(fx.Cancelled(ANSWER, "client", 32))
+    entries += narrator.effect(fx.AnswerEnded(ANSWER, None, None))
+    assert chunks(entries[:1]) == [(0, 1200, False)]
+    assert entries[1:] == [("voice.cancelled", {"atMs": 2, "reason": "explicit"})]
+
+
+class Narrated(dialogue.World):
+    """Whatever happens, a prefix once promised starts the turn's later texts, and every final word is committed."""
+
+    def __init__(self):
+        super().__init__()
+        self.narrator, self.promised, self.committed = Narrator(), "", []
+
+    def check(self, effect):
+        super().check(effect)
+        for type, payload in self.narrator.effect(effect):
+            if type is EventType.TRANSCRIPT:
+                assert payload["isFinal"]
+                assert payload["text"].startswith(self.promised)
+                self.promised = ""
+                self.committed.append(payload["text"])
+
+    def give(self, event):
+        super().give(event)
+        if interim := self.narrator.interim:
+            assert interim["committedPrefix"].startswith(self.promised)
+            self.promised = interim["committedPrefix"]
+            assert interim["text"].startswith(self.promised)
+
+    def teardown(self):
+        super().teardown()
+        if hasattr(self, "dialogue"):
+            assert " ".join(self.committed).split() == self.said
+            assert self.guessed or self.committed == list(self.rows.values())
+
+
+TestNarrated = Narrated.TestCase
+TestNarrated.settings = settings(dialogue.TestWorld.settings, max_examples=100)
