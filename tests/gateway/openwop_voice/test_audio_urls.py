@@ -11,7 +11,7 @@ import soundfile
 
 from myra_gateway.pure.limits import Limits
 from myra_gateway.wires.http.errors import Refusal
-from myra_gateway.wires.openwop.audio_files import decode
+from myra_gateway.wires.openwop.audio_files import FORMATS, decode, encode
 from tests.support.gateway import until
 from tests.support.voice_host import Caller, refusal
 
@@ -179,6 +179,14 @@ def test_ordinary_files_decode_to_the_same_sound(container, codec, rate, layout)
     heard = np.frombuffer(decode(file.getvalue(), Limits()), "<i2")
     assert len(heard) / 16000 == pytest.approx(2, abs=0.1)
     assert np.abs(np.fft.rfft(heard[8000:24000])).argmax() == 440
+
+
+def test_chunks_that_were_strung_together_decode_and_a_damaged_file_says_where():
+    first, second = (encode(wav(2, rate)[44:], rate, FORMATS[0]) for rate in (22050, 44100))
+    assert len(decode(first + second, Limits())) / 32000 == pytest.approx(4, abs=0.15)
+    with pytest.raises(Refusal) as refused:
+        decode(first[:5000] + b"x" * 4000 + first[9000:], Limits())
+    assert "damaged after 0.5 seconds" in refused.value.message
 
 
 def test_a_file_cannot_name_another_or_unpack_without_bound(tmp_path, monkeypatch):

@@ -67,6 +67,14 @@ async def test_a_request_hops_once_even_if_the_row_names_the_wrong_replica(calle
     assert refusal(await third.transcribe(stream)) == (503, "unavailable")
 
 
+async def test_a_stream_that_another_replica_has_called_ended_stays_so(caller, gateway):
+    stream = await caller.mint()
+    line = await caller.feed(stream)
+    gateway.sql("UPDATE runs SET status = 'failed'")
+    assert (await caller.state(stream), refusal(await caller.transcribe(stream))) == ("ended", (409, "stream_ended"))
+    assert await line.closed() == ("unavailable", 1013)
+
+
 async def test_a_dead_replicas_handle_is_ended_by_the_others(caller, start_gateway, gateway, monkeypatch):
     stream = await caller.mint()
     await gateway.shut_down()

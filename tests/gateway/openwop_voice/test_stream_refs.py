@@ -215,11 +215,14 @@ async def test_others_can_reach_neither_the_handle_nor_its_run_nor_its_words(cal
     assert await caller.state(stream) == "live"
 
 
-async def test_revoking_the_sockets_token_ends_the_stream(caller, gateway):
-    tokens = f"/users/{gateway.me['id']}/tokens"
-    token, stream = await gateway.create(tokens, name="Microphone"), await caller.mint()
-    line = await Caller(gateway, token["token"]).feed(stream)
-    await gateway.admin.delete(f"{tokens}/{token['id']}")
+async def test_revoking_a_token_ends_its_call_or_its_socket(caller, gateway):
+    tokens, stream = f"/users/{gateway.me['id']}/tokens", await caller.mint()
+    microphone, listener = await gateway.create(tokens), await gateway.create(tokens)
+    line = await Caller(gateway, microphone["token"]).feed(stream)
+    call = await Caller(gateway, listener["token"]).waiting(stream)
+    await gateway.admin.delete(f"{tokens}/{listener['id']}")
+    assert (refusal(await call), await caller.state(stream)) == ((403, "not_entitled"), "live")
+    await gateway.admin.delete(f"{tokens}/{microphone['id']}")
     assert await line.closed() == ("not_entitled", 4403)
 
 

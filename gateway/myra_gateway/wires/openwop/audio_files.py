@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import av
+from av.container import InputContainer
 
 from myra_gateway.pure.limits import SAMPLE_BYTES, SAMPLE_RATE, Limits
 from myra_gateway.wires.http.errors import Refusal
@@ -47,7 +48,7 @@ def decode(file: bytes, limits: Limits) -> bytes:
     pcm = bytearray()
     try:
         with av.open(io.BytesIO(file), "r", options=_SELF_CONTAINED, metadata_errors="ignore") as container:
-            frames = _within(container.decode(audio=0) if container.streams.audio else [], limits)
+            frames = _within(_frames(container) if container.streams.audio else [], limits)
             # Files that were joined change their kind of frame on the way, and a resampler takes one kind.
             for _, alike in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
                 resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
@@ -59,6 +60,16 @@ def decode(file: bytes, limits: Limits) -> bytes:
     if not pcm:
         raise _unreadable("holds no audio. Give a WAV, MP3, FLAC, Ogg, M4A or WebM recording")
     return bytes(pcm)
+
+
+def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
+    for packet in container.demux(container.streams.audio[0]):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            # MP3 files that were strung together have their tags in the middle.
+            if not bytes(packet).startswith((b"ID3", b"TAG")):
+                raise
 
 
 def _within(frames: Iterable[av.AudioFrame], limits: Limits) -> Iterator[av.AudioFrame]:

@@ -56,17 +56,14 @@ class Call:
             self._run(resources, Stream(caller, workflow is Workflow.SYNTHESIS, self._stop), work)
         )
 
-    async def result(self, request: Request) -> Result:
+    async def response(self, request: Request) -> JSONResponse:
+        if "respond-async" in request.headers.get("prefer", "").lower():
+            await self.log.flush()
+            return JSONResponse(run_links(self.log.id), 202)
         outcome = await unless_hung_up(request, self.task)
         if isinstance(outcome, Refusal):
             raise outcome
-        return outcome | {"runId": str(self.log.id)}
-
-    async def response(self, request: Request) -> JSONResponse:
-        if "respond-async" not in request.headers.get("prefer", "").lower():
-            return JSONResponse(await self.result(request))
-        await self.log.flush()
-        return JSONResponse(run_links(self.log.id), 202)
+        return JSONResponse(outcome | {"runId": str(self.log.id)})
 
     async def _run(self, resources: Resources, stream: Stream, work: Work) -> Result | Refusal:
         with resources.streams.connected(stream):

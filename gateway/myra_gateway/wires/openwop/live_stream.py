@@ -45,7 +45,8 @@ class LiveStream(Transcriber):
         return self._socket is None and self._close is None
 
     def end(self, close: Close) -> None:
-        self._session.end(close)
+        if self._close is None:
+            self._session.end(close)
 
     async def feed(self, socket: AudioSocket) -> None:
         """Returns once the socket has been closed."""

@@ -1,5 +1,6 @@
 """The routes that the upstream conformance suite calls. It sends no audio, so the synthesiser does the talking."""
 
+import json
 from dataclasses import replace
 from uuid import UUID
 
@@ -17,12 +18,12 @@ from myra_gateway.wires.http.callers import Shared
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.openwop.bodies import Synthesis, Transcription, Tuning
-from myra_gateway.wires.openwop.calls import Call, Here, Result
+from myra_gateway.wires.openwop.calls import Here, Result
 from myra_gateway.wires.openwop.gates import MaySynthesise, MayTranscribe, refusal_of
 from myra_gateway.wires.openwop.interrupter import Interrupter
 from myra_gateway.wires.openwop.recording import Recording
 from myra_gateway.wires.openwop.speaker import say, voices
-from myra_gateway.wires.openwop.synthesize import pick_voice, start_synthesis
+from myra_gateway.wires.openwop.synthesize import pick_voice, synthesize
 from myra_gateway.wires.openwop.transcribe import MODEL, transcribe
 from myra_gateway.wires.openwop.transcriber import run_to_its_end
 
@@ -53,7 +54,7 @@ async def call_transcriber(
     body: Transcription, request: Request, caller: MayTranscribe, resources: Shared, calls: Here
 ) -> Response:
     if body.audio.stream_ref != MICROPHONE:
-        return await transcribe(body, request, caller, resources, calls)
+        return await _with_events(await transcribe(body, request, caller, resources, calls), caller, resources)
     body.check_route(MODEL)
 
     async def work(log: RunLog) -> Result:
@@ -62,14 +63,15 @@ async def call_transcriber(
         async with calls.seam_sessions:
             return await Recording(resources, caller, log, body.over(Tuning(languageCode=language)), pcm).result()
 
-    return await _with_events(calls.start(resources, caller, Workflow.TRANSCRIPTION, work), request, resources)
+    response = await calls.start(resources, caller, Workflow.TRANSCRIPTION, work).response(request)
+    return await _with_events(response, caller, resources)
 
 
 @router.post("/ai/call-speech-synthesizer")
 async def call_speech_synthesizer(
     order: Synthesis, request: Request, caller: MaySynthesise, resources: Shared, calls: Here
 ) -> Response:
-    return await _with_events(await start_synthesis(order, caller, resources, calls), request, resources)
+    return await _with_events(await synthesize(order, request, caller, resources, calls), caller, resources)
 
 
 @router.post("/voice/barge-in")
@@ -103,10 +105,13 @@ async def _spoken(
     return voice.language, [(await say(resources, text[voice.language], voice)).audio for text in texts]
 
 
-async def _with_events(call: Call, request: Request, resources: Resources) -> Response:
-    result = await call.result(request)
-    await call.log.flush()
-    return JSONResponse(result | await _events(resources, call.log.id))
+async def _with_events(response: Response, caller: Principal, resources: Resources) -> Response:
+    """An answer that was forwarded has them already."""
+    if not isinstance(response, JSONResponse):
+        return response
+    result = json.loads(bytes(response.body))
+    await resources.runs.flush(caller.user_id)
+    return JSONResponse(result | await _events(resources, UUID(result["runId"])), response.status_code)
 
 
 async def _events(resources: Resources, run_id: UUID) -> Result:

@@ -57,7 +57,7 @@ async def feed(run_id: UUID, socket: WebSocket, caller: MayTranscribe, resources
     check_origin(socket, resources)
     run = await run_of(resources, caller, handle_of(run_id))
     stream = calls.streams.get(run_id)
-    if stream is None or stream.ended.is_set():
+    if stream is None or run.status is not Status.RUNNING:
         if run.status is not Status.RUNNING or not await forward_socket(socket, caller, run.replica):
             raise refusal_without_holder(run)
         return

@@ -9,12 +9,11 @@ from myra_gateway.ports.services.tts import Voice
 from myra_gateway.ports.store.media import MEDIA_PATH
 from myra_gateway.pure.limits import LANGUAGES
 from myra_gateway.pure.runs import Workflow
-from myra_gateway.session import Resources
 from myra_gateway.wires.http.callers import Caller, Shared
 from myra_gateway.wires.http.errors import Refusal, not_found
 from myra_gateway.wires.openwop.audio_files import FORMATS, Format
 from myra_gateway.wires.openwop.bodies import Synthesis
-from myra_gateway.wires.openwop.calls import Call, Calls, Here
+from myra_gateway.wires.openwop.calls import Here
 from myra_gateway.wires.openwop.gates import MaySynthesise
 from myra_gateway.wires.openwop.speaker import Speaker, failed, id_of, voices
 
@@ -28,8 +27,14 @@ router = APIRouter()
 async def synthesize(
     order: Synthesis, request: Request, caller: MaySynthesise, resources: Shared, calls: Here
 ) -> Response:
-    call = await start_synthesis(order, caller, resources, calls)
-    return await call.response(request)
+    if order.stream and not resources.runs.arms.streaming_synthesis:
+        raise failed("streaming_unsupported", "This host has streaming synthesis turned off.")
+    order.check_route(MODEL)
+    if len(order.text) > (limit := resources.limits.synthesis_characters):
+        raise Refusal(400, "content_too_long", f"The text may have at most {limit} characters.")
+    voice = pick_voice(order.voice_id, order.language_code, caller, await voices(resources))
+    speaker = Speaker(resources, caller, order, voice, _format(order))
+    return await calls.start(resources, caller, Workflow.SYNTHESIS, speaker.speak).response(request)
 
 
 @router.get(VOICES_PATH)
@@ -42,17 +47,6 @@ async def read_media(media_id: UUID, caller: Caller, resources: Shared) -> Respo
     if (asset := await resources.store.media.get(caller.tenant_id, media_id)) is None:
         raise not_found("media")
     return Response(asset.audio, headers={"Cache-Control": "no-store"}, media_type=asset.mime_type)
-
-
-async def start_synthesis(order: Synthesis, caller: Principal, resources: Resources, calls: Calls) -> Call:
-    if order.stream and not resources.runs.arms.streaming_synthesis:
-        raise failed("streaming_unsupported", "This host has streaming synthesis turned off.")
-    order.check_route(MODEL)
-    if len(order.text) > (limit := resources.limits.synthesis_characters):
-        raise Refusal(400, "content_too_long", f"The text may have at most {limit} characters.")
-    wanted = _format(order)
-    voice = pick_voice(order.voice_id, order.language_code, caller, await voices(resources))
-    return calls.start(resources, caller, Workflow.SYNTHESIS, Speaker(resources, caller, order, voice, wanted).speak)
 
 
 def _format(order: Synthesis) -> Format:

@@ -1,21 +1,28 @@
 """`callTranscriber`."""
 
 import asyncio
+from datetime import UTC, datetime
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
-from myra_gateway.pure.runs import Workflow
+from myra_gateway.ports.access import Principal
+from myra_gateway.pure.codes import Close
+from myra_gateway.pure.runs import Status, Workflow
+from myra_gateway.session import Resources
 from myra_gateway.session.runs import RunLog
+from myra_gateway.session.runs.watchers import TooManyWatchers
 from myra_gateway.wires.http.callers import Shared
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.openwop.audio_files import decode
 from myra_gateway.wires.openwop.audio_url import read_url
-from myra_gateway.wires.openwop.bodies import Transcription
+from myra_gateway.wires.openwop.bodies import Transcription, Tuning
 from myra_gateway.wires.openwop.calls import Here, Result
+from myra_gateway.wires.openwop.errors import too_many_watchers
 from myra_gateway.wires.openwop.forwarding import forward
-from myra_gateway.wires.openwop.gates import MayTranscribe
+from myra_gateway.wires.openwop.gates import MayTranscribe, refusal_of
 from myra_gateway.wires.openwop.handles import refusal_without_holder, run_of
+from myra_gateway.wires.openwop.live_stream import LiveStream
 from myra_gateway.wires.openwop.recording import Recording
 
 MODEL = "whisper"
@@ -38,8 +45,21 @@ async def transcribe(
         return await calls.start(resources, caller, Workflow.TRANSCRIPTION, from_url).response(request)
     run = await run_of(resources, caller, body.audio.stream_ref, unknown_status=400)
     if stream := calls.streams.get(run.id):
-        return JSONResponse(await unless_hung_up(request, stream.next_turn(body)))
-    # Even an ended stream may have turns left, which only its holder knows.
-    if response := await forward(request, run.replica):
+        if run.status is not Status.RUNNING:
+            # It has ended already, unless another replica took this one for lost.
+            stream.end(Close.UNAVAILABLE)
+        return JSONResponse(await unless_hung_up(request, _next_turn(stream, body, caller, resources)))
+    # A stream that has just ended may have turns left. Later, its holder's address may be another machine's.
+    is_recent = run.ended_at is None or (datetime.now(UTC) - run.ended_at).total_seconds() < resources.limits.unfed_s
+    if is_recent and (response := await forward(request, run.replica)):
         return response
     raise refusal_without_holder(await run_of(resources, caller, body.audio.stream_ref, unknown_status=400))
+
+
+async def _next_turn(stream: LiveStream, tuning: Tuning, caller: Principal, resources: Resources) -> Result:
+    try:
+        async with resources.runs.watchers.watching(caller):
+            return await stream.next_turn(tuning)
+    except TooManyWatchers:
+        raise too_many_watchers() from None
+    raise refusal_of(Close.SHUTTING_DOWN if resources.streams.draining else Close.NOT_ENTITLED)
