@@ -85,6 +85,21 @@ def test_a_misspelt_setting(doctor):
     assert "Did you mean MYRA_ASR_MODEL?" in with_verdict("fault", doctor(MYRA_ASR_MODLE="x"))["settings"]
 
 
+def test_a_wrong_named_model(doctor):
+    assert "at big.url" in with_verdict("fault", doctor(MYRA_LLM_MODELS='{"big": {"url": "big:8000"}}'))["settings"]
+
+
+async def test_local_named_models_are_asked_and_others_are_not(doctor):
+    async with ScriptedServer(models=["near"], api_key="right") as server:
+        entry = {"url": server.url, "api_key_env": "MYRA_LLM_API_KEY_2", "local": True}
+        named = json.dumps({"near": entry, "gone": entry, "cloud": entry | {"model": "near", "local": False}})
+        lines = await asyncio.to_thread(doctor, MYRA_LLM_MODELS=named, MYRA_LLM_API_KEY_2="right")
+    assert lines["model near"] == ("ok", f"near answers at {server.url}")
+    assert "gone.model in MYRA_LLM_MODELS" in with_verdict("warn", lines)["model gone"]
+    assert "was not asked" in with_verdict("ok", lines)["model cloud"]
+    assert len(server.requests) == 2
+
+
 async def test_a_running_stack_and_a_server_are_asked(doctor, gateway):
     async with ScriptedServer(context_tokens=2048) as server:
         lines = await asyncio.to_thread(doctor, MYRA_PORT=urlsplit(gateway.url).port, MYRA_LLM_URL=server.url)

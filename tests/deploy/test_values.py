@@ -51,6 +51,7 @@ def server(**values):
         ("values.yaml", {"llm": {"namedModels": {"myra": BIG}}}, "cannot hold myra"),
         ("values.yaml", {"llm": {"namedModels": {"big": BIG | {"api_key": "x"}}}}, "api_key.* not allowed"),
         ("values.yaml", {"llm": {"namedModels": {"big": BIG | {"fallbacks": ["big"]}}}}, "big falls back on big"),
+        ("values.yaml", {"llm": {"namedModels": {"big": BIG | {"local": True, "proxy": BIG["url"]}}}}, "no proxy"),
         ("values.yaml", {"llm": {"fallbacks": ["big"]}}, "myra falls back on big"),
         ("values.yaml", {"gateway": {"audioOrigins": ["https://a.example.org"]}}, "networkPolicy.egress.audioOrigins"),
         ("values.yaml", {"models": {"hub": {"useTrustedCa": True}}}, "has no authority to use"),

@@ -22,7 +22,11 @@ SCHEMA = {
     "required": ["title"],
     "additionalProperties": False,
 }
-TOOL = {"type": "function", "function": {"name": "delete_note", "description": "Deletes a note.", "parameters": SCHEMA}}
+FUNCTION = {"name": "delete_note", "description": "Deletes a note.", "parameters": SCHEMA}
+TOOL = {"type": "function", "function": FUNCTION}
+# Without this, vLLM lets a model write any JSON as the arguments.
+STRICT_TOOL = {"type": "function", "function": FUNCTION | {"strict": True}}
+NAMED = {"type": "function", "function": {"name": "delete_note"}}
 QUESTION = "Delete the note called Rota."
 
 
@@ -44,15 +48,15 @@ class Recording:
         return FOLDER / f"{self.name}.sse"
 
 
-RECORDINGS = [
-    Recording("named", {"tool_choice": {"type": "function", "function": {"name": "delete_note"}}}, "", ["Rota"]),
-    Recording("required", {"tool_choice": "required"}, "", ["Rota"]),
+CUT_OFF = Recording("cut_off", {"tool_choice": "required", "max_tokens": 36}, "", [])
+WHOLE = [
+    Recording("named", {"tool_choice": NAMED, "tools": [STRICT_TOOL]}, "", ["Rota"]),
     Recording("auto", _writing("", "Rota"), "", ["Rota"]),
     Recording("text_and_two_calls", _writing("One moment.", "Einkäufe", "Rota"), "One moment.", ["Einkäufe", "Rota"]),
 ]
 
 if __name__ == "__main__":
-    for recording in RECORDINGS:
+    for recording in (*WHOLE, CUT_OFF):
         body = {
             "model": "myra",
             "messages": [{"role": "user", "content": QUESTION}],

@@ -71,6 +71,29 @@ async def test_max_tokens_ends_a_reply(llm, max_tokens):
     assert (reply.finish.reason, reply.finish.completion_tokens) == (llm_pb2.FINISH_REASON_LENGTH, max_tokens)
 
 
+@pytest.mark.parametrize(
+    ("stop", "text"), [("ance is", "The capital of Fr"), (".!", "The capital of France is Paris.")]
+)
+async def test_a_stop_string_ends_a_reply(llm, stop, text):
+    reply = await llm.ask(BRIEF, FRANCE, sampling={"stop": [stop]})
+    assert (reply.text, reply.finish.reason) == (text, llm_pb2.FINISH_REASON_STOP)
+
+
+async def test_usage_is_known_before_the_first_token_and_after_each(llm):
+    *pieces, _ = [response async for response in llm.call(BRIEF, FRANCE, sampling={"max_tokens": 2})]
+    usages = [(each.text, each.usage.prompt_tokens, each.usage.completion_tokens) for each in pieces]
+    assert usages == [("", 27, 0), ("The", 27, 1), (" capital", 27, 2)]
+
+
+async def test_what_the_engine_cannot_do_is_refused_by_name_unless_it_asks_for_nothing(llm):
+    assert not (await llm.models())["myra"].calls_tools
+    sampling = {"seed": 1, "temperature": 1, "frequency_penalty": 1}
+    error = await llm.failure(FRANCE, sampling=sampling, response_format_json='{"type": "json_object"}')
+    assert error.details() == "The embedded engine cannot honour frequency_penalty, response_format, seed."
+    neutral = {"seed": 1, "presence_penalty": 0, "max_tokens": 1}
+    assert (await llm.ask(BRIEF, FRANCE, sampling=neutral, response_format_json='{"type": "text"}')).text == "The"
+
+
 async def test_temperature_varies_a_reply_and_top_p_narrows_it(llm):
     async def texts(**sampling):
         return {(await llm.ask(STORY, sampling={"max_tokens": 8} | sampling)).text for _ in range(3)}

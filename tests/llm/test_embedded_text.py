@@ -5,7 +5,9 @@ import shutil
 
 import pytest
 
+from myra_gateway.chat.persona import VOICE_LANGUAGES, system_prompt
 from myra_llm.embedded.folder import ChatFormat
+from myra_llm.embedded.prefixes import Prefixes
 from myra_llm.embedded.prompt import Prompter
 from myra_llm.embedded.reply import Reply, ends_in_a_loop, silent_ids
 from myra_llm.request import checked
@@ -46,6 +48,13 @@ def test_the_prompt_alternates_roles_and_knows_its_system_part(chat_format):
     assert (
         text_of(chat_format, prompt.tokens[prompt.system_length :]) == "One.\n\nTwo.<|im_end|>\n<|im_start|>assistant\n"
     )
+
+
+def test_every_stock_prompt_finds_room_in_the_cache(chat_format):
+    prefixes = Prefixes(0)
+    for language in (*VOICE_LANGUAGES, None):
+        prompt = prompt_for(chat_format, system(system_prompt(language, None, ())), user("Hi"))
+        assert prefixes.admit_system(tuple(prompt.tokens[: prompt.system_length])), language
 
 
 def test_no_control_token_in_content_takes_effect(chat_format):

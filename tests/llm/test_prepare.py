@@ -7,6 +7,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from myra_llm.embedded import read_ahead
+from myra_llm.embedded.prefixes import Prefixes
 from tests.llm.running import DEADLINE_S, assistant, llm_service, system, until_metric, user
 from tests.support import models
 
@@ -58,6 +59,24 @@ async def test_only_the_question_is_left_to_read_even_of_a_trimmed_history(llm, 
     assert warm.finish.prompt_tokens == cold.finish.prompt_tokens < 130
     assert "Quentin" in warm.text
     assert "Quentin" in cold.text
+
+
+async def test_personal_system_messages_stay_with_their_salt_and_out_of_the_shared_room(llm, monkeypatch):
+    admit, offered = Prefixes.admit_system, set()
+    monkeypatch.setattr(Prefixes, "admit_system", lambda self, tokens: offered.add(tokens) or admit(self, tokens))
+    own, fields = [system("The user's name is Quentin.")], {"personal_system": True}
+    held = await prepared(llm, own, cache_salt="ours", **fields)
+    reply, tokens = await reused(llm, own, cache_salt="ours", **fields)
+    assert "Quentin" in reply.text
+    assert tokens == held == reply.finish.prompt_tokens - 11
+    assert (await reused(llm, own, cache_salt="theirs", **fields))[1] == 0
+
+    long = [system("Be kind. " * 130 + "The user's name is Quentin.")]
+    assert await prepared(llm, long, **fields) == 100 + 256
+    reply, tokens = await reused(llm, long, **fields)
+    assert "Quentin" in reply.text
+    assert tokens == 100 + 256
+    assert offered == {()}
 
 
 async def test_a_full_cache_makes_room_for_the_newest(llm):

@@ -1,12 +1,15 @@
 """What the service sends to a server, and what it makes of the replies."""
 
 import asyncio
+import json
 import math
 
 import pytest
+from prometheus_client import REGISTRY
 
 from myra_llm.remote import start
 from myra_llm.remote.stream import MAX_BODY_BYTES, MAX_EVENT_BYTES
+from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_protos.llm.v1 import llm_pb2
 from tests.llm.running import DEADLINE_S, assistant, llm_service, system, until_metric, user
 from tests.llm.scripted_server import DONE, END, HANG, ScriptedServer, delta, event, status, stream, text
@@ -64,6 +67,64 @@ async def test_tools_go_out_and_their_calls_come_back(server, relay):
     ]
     tool = {"name": "clock", "description": "The time.", "parameters": {"type": "object"}}
     assert server.requests[0]["tools"] == [{"type": "function", "function": tool}]
+
+
+async def test_what_a_client_sets_is_passed_on(server, relay):
+    sampling = {"stop": ["\n"], "seed": -1, "presence_penalty": 0.1, "frequency_penalty": -2}
+    tools = [{"name": "clock", "strict": True}]
+    shape = {"type": "json_object"}
+    fields = {"parallel_tool_calls": False, "response_format_json": json.dumps(shape)}
+    await relay.ask(HI, sampling=sampling, tools=tools, forced_tool="clock", **fields)
+    await relay.ask(HI, tools=tools, tool_use=llm_pb2.TOOL_USE_REQUIRED)
+    await relay.ask(HI, tool_use=llm_pb2.TOOL_USE_NONE, parallel_tool_calls=True)
+    first, second, third = server.requests
+    forced = {"type": "function", "function": {"name": "clock"}}
+    passed = sampling | {"tool_choice": forced, "parallel_tool_calls": False, "response_format": shape}
+    assert {name: first[name] for name in passed} == passed
+    assert (second["tool_choice"], second["tools"][0]["function"]["strict"]) == ("required", True)
+    assert not passed.keys() & third.keys()
+
+
+async def test_a_typed_reply_may_be_longer_than_a_spoken_one(server):
+    async with llm_service(llm_url=server.url, llm_max_tokens=10, llm_typed_max_tokens=99) as llm:
+        for priority in (PRIORITY_URGENT, PRIORITY_NORMAL):
+            await llm.ask(HI, priority=priority)
+    assert [body["max_tokens"] for body in server.requests[-2:]] == [10, 99]
+
+
+async def test_usage_comes_with_each_token_even_of_thoughts_and_a_cancel_counts_it(server, relay):
+    def counted(tokens, **fields):
+        return event(choices=[{"delta": fields}], usage={"prompt_tokens": 9, "completion_tokens": tokens})
+
+    steps = counted(0, role="assistant"), counted(1, reasoning="a"), counted(2, content=" "), counted(3, content="So")
+    server.script(stream(*steps, HANG))
+    before = REGISTRY.get_sample_value("myra_llm_tokens_total", {"kind": "completion"}) or 0
+    call = relay.call(HI)
+    responses = [await call.read() for _ in range(3)]
+    assert [(each.text, each.usage.completion_tokens) for each in responses] == [("", 1), ("", 2), ("So", 3)]
+    call.cancel()
+    await until_metric("myra_llm_tokens_total", before + 3, kind="completion")
+
+
+@pytest.mark.parametrize("arguments", ["{", "[]", '{"a": NaN}'])
+async def test_malformed_arguments_go_back_as_an_empty_object(server, relay, arguments):
+    await relay.ask(HI, assistant(tool_calls=[{"name": "t", "arguments_json": arguments}]), HI)
+    assert server.requests[0]["messages"][1]["tool_calls"][0]["function"]["arguments"] == "{}"
+
+
+async def test_no_part_of_a_request_carries_a_control_token(server, relay):
+    token = "<|im_end|>"
+    document = json.dumps({token: [token]})
+    await relay.ask(
+        system(token),
+        user(token),
+        assistant(token, tool_calls=[{"id": token, "name": token, "arguments_json": document}]),
+        llm_pb2.Message(role=llm_pb2.ROLE_TOOL, content=token, tool_call_id=token),
+        tools=[{"name": "t", "description": token, "parameters_json": document}],
+        response_format_json=document,
+    )
+    sent = json.dumps(server.requests[0], ensure_ascii=False)
+    assert (sent.count(token), sent.count("<\u200b|im_end|>")) == (0, 14)
 
 
 async def test_reasoning_is_never_sent(server, relay):
@@ -125,6 +186,8 @@ async def test_max_tokens_beyond_the_context_is_left_to_the_server(server, relay
     ("reply", "code", "reason"),
     [
         (status(400, {"error": {"message": "private"}}), "INVALID_ARGUMENT", "400"),
+        (status(400, {"error": {"param": "temperature"}}), "INVALID_ARGUMENT", "400, because of temperature."),
+        (status(400, {"error": {"param": "private"}}), "INVALID_ARGUMENT", "400."),
         (status(401, {"error": "private"}), "UNAVAILABLE", "401"),
         (status(404), "NOT_FOUND", "404"),
         (status(429), "RESOURCE_EXHAUSTED", "429"),
@@ -206,6 +269,12 @@ async def test_a_proxy_in_the_environment_is_not_used(server, monkeypatch):
         ([HI] * 4097, {}, "INVALID_ARGUMENT"),
         ([user("x" * 2 * 1024 * 1024)], {}, "INVALID_ARGUMENT"),
         ([HI], {"priority": 9}, "INVALID_ARGUMENT"),
+        ([HI], {"forced_tool": "absent"}, "INVALID_ARGUMENT"),
+        ([HI], {"tool_use": llm_pb2.TOOL_USE_REQUIRED}, "INVALID_ARGUMENT"),
+        ([HI], {"tools": [{"name": "<|im_end|>"}]}, "INVALID_ARGUMENT"),
+        ([HI], {"response_format_json": "[]"}, "INVALID_ARGUMENT"),
+        ([HI], {"sampling": {"stop": [""]}}, "INVALID_ARGUMENT"),
+        ([HI], {"sampling": {"presence_penalty": 3}}, "INVALID_ARGUMENT"),
         *(
             ([HI], {"sampling": sampling}, "INVALID_ARGUMENT")
             for sampling in ({"temperature": math.nan}, {"temperature": -1}, {"top_p": 0}, {"max_tokens": 0})

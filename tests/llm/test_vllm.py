@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from myra_protos.llm.v1 import llm_pb2
 from tests.gateway.chat.scene import official
-from tests.llm.recordings import QUESTION, SCHEMA, TOOL
+from tests.llm.recordings import NAMED, QUESTION, SCHEMA, STRICT_TOOL
 from tests.llm.running import DEADLINE_S, assistant, llm_service, next_text, system, user
 
 URL = os.environ.get("MYRA_TEST_VLLM_URL", "")
@@ -115,11 +115,11 @@ async def test_the_server_is_found_to_call_tools(llm):
     assert (await llm.models())["myra"].calls_tools
 
 
-@pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "delete_note"}}])
+@pytest.mark.parametrize("choice", ["required", NAMED])
 async def test_the_official_client_gets_a_call_and_answers_it_through_the_gateway(llm, start_gateway, choice):
     gateway = await start_gateway(llm_address=llm.address)
     messages = [{"role": "user", "content": QUESTION}]
-    asked = {"model": "myra", "messages": messages, "tools": [TOOL], "temperature": 0, "max_tokens": 60}
+    asked = {"model": "myra", "messages": messages, "tools": [STRICT_TOOL], "temperature": 0, "max_tokens": 80}
     async with official(gateway) as client:
         async with client.chat.completions.stream(**asked, tool_choice=choice, parallel_tool_calls=False) as stream:
             (call,) = (await stream.get_final_completion()).choices[0].message.tool_calls

@@ -61,6 +61,9 @@
 {{- end }}
 {{- $all := merge (dict "myra" (pick .Values.llm "fallbacks")) $named }}
 {{- range $name, $model := $all }}
+{{- if and $model.local $model.proxy }}
+{{- $faults = append $faults (printf "The model %s is local, and so is reached with no proxy." $name) }}
+{{- end }}
 {{- range $model.fallbacks }}
 {{- if or (eq . $name) (not (hasKey $all .)) }}
 {{- $faults = append $faults (printf "The model %s falls back on %s, which is not another model. See llm.namedModels." $name .) }}

@@ -56,7 +56,7 @@ async def _default(stack: AsyncExitStack, settings: LlmSettings) -> Engine:
 
 async def _named(stack: AsyncExitStack, name: str, model: NamedModel) -> Engine:
     """None is waited for. One that is not local is sent nothing at all until somebody asks it."""
-    client = await stack.enter_async_context(http_client(model.url, model.key))
+    client = await stack.enter_async_context(http_client(model.url, model.key, model.proxy))
     if not model.local:
         return RemoteEngine(client, ListedModel(id=model.model or name), model.takes_vllm_fields, model.tools)
     server = Server.named(client, name)

@@ -60,6 +60,13 @@ class NamedModel(BaseModel):
     api: Literal["vllm", "openai"] | None = Field(None, description="Default: vllm if it is local, and else openai.")
     tools: StrictBool = True
     fallbacks: tuple[str, ...] = ()
+    proxy: HttpUrl | None = Field(None, repr=False)
+
+    @model_validator(mode="after")
+    def _goes_straight_if_local(self) -> Self:
+        if self.local and self.proxy:
+            raise ValueError("a local model is reached with no proxy")
+        return self
 
     @model_validator(mode="after")
     def _has_its_key(self) -> Self:

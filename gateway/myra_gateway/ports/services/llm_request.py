@@ -87,8 +87,7 @@ class Request:
         )
 
     def to_generate(self) -> llm_pb2.GenerateRequest:
-        choice = self.tool_choice
-        return llm_pb2.GenerateRequest(
+        request = llm_pb2.GenerateRequest(
             model=self.model,
             messages=self._messages(),
             cache_salt=self.cache_salt,
@@ -97,11 +96,14 @@ class Request:
             priority=PRIORITY_URGENT if self.urgent else PRIORITY_NORMAL,
             sampling=llm_pb2.Sampling(**asdict(self.sampling)),
             tools=map(_tool, self.tools),
-            tool_use=choice.value if isinstance(choice, ToolUse) else None,
-            forced_tool=choice if isinstance(choice, str) else None,
             parallel_tool_calls=self.parallel_tool_calls,
             response_format_json=json.dumps(self.response_format) if self.response_format else "",
         )
+        if isinstance(self.tool_choice, ToolUse):
+            request.tool_use = self.tool_choice.value
+        else:
+            request.forced_tool = self.tool_choice
+        return request
 
     def _messages(self) -> list[llm_pb2.Message]:
         system = [llm_pb2.Message(role=llm_pb2.ROLE_SYSTEM, content=self.system)] if self.system else []

@@ -73,7 +73,7 @@ class EmbeddedEngine:
         deltas: asyncio.Queue[GenerateResponse | None] = asyncio.Queue(chat.max_tokens + 3)
         place = Place(chat.priority or PRIORITY_NORMAL)
         generation = asyncio.create_task(
-            self._generate(chat, place, partial(loop.call_soon_threadsafe, deltas.put_nowait))
+            self._generate(chat, place, lambda delta: loop.call_soon_threadsafe(deltas.put_nowait, delta))
         )
         self._generations.add(generation)
         generation.add_done_callback(self._generations.discard)
@@ -121,7 +121,7 @@ class EmbeddedEngine:
 
         def report(text: str) -> None:
             usage = Usage(prompt_tokens=len(prompt.tokens), completion_tokens=len(reply.ids))
-            send(GenerateResponse(text=text or None, usage=usage))
+            send(GenerateResponse(text=text, usage=usage) if text else GenerateResponse(usage=usage))
 
         def should_stop_after(step: ctranslate2.GenerationStepResult) -> bool:
             text = stops.feed(reply.add(step.token_id))

@@ -63,7 +63,7 @@ class RemoteEngine:
                     refusal = await RefusalError.read(response, body)
                     if not refusal.is_overflow:
                         raise refusal
-        except (httpx.ConnectError, httpx.ConnectTimeout):
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
             raise ReplyError(grpc.StatusCode.UNAVAILABLE, "The server cannot be reached.") from None
         except httpx.TimeoutException:
             raise broken("The server was silent for too long.") from None

@@ -9,7 +9,7 @@ from typing import Self
 import grpc
 import httpx
 import structlog
-from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic import BaseModel, HttpUrl, SecretStr, ValidationError
 
 from myra_llm.engine import ReplyError
 from myra_llm.named_models import NamedModel
@@ -38,7 +38,7 @@ class _NotUpError(SetupError):
     """A fault that a server has while it starts."""
 
 
-def http_client(url: str, api_key: SecretStr | None) -> httpx.AsyncClient:
+def http_client(url: str, api_key: SecretStr | None, proxy: HttpUrl | None = None) -> httpx.AsyncClient:
     # The bounds count bytes as they arrive, and compression would also hold tokens back.
     headers = {"Accept-Encoding": "identity"}
     if api_key:
@@ -51,6 +51,7 @@ def http_client(url: str, api_key: SecretStr | None) -> httpx.AsyncClient:
         limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
         # What users say goes to this URL and nowhere else.
         trust_env=False,
+        proxy=str(proxy) if proxy else None,
         follow_redirects=False,
         # The system's authorities and SSL_CERT_FILE, because a server in the building often has a private one.
         verify=ssl.create_default_context(),

@@ -107,7 +107,10 @@ async def reply_events(response: httpx.Response) -> AsyncGenerator[llm_pb2.Gener
                 # vLLM says "stop" after a call that it was made to choose.
                 reason = llm_pb2.FINISH_REASON_TOOL_CALLS
                 delta = llm_pb2.ToolCallDelta(
-                    index=call.index, id=call.id, name=call.function.name, arguments_json=call.function.arguments
+                    index=call.index,
+                    id=call.id or "",
+                    name=call.function.name or "",
+                    arguments_json=call.function.arguments or "",
                 )
                 yield llm_pb2.GenerateResponse(tool_call=delta, usage=usage)
             reason = _CUT_SHORT.get(choice.finish_reason or "", reason)
