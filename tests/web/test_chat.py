@@ -46,6 +46,18 @@ async def test_a_typed_answer_streams_and_can_be_stopped(gateway, tab):
     await expect(tab.messages).to_have_count(4)
 
 
+async def test_an_answer_arrives_although_its_conversation_was_left_meanwhile(gateway, tab):
+    gateway.llm.script.insert(0, thought := asyncio.Event())
+    await tab.type("What time is it?")
+    await until(lambda: gateway.llm.running)
+    await tab.press("chat.new")
+    await expect(tab.messages).to_have_count(0)
+    await tab.page.go_back()
+    await expect(tab.messages).to_have_text(["What time is it?"])
+    thought.set()
+    await expect(tab.messages).to_have_text(["What time is it?", "Sure. It is noon."])
+
+
 async def test_the_picker_chooses_the_conversations_model(gateway, visit):
     gateway.llm.add_model("far-away")
     await gateway.admin.patch(f"/tenants/{gateway.me['tenant_id']}", json={"models": ["myra", "far-away"]})

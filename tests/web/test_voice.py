@@ -66,7 +66,8 @@ async def test_what_is_said_while_the_socket_opens_arrives_first(gateway, tab):
 
 
 async def test_a_call_in_which_nothing_is_said_leaves_no_conversation(gateway, tab):
-    await tab.talk(gateway)
+    await tab.button("voice.start").dblclick(delay=50)
+    await expect(tab.state).to_have_text("Listening")
     await expect(tab.page).to_have_url(re.compile("#c="))
     await tab.press("voice.end")
     await expect(tab.page).to_have_url(f"{gateway.url}/")
@@ -169,8 +170,21 @@ async def test_after_a_dropped_connection_the_words_that_were_never_announced_ar
     await expect(tab.messages).to_have_text(["Remind me to call home."])
     assert await tab.spied("microphones[0].readyState") == "ended"
 
-    await say(await tab.talk(gateway, "retry"), QUESTION)
-    await expect(tab.messages).to_have_text(["Remind me to call home.", QUESTION, "Sure. It is noon."])
+    await tab.talk(gateway, "retry")
+    await expect(tab.state).to_have_text("Listening")
+
+
+async def test_a_new_turn_and_an_answers_end_each_bring_what_was_written_elsewhere(gateway, tab):
+    gateway.llm.script.insert(0, thought := asyncio.Event())
+    stream = await tab.talk(gateway)
+    await expect(tab.page).to_have_url(re.compile("#c="))
+    path = f"/conversations/{tab.page.url.partition('#c=')[2]}/messages"
+    await gateway.create(path, content="One.")
+    await say(stream, QUESTION)
+    await expect(tab.messages).to_have_text(["One.", QUESTION, ""])
+    await gateway.create(path, content="Two.")
+    thought.set()
+    await expect(tab.messages).to_have_text(["One.", QUESTION, "Sure. It is noon.", "Two."])
 
 
 async def test_a_skipped_language_and_a_failed_voice_are_shown_and_the_call_goes_on(gateway, tab):

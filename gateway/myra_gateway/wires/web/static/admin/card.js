@@ -1,4 +1,9 @@
 import { element } from "../page/dom.js";
 
 export const card = (title, control, ...content) =>
-  element("section", { className: "card", "aria-label": title }, element("header", {}, element("h2", {}, title), control), ...content);
+  element(
+    "section",
+    { className: "card", "aria-label": title },
+    element("header", {}, element("h2", {}, title), control),
+    ...content,
+  );

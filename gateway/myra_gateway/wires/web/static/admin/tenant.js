@@ -34,7 +34,9 @@ function changesIn(edited, tenant, isPlatformAdmin) {
     }),
   };
   // What another admin changed meanwhile is left alone.
-  return Object.fromEntries(Object.entries(values).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(tenant[key])));
+  return Object.fromEntries(
+    Object.entries(values).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(tenant[key])),
+  );
 }
 
 export function tenantCard(me, tenant, models, onSaved) {
@@ -53,7 +55,10 @@ export function tenantCard(me, tenant, models, onSaved) {
     await save(change);
     notify("hint", t("saved"));
   };
-  const paces = [["standard", t("tenant.standard")], ["eager", t("tenant.eager")]];
+  const paces = [
+    ["standard", t("tenant.standard")],
+    ["eager", t("tenant.eager")],
+  ];
   const retention = { name: "retention", type: "number", min: 1, max: MOST_DAYS, value: tenant.retention_days ?? "" };
   const persona = { name: "persona", rows: 3, maxLength: PERSONA_CHARACTERS, value: tenant.persona ?? "" };
   return card(
@@ -78,7 +83,8 @@ export function tenantCard(me, tenant, models, onSaved) {
           element("legend", {}, t("tenant.features")),
           toggle(t("voice.mode"), { name: "voice", checked: tenant.voice_mode_enabled, disabled }),
           toggle(t("tenant.dictation"), { name: "dictation", checked: tenant.live_transcription_enabled, disabled }),
-          tenant.id !== me.tenant_id && toggle(t("disabled"), { name: "disabled", checked: tenant.disabled }, t("tenant.disabledHint")),
+          tenant.id !== me.tenant_id &&
+            toggle(t("disabled"), { name: "disabled", checked: tenant.disabled }, t("tenant.disabledHint")),
         ),
         element("fieldset", {}, element("legend", {}, t("tenant.models")), modelToggles(tenant, models, disabled)),
       ),

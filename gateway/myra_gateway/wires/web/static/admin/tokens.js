@@ -30,13 +30,29 @@ export async function openTokens(user) {
   const list = element("ul", { className: "rows" });
   const load = async () => list.replaceChildren(...(await api.get(path)).items.map(row));
   const revoke = ({ id }, title) =>
-    ask({ title, text: t("tokens.revokeHint"), action: t("delete"), danger: true, submit: () => api.delete(`${path}/${id}`).then(load) });
+    ask({
+      title,
+      text: t("tokens.revokeHint"),
+      action: t("delete"),
+      danger: true,
+      submit: () => api.delete(`${path}/${id}`).then(load),
+    });
 
   function row(token) {
     const name = token.name || t("chat.untitled");
     const title = t("tokens.revoke", { name });
-    const about = element("div", {}, element("bdi", {}, name), element("p", { className: "hint" }, date(token.created_at)));
-    return element("li", {}, about, iconButton("trash", title, () => revoke(token, title)));
+    const about = element(
+      "div",
+      {},
+      element("bdi", {}, name),
+      element("p", { className: "hint" }, date(token.created_at)),
+    );
+    return element(
+      "li",
+      {},
+      about,
+      iconButton("trash", title, () => revoke(token, title)),
+    );
   }
 
   const create = async (values, filled) => {
@@ -46,5 +62,9 @@ export async function openTokens(user) {
   };
   const name = Object.assign(nameInput(), { placeholder: t("tokens.name"), ariaLabel: t("tokens.name") });
   await load();
-  openDialog(t("tokens.title", user), list, form(create, element("div", { className: "inline" }, name, element("button", {}, t("tokens.new")))));
+  openDialog(
+    t("tokens.title", user),
+    list,
+    form(create, element("div", { className: "inline" }, name, element("button", {}, t("tokens.new")))),
+  );
 }

@@ -17,7 +17,8 @@ const MEASURES = {
 const dayName = (day) => date(day, { day: "numeric", month: "short", timeZone: "UTC" });
 
 function totals(usage) {
-  const tile = ([key, measure]) => element("div", {}, element("dt", { className: "hint" }, t(key)), element("dd", {}, measure(usage)));
+  const tile = ([key, measure]) =>
+    element("div", {}, element("dt", { className: "hint" }, t(key)), element("dd", {}, measure(usage)));
   return element("dl", { className: "totals" }, Object.entries(MEASURES).map(tile));
 }
 
@@ -41,11 +42,23 @@ function chart(days, byDay) {
 }
 
 function table(heading, rows, nameOf) {
-  const head = [heading, ...Object.keys(MEASURES).map((key) => t(key))].map((text) => element("th", { scope: "col" }, text));
+  const head = [heading, ...Object.keys(MEASURES).map((key) => t(key))].map((text) =>
+    element("th", { scope: "col" }, text),
+  );
   const row = (usage) =>
-    element("tr", {}, element("th", { scope: "row" }, nameOf(usage)), Object.values(MEASURES).map((measure) => element("td", {}, measure(usage))));
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, nameOf(usage)),
+      Object.values(MEASURES).map((measure) => element("td", {}, measure(usage))),
+    );
   const busiest = rows.toSorted((a, b) => b.requests - a.requests);
-  const whole = element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, busiest.map(row)));
+  const whole = element(
+    "table",
+    {},
+    element("thead", {}, element("tr", {}, head)),
+    element("tbody", {}, busiest.map(row)),
+  );
   return element("div", { className: "table", role: "group", "aria-label": heading, tabIndex: 0 }, whole);
 }
 
@@ -54,7 +67,9 @@ export function usageCard(tenantId, users) {
   const names = new Map(users.map(({ id, name }) => [id, name]));
   const load = async () => {
     const length = period.value;
-    const days = Array.from({ length }, (_, index) => new Date(Date.now() - (length - 1 - index) * DAY_MS).toISOString().slice(0, 10));
+    const days = Array.from({ length }, (_, index) =>
+      new Date(Date.now() - (length - 1 - index) * DAY_MS).toISOString().slice(0, 10),
+    );
     const usage = await api.get(`usage?${new URLSearchParams({ tenant_id: tenantId, from: days[0] })}`);
     if (length !== period.value) return;
     if (!usage.total.requests) return content.replaceChildren(element("p", { className: "hint" }, t("usage.none")));

@@ -10,7 +10,10 @@ import { openTokens, showSecret } from "./tokens.js";
 const ROLES = ["member", "viewer", "tenant_admin", "platform_admin"];
 
 function fields(me, user) {
-  const roles = ROLES.filter((role) => role !== "platform_admin" || me.role === role).map((role) => [role, t(`role.${role}`)]);
+  const roles = ROLES.filter((role) => role !== "platform_admin" || me.role === role).map((role) => [
+    role,
+    t(`role.${role}`),
+  ]);
   const languages = [["auto", t("settings.detect")], ...Object.entries(LANGUAGES)];
   return [
     field(t("name"), nameInput(user.name)),
@@ -20,7 +23,9 @@ function fields(me, user) {
       field(t("users.role"), select(roles, { name: "role", value: user.role, disabled: user.id === me.id })),
       field(t("users.language"), select(languages, { name: "dictation_language", value: user.dictation_language })),
     ),
-    user.id && user.id !== me.id && toggle(t("disabled"), { name: "disabled", checked: user.disabled }, t("users.disabledHint")),
+    user.id &&
+      user.id !== me.id &&
+      toggle(t("disabled"), { name: "disabled", checked: user.disabled }, t("users.disabledHint")),
   ].filter(Boolean);
 }
 
@@ -60,12 +65,20 @@ export function usersCard(me, tenantId, users) {
     const controls = [
       iconButton("key", t("tokens.title", user), () => openTokens(user)),
       iconButton("pencil", t("users.edit", user), () => edit(user)),
-      Object.assign(iconButton("trash", t("users.erase", user), () => erase(user)), { disabled: user.id === me.id }),
+      Object.assign(
+        iconButton("trash", t("users.erase", user), () => erase(user)),
+        { disabled: user.id === me.id },
+      ),
     ];
     return element(
       "li",
       {},
-      element("div", {}, element("bdi", {}, user.name), element("p", { className: "hint" }, about.filter(Boolean).join(" · "))),
+      element(
+        "div",
+        {},
+        element("bdi", {}, user.name),
+        element("p", { className: "hint" }, about.filter(Boolean).join(" · ")),
+      ),
       (user.role !== "platform_admin" || me.role === user.role) && controls,
     );
   }

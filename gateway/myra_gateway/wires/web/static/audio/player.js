@@ -103,7 +103,10 @@ export class Player {
     const { source, volume, startsAt } = entry.sound;
     const now = this.#context.currentTime;
     source.onended = null;
-    volume.gain.cancelScheduledValues(now).setValueAtTime(1, now).linearRampToValueAtTime(0, now + FADE_S);
+    volume.gain
+      .cancelScheduledValues(now)
+      .setValueAtTime(1, now)
+      .linearRampToValueAtTime(0, now + FADE_S);
     source.stop(now + FADE_S);
     entry.playedS = Math.min(entry.buffer.duration, entry.playedS + Math.max(0, now - startsAt));
     entry.sound = null;

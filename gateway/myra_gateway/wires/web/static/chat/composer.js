@@ -11,7 +11,15 @@ import { answer } from "./typed.js";
 
 const MESSAGE_BYTES = 16 * 1024;
 
-const [form, box, picker, dictate, voice, send, stop] = ["composer", "text", "model", "dictate", "voice", "send", "stop"].map(byId);
+const [form, box, picker, dictate, voice, send, stop] = [
+  "composer",
+  "text",
+  "model",
+  "dictate",
+  "voice",
+  "send",
+  "stop",
+].map(byId);
 
 export class Composer {
   #me;
@@ -59,7 +67,9 @@ export class Composer {
 
   #drawModels() {
     const chosen = this.#thread.model ?? this.#models[0]?.id;
-    const names = new Map(this.#models.map(({ id, local }) => [id, local ? modelName(id) : t("model.cloud", { name: id })]));
+    const names = new Map(
+      this.#models.map(({ id, local }) => [id, local ? modelName(id) : t("model.cloud", { name: id })]),
+    );
     if (!names.has(chosen)) names.set(chosen, t("model.gone", { name: chosen }));
     picker.hidden = !this.#models.length;
     if ([...picker.options].map(({ text }) => text).join() !== [...names.values()].join()) {
@@ -77,6 +87,8 @@ export class Composer {
     voice.hidden = busy || !send.hidden;
     dictate.setAttribute("aria-pressed", Boolean(this.#dictation));
     box.placeholder = t(this.#dictation ? "chat.dictating" : "chat.placeholder");
+    box.style.height = "";
+    if (box.value) box.style.height = `${box.scrollHeight}px`;
     if (form.contains(focused) && focused.hidden) box.focus();
   }
 

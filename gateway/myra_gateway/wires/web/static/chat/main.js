@@ -58,7 +58,11 @@ function draw() {
 
 function open(id) {
   const opened = (thread = new Thread(id));
-  opened.addEventListener("stored", () => list.load().catch(() => {}));
+  opened.addEventListener("stored", () => {
+    list.load().catch(() => {});
+    // The user left it during an answer, and has come back.
+    if (opened !== thread && opened.id === thread.id) thread.refresh();
+  });
   opened.addEventListener("change", () => {
     if (opened !== thread) return;
     if (opened.id !== id) history.replaceState(null, "", (id = opened.id) ? `#c=${id}` : location.pathname);
@@ -84,13 +88,19 @@ function startAfresh() {
   focusMain();
 }
 
+/** These buttons take each other's place, so the second half of a double click would undo the first. */
+function dropSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("#talk, #voice, #end, #send, #stop")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 function focusMain() {
   const candidates = [byId("end"), byId("talk"), byId("text"), byId("scroller")];
   candidates.find((control) => control.checkVisibility() && !control.disabled)?.focus();
 }
 
-// The second half of a double click must not undo the first.
-byId("talk").onclick = ({ detail }) => detail > 1 || (voice.state ? voice.end() : voice.start(thread));
+byId("talk").onclick = () => (voice.state ? voice.end() : voice.start(thread));
 byId("voice").onclick = () => voice.start(thread);
 byId("skip").onclick = focusMain;
 byId("new").onclick = startAfresh;
@@ -100,6 +110,7 @@ byId("settings").onclick = () => openSettings(me, mayWrite);
 byId("conversations").onclick = ({ target }) => target.href && byId("sidebar").hidePopover();
 byId("new").hidden = !mayWrite;
 byId("admin").hidden = !me.role.endsWith("_admin");
+addEventListener("click", dropSecondClick, { capture: true });
 addEventListener("hashchange", () => idInAddress() !== thread.id && open(idInAddress()));
 // Another tab, or a frame that never arrived, may have left this one behind.
 addEventListener("online", () => thread.refresh());

@@ -8,14 +8,26 @@ const MEMORY_CHARACTERS = 500;
 
 export function memories(mayWrite) {
   const list = element("ul", { className: "rows" });
-  const input = element("input", { name: "content", required: true, maxLength: MEMORY_CHARACTERS, autocomplete: "off", placeholder: t("memories.example"), "aria-label": t("memories.new") });
+  const input = element("input", {
+    name: "content",
+    required: true,
+    maxLength: MEMORY_CHARACTERS,
+    autocomplete: "off",
+    placeholder: t("memories.example"),
+    "aria-label": t("memories.new"),
+  });
   const forget = async (id) => {
     await api.delete(`me/memories/${id}`);
     input.focus();
     await load();
   };
   const row = ({ id, content }) =>
-    element("li", {}, element("span", { dir: "auto" }, content), mayWrite && iconButton("trash", t("memories.delete", { content }), () => forget(id)));
+    element(
+      "li",
+      {},
+      element("span", { dir: "auto" }, content),
+      mayWrite && iconButton("trash", t("memories.delete", { content }), () => forget(id)),
+    );
   const load = async () => list.replaceChildren(...(await api.get("me/memories")).items.map(row));
   const add = async (values) => {
     await api.post("me/memories", values);

@@ -31,14 +31,20 @@ function preferred(name, options, apply) {
 }
 
 export function openSettings(me, mayWrite) {
-  const themes = [["light", t("settings.light")], ["dark", t("settings.dark")]];
+  const themes = [
+    ["light", t("settings.light")],
+    ["dark", t("settings.dark")],
+  ];
   openDialog(
     t("settings.title"),
     field(t("settings.spoken"), spokenLanguage(me), t("settings.spokenHint")),
     element(
       "div",
       { className: "pair" },
-      field(t("settings.language"), preferred("language", Object.entries(LANGUAGES), () => location.reload())),
+      field(
+        t("settings.language"),
+        preferred("language", Object.entries(LANGUAGES), () => location.reload()),
+      ),
       field(t("settings.theme"), preferred("theme", themes, applyTheme)),
     ),
     memories(mayWrite),
@@ -50,7 +56,13 @@ export function openSettings(me, mayWrite) {
       element(
         "div",
         { className: "inline" },
-        !me.impersonated && element("a", { className: "button", href: "admin/v1/me/export", download: "" }, icon("download"), t("settings.export")),
+        !me.impersonated &&
+          element(
+            "a",
+            { className: "button", href: "admin/v1/me/export", download: "" },
+            icon("download"),
+            t("settings.export"),
+          ),
         button(t("settings.signOut"), signOut),
       ),
     ),

@@ -12,7 +12,10 @@ const latencies = new Map();
 function titleOf(text) {
   const characters = [...text.trim().replace(/\s+/g, " ")];
   if (characters.length <= TITLE_CHARACTERS) return characters.join("");
-  return `${characters.slice(0, TITLE_CHARACTERS).join("").replace(/[,;:]? \S*$/, "")}…`;
+  return `${characters
+    .slice(0, TITLE_CHARACTERS)
+    .join("")
+    .replace(/[,;:]? \S*$/, "")}…`;
 }
 
 /** Fires `change` for anything that shows, and `stored` when the list of conversations may be out of date. */
@@ -48,7 +51,8 @@ export class Thread extends EventTarget {
     const drafts = new Map([...this.#drafts].map((draft) => [draft.questionId, draft]));
     const answerTo = (id) => ({ key: `answer-${id}`, role: "assistant", latencyS: latencies.get(id) });
     for (const message of this.messages) {
-      const isFirstAnswer = message.role === "assistant" && message.parent_id && !rows.get(`answer-${message.parent_id}`)?.id;
+      const isFirstAnswer =
+        message.role === "assistant" && message.parent_id && !rows.get(`answer-${message.parent_id}`)?.id;
       const row = isFirstAnswer ? { ...message, ...answerTo(message.parent_id) } : { ...message, key: message.id };
       const draft = isFirstAnswer && drafts.get(message.parent_id);
       rows.set(row.key, draft && !draft.settled ? { ...row, draft } : row);
@@ -62,6 +66,8 @@ export class Thread extends EventTarget {
 
   async ensureStored() {
     this.#wanted = true;
+    // Unread, it would look untitled and empty.
+    if (!this.loaded) await this.refetch();
     if (!this.id) {
       this.#creating ??= api.post("conversations", { model: this.model }).finally(() => (this.#creating = null));
       this.id = (await this.#creating).id;

@@ -13,10 +13,16 @@ let drawn = new Map();
 let following = true;
 
 function words({ role, content, caption, draft }) {
-  if (role === "user") return [content, content && caption && " ", caption && element("span", { className: "caption" }, caption)];
+  if (role === "user")
+    return [content, content && caption && " ", caption && element("span", { className: "caption" }, caption)];
   if (!draft) return markdown(content);
   if (draft.text) return markdown(draft.text);
-  if (!draft.sentences.length) return element("span", { className: "dots", role: "img", "aria-label": t("state.thinking") }, [0, 1, 2].map(() => element("i")));
+  if (!draft.sentences.length)
+    return element(
+      "span",
+      { className: "dots", role: "img", "aria-label": t("state.thinking") },
+      [0, 1, 2].map(() => element("i")),
+    );
   const sentence = (text, seq) => element("span", { className: seq > draft.playing ? "unspoken" : "" }, `${text} `);
   return element("p", {}, draft.sentences.map(sentence));
 }
@@ -51,7 +57,10 @@ export function showRows(rows) {
     if (now !== state) item.replaceChildren(...parts(row));
     drawn.set(row.key, { item, state: now });
   }
-  arrange(list, [...drawn.values()].map(({ item }) => item));
+  arrange(
+    list,
+    [...drawn.values()].map(({ item }) => item),
+  );
   scroller.hidden = !rows.length;
   follow();
 }

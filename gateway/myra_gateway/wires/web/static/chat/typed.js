@@ -29,7 +29,11 @@ export async function answer(thread, questionId, signal) {
   const headers = { "x-aig-conv-id": thread.id, "x-aig-parent-msg-id": questionId };
   const draft = thread.draft(questionId);
   try {
-    const response = await request("POST", "v1/chat/completions", { body: { messages, stream: true }, headers, signal });
+    const response = await request("POST", "v1/chat/completions", {
+      body: { messages, stream: true },
+      headers,
+      signal,
+    });
     for await (const event of events(response)) {
       if (event.error) throw problemOf(event.error);
       thread.write(draft, event.choices[0]?.delta.content ?? "");

@@ -11,9 +11,24 @@ import { scrollToEnd } from "./transcript.js";
 const BARS = 56;
 const FRAMES_PER_BAR = 3;
 // Starting again would end the same way.
-const LASTING = ["microphone.insecure", "error.forbidden", "close.not_entitled", "close.conversation_not_found", "close.conversation_read_only"];
+const LASTING = [
+  "microphone.insecure",
+  "error.forbidden",
+  "close.not_entitled",
+  "close.conversation_not_found",
+  "close.conversation_read_only",
+];
 
-const [main, panel, state, meter, duplex, stopAnswer, mute, end] = ["main", "call", "state", "meter", "duplex", "stop-answer", "mute", "end"].map(byId);
+const [main, panel, state, meter, duplex, stopAnswer, mute, end] = [
+  "main",
+  "call",
+  "state",
+  "meter",
+  "duplex",
+  "stop-answer",
+  "mute",
+  "end",
+].map(byId);
 
 export class VoicePanel {
   #call = null;
@@ -33,8 +48,7 @@ export class VoicePanel {
       if (this.#call.state !== "ending") return this.start(this.#thread);
     };
     stopAnswer.onclick = () => this.#call.stopAnswer();
-    // It lies where the Voice mode button was, so the second half of a double click lands on it.
-    end.onclick = ({ detail }) => detail > 1 || this.end();
+    end.onclick = () => this.end();
     mute.onclick = () => {
       this.#call.muted = !this.#call.muted;
       this.#draw();
@@ -115,7 +129,7 @@ export class VoicePanel {
 
   #showLevel(level) {
     if (this.#levels.push(level) < FRAMES_PER_BAR) return;
-    const peak = Math.max(...this.#levels.splice(0)).toFixed(2);
+    const peak = (Math.max(...this.#levels.splice(0)) ** 2).toFixed(2);
     meter.appendChild(meter.firstElementChild).style.setProperty("--level", peak);
     for (const orb of main.getElementsByClassName("orb")) orb.style.setProperty("--level", peak);
   }

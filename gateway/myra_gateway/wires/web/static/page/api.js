@@ -8,7 +8,13 @@ export async function request(method, path, { body, headers, signal = AbortSigna
   let response;
   try {
     const json = body && { "Content-Type": "application/json" };
-    response = await fetch(path, { method, signal, cache: "no-store", headers: { ...json, ...headers }, body: JSON.stringify(body) });
+    response = await fetch(path, {
+      method,
+      signal,
+      cache: "no-store",
+      headers: { ...json, ...headers },
+      body: JSON.stringify(body),
+    });
   } catch {
     throw new Problem("error.unreachable");
   }

@@ -14,7 +14,12 @@ export function openDialog(title, ...content) {
   const dialog = element(
     "dialog",
     { "aria-label": title, onclose },
-    element("header", {}, element("h2", {}, title), iconButton("close", t("close"), () => dialog.close())),
+    element(
+      "header",
+      {},
+      element("h2", {}, title),
+      iconButton("close", t("close"), () => dialog.close()),
+    ),
     element("div", { className: "notices", "aria-live": "polite" }),
     element("div", { className: "content" }, ...content),
   );

@@ -7,7 +7,12 @@ let hints = 0;
 function hinted(className, control, hint, ...label) {
   const id = `hint-${hints++}`;
   if (hint) control.setAttribute("aria-describedby", id);
-  return element("div", { className }, element("label", {}, ...label), hint && element("p", { id, className: "hint" }, hint));
+  return element(
+    "div",
+    { className },
+    element("label", {}, ...label),
+    hint && element("p", { id, className: "hint" }, hint),
+  );
 }
 
 export const field = (label, control, hint) => hinted("field", control, hint, element("span", {}, label), control);
@@ -18,13 +23,25 @@ export function toggle(label, properties, hint) {
 }
 
 export const nameInput = (value = "") =>
-  element("input", { name: "name", value, required: true, maxLength: LABEL_CHARACTERS, pattern: ".*\\S.*", autocomplete: "off" });
+  element("input", {
+    name: "name",
+    value,
+    required: true,
+    maxLength: LABEL_CHARACTERS,
+    pattern: ".*\\S.*",
+    autocomplete: "off",
+  });
 
 /** `options` are pairs of a value and its name. */
 export const select = (options, properties) =>
-  element("select", properties, options.map(([value, name]) => element("option", { value }, name)));
+  element(
+    "select",
+    properties,
+    options.map(([value, name]) => element("option", { value }, name)),
+  );
 
-export const button = (label, onclick, className = "") => element("button", { type: "button", className, onclick }, label);
+export const button = (label, onclick, className = "") =>
+  element("button", { type: "button", className, onclick }, label);
 
 /** `submit` gets the form's values, and is not called again while it runs. */
 export function form(submit, ...children) {

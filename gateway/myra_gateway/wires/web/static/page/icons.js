@@ -33,7 +33,11 @@ export function icon(name) {
 }
 
 export function iconButton(name, label, onclick) {
-  return element("button", { type: "button", className: "round", title: label, "aria-label": label, onclick }, icon(name));
+  return element(
+    "button",
+    { type: "button", className: "round", title: label, "aria-label": label, onclick },
+    icon(name),
+  );
 }
 
 export function drawIcons() {

@@ -40,7 +40,12 @@ function trade(token) {
 
 function askForToken(problem) {
   return new Promise((resolve) => {
-    const input = element("input", { name: "token", type: "password", required: true, autocomplete: "current-password" });
+    const input = element("input", {
+      name: "token",
+      type: "password",
+      required: true,
+      autocomplete: "current-password",
+    });
     const submit = async ({ token }) => {
       resolve(await trade(tokenIn(token.trim()) ?? token.trim()));
       clearNotice();
@@ -51,7 +56,11 @@ function askForToken(problem) {
       { id: "sign-in" },
       element("img", { src: "static/icon.svg", alt: "", width: 56, height: 56 }),
       element("h1", {}, t("signIn.title")),
-      form(submit, field(t("signIn.token"), input, t("signIn.hint")), element("button", { className: "primary" }, t("signIn.submit"))),
+      form(
+        submit,
+        field(t("signIn.token"), input, t("signIn.hint")),
+        element("button", { className: "primary" }, t("signIn.submit")),
+      ),
       element("div", { className: "notices" }),
     );
     document.body.prepend(screen);

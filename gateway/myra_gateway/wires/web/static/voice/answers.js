@@ -36,7 +36,9 @@ export class Answers {
 
   /** Also between two clips of one answer. */
   get speaking() {
-    return !this.#player.paused && [...this.#open.values()].some((answer) => !answer.silent && answer.draft.sentences.length);
+    return (
+      !this.#player.paused && [...this.#open.values()].some((answer) => !answer.silent && answer.draft.sentences.length)
+    );
   }
 
   /** Until the last sound has left the loudspeaker. */
