@@ -96,6 +96,9 @@ class Call:
         self.final(text, language)
         self.silence_until(then)
 
+    def wants_tool(self):
+        self.give(inputs.ToolWanted(self.of(fx.PrepareAnswer)[-1].answer_id))
+
     def answer_ends(self, code=None):
         self.give(inputs.AnswerFinished(self.of(fx.ReleaseAnswer)[-1].answer_id, UUID(int=999), code))
 
@@ -139,6 +142,9 @@ class Call:
             fx.AnswerStarted: "answer_start",
             fx.ReleaseAnswer: "audio",
             fx.LanguageSkipped: "notice",
+            fx.BargedIn: "barge_in",
+            fx.Continued: "continue",
+            fx.Cancelled: "cancelled",
         }
         return [
             str(effect.code or "answer_end") if isinstance(effect, fx.AnswerEnded) else names[type(effect)]
@@ -148,3 +154,7 @@ class Call:
     @property
     def speculations(self):
         return [each.outcome for each in self.of(fx.SpeculationEnded)]
+
+    @property
+    def tools(self):
+        return [each.allowed for each in self.of(fx.ToolDecided)]

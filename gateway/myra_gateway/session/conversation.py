@@ -94,7 +94,9 @@ class Conversation:
             metrics.barge_in_seconds.observe(time.monotonic() - interrupted_at)
 
     async def _cut(self, answer: Answer, heard_clips: int) -> None:
-        await answer.cut(heard_clips)
+        # Before the turn that cut into it, so that the messages lie in the order in which they were said.
+        async with self._in_order:
+            await answer.cut(heard_clips)
         self.prepare()
 
     async def _store(self, turn: fx.Turn) -> None:

@@ -22,13 +22,16 @@ class World(RuleBasedStateMachine):
     """Plays the recogniser, the store and the answers, each as late as it likes, and checks every effect."""
 
     @initialize(
-        limits=st.sampled_from([Limits(), Limits(), Limits(turn_s=6), Limits(turn_bytes=24)]), eager=st.booleans()
+        limits=st.sampled_from([Limits(), Limits(), Limits(turn_s=6), Limits(turn_bytes=24)]),
+        eager=st.booleans(),
+        duplex=st.booleans(),
+        mid_answer=st.booleans(),
     )
-    def start(self, limits, eager):
+    def start(self, limits, eager, duplex, mid_answer):
         ids = itertools.count(1)
         self.new_id = lambda: UUID(int=next(ids))
         self.limits = limits
-        self.dialogue = Dialogue(Policy(limits=limits, eager=eager), self.new_id)
+        self.dialogue = Dialogue(Policy(limits=limits, eager=eager, barge_in=duplex), self.new_id)
         self.now = 0.0
         self.received = self.judged = self.utterances = 0
         self.open = []
@@ -37,6 +40,15 @@ class World(RuleBasedStateMachine):
         self.running, self.ready, self.released, self.voided = {}, set(), set(), set()
         self.started = None
         self.ending = self.drained = False
+        self.duplex = duplex
+        self.turns, self.committed, self.spoken_sample = {}, set(), 0
+        self.clips, self.cancelled = {}, set()
+        self.wants_tool = self.paused = self.cutting = None
+        if mid_answer:
+            self.a_whole_question_is_asked(1500)
+            self.a_turn_is_stored()
+            self.the_answer_moves_on()
+            self.a_clip_is_sent(5.0)
 
     def give(self, event):
         for effect in self.dialogue.handle(event, self.now):
@@ -51,11 +63,40 @@ class World(RuleBasedStateMachine):
                 assert 0 < len(turn.text.encode()) <= self.limits.turn_bytes
                 assert turn.reply_language in LANGUAGES
                 assert turn.resumed == (turn.id in self.rows)
+                assert turn.id not in self.committed
                 self.to_store.append(turn)
+            case fx.TurnCommitted(turn):
+                assert self.rows[turn.id] == turn.text
+                assert turn.id not in self.committed
+                self.committed.add(turn.id)
+            case fx.ToolDecided(answer_id, allowed):
+                assert answer_id == self.wants_tool
+                self.wants_tool = None
+                if allowed:
+                    self.check_tool_may_run(answer_id)
+            case fx.BargedIn(answer_id):
+                assert (self.duplex, self.paused) == (True, None)
+                assert answer_id in self.clips.keys() - self.cancelled
+                self.paused = answer_id
+            case fx.Continued(answer_id):
+                assert answer_id == self.paused
+                self.paused = None
+            case fx.Cancelled(answer_id):
+                assert self.duplex
+                assert answer_id not in self.cancelled
+                assert self.paused in (None, answer_id)
+                self.cancelled.add(answer_id)
+                self.paused = None
+            case fx.CutAnswer(answer_id, heard_clips):
+                assert answer_id in self.released
+                assert heard_clips <= self.clips.get(answer_id, 0)
+                self.running.pop(answer_id, None)
+                self.cutting = answer_id
             case fx.TurnAnnounced(turn, message_id):
                 assert self.rows[message_id] == turn.text
             case fx.PrepareAnswer(answer_id, question):
                 assert not self.ending
+                assert self.cutting is None, "its history would hold words that nobody heard"
                 self.running[answer_id] = question
             case fx.AnswerStarted(answer_id, turn_message_id):
                 assert self.started is None
@@ -79,8 +120,16 @@ class World(RuleBasedStateMachine):
             case fx.AnswerEnded(answer_id, message_id, code):
                 assert answer_id == self.started
                 assert answer_id not in self.running
-                assert (answer_id in self.voided) == (code == "interrupted" and message_id is None)
+                assert (answer_id in self.voided) == (code in ("interrupted", "barged_in") and message_id is None)
+                assert (answer_id in self.cancelled) == (code == "barged_in")
                 self.started = None
+
+    def check_tool_may_run(self, answer_id):
+        assert (answer_id, self.ending) == (self.started, False)
+        turn = self.turns[self.running[answer_id].message_id]
+        assert turn.end_sample >= self.spoken_sample, "the speaker has said more"
+        assert not any(utterance["worded"] or utterance["end"] for utterance in self.open if not utterance["noise"])
+        assert self.now - turn.end_sample / 16000 >= self.limits.hold_ms / 1000 - 1e-3
 
     def transcript(self, kind, text, language):
         utterance = self.open[0]
@@ -118,7 +167,7 @@ class World(RuleBasedStateMachine):
             return
         if not (goes_on and self.open):
             self.utterances += 1
-            self.open.append({"id": self.utterances, "start": self.judged, "worded": False})
+            self.open.append({"id": self.utterances, "start": self.judged, "worded": False, "noise": False})
         self.open[-1] |= {"end": None, "draft": None}
         self.give(inputs.SpeechStarted(self.open[-1]["id"], self.judged))
 
@@ -127,6 +176,7 @@ class World(RuleBasedStateMachine):
     def a_guess_comes(self, ending, language, probability):
         utterance = self.open[0]
         if utterance["end"] is None:
+            utterance["noise"] |= ending == "."
             wordless = inputs.NoWords(utterance["id"])
             self.give(wordless if ending == "." else self.transcript(inputs.Partial, "guess", language))
             return
@@ -142,6 +192,7 @@ class World(RuleBasedStateMachine):
         final = self.transcript(inputs.Final, text, language)
         self.open.pop(0)
         self.said += text.split() if language in LANGUAGES else []
+        self.spoken_sample = final.end_sample if text else self.spoken_sample
         self.give(final)
 
     @precondition(lambda self: not self.open and not self.ending)
@@ -161,7 +212,7 @@ class World(RuleBasedStateMachine):
         if turn.resumed and row_is_gone:
             del self.rows[turn.id]
             message_id = self.new_id()
-        self.rows[message_id] = turn.text
+        self.rows[message_id], self.turns[message_id] = turn.text, turn
         self.give(inputs.TurnStored(turn, message_id))
 
     @precondition(lambda self: self.running)
@@ -174,6 +225,33 @@ class World(RuleBasedStateMachine):
         elif answer_id not in self.ready:
             self.ready.add(answer_id)
             self.give(inputs.AnswerReady(answer_id, failed))
+
+    @precondition(lambda self: self.running and not self.wants_tool)
+    @rule(then_ms=st.sampled_from([0, 300, 1500]))
+    def a_tool_is_wanted(self, then_ms):
+        [self.wants_tool] = self.running
+        self.give(inputs.ToolWanted(self.wants_tool))
+        if then_ms and not self.ending:
+            self.audio_arrives(then_ms)
+
+    @precondition(lambda self: self.running.keys() & self.released)
+    @rule(duration_s=st.sampled_from([0.5, 5.0]))
+    def a_clip_is_sent(self, duration_s):
+        [answer_id] = self.running
+        self.clips[answer_id] = self.clips.get(answer_id, 0) + 1
+        self.give(inputs.ClipSent(answer_id, "Fine.", "Fine.", duration_s))
+
+    @precondition(lambda self: self.duplex and self.clips)
+    @rule(seq=st.integers(-1, 2), finished=st.booleans(), stale=st.booleans())
+    def the_client_reports_or_cancels(self, seq, finished, stale):
+        answer_id = (min if stale else max)(self.clips)
+        self.give(inputs.Playback(answer_id, seq, finished) if seq >= 0 else inputs.Cancel())
+
+    @precondition(lambda self: self.cutting)
+    @rule()
+    def the_cut_is_stored(self):
+        answer_id, self.cutting = self.cutting, None
+        self.give(inputs.AnswerFinished(answer_id, self.new_id(), None))
 
     @precondition(lambda self: self.voided)
     @rule()
@@ -200,12 +278,15 @@ class World(RuleBasedStateMachine):
             self.speech_starts_or_pauses(False)
         while self.open:
             self.a_final_comes()
-        for _ in range(8):
+        for _ in range(8 + 2 * sum(self.clips.values())):
+            if self.cutting:
+                self.the_cut_is_stored()
             self.audio_arrives(2600)
             while self.to_store:
                 self.a_turn_is_stored()
             if self.running:
                 self.the_answer_moves_on()
+        assert (self.paused, self.wants_tool, self.dialogue.is_at_rest) == (None, None, True)
         assert (self.running, self.started, self.dialogue.deadline) == ({}, None, None)
 
     def teardown(self):
@@ -218,6 +299,9 @@ class World(RuleBasedStateMachine):
             self.drain()
         while self.to_store:
             self.a_turn_is_stored()
+        if self.cutting:
+            self.the_cut_is_stored()
+        assert self.committed >= self.rows.keys()
         stored = " ".join(self.rows.values()).split()
         assert stored[: len(self.said)] == self.said
         assert bool(stored[len(self.said) :]) == bool(self.guessed), "only a guess may follow the last final"
