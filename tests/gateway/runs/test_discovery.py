@@ -1,5 +1,6 @@
 """Discovery, and what each arm turns off."""
 
+import asyncio
 import itertools
 from dataclasses import fields
 
@@ -7,7 +8,7 @@ import pytest
 
 from myra_gateway.pure.runs import Arms
 from myra_gateway.wires.openwop.discovery import capabilities
-from tests.support.openwop import assert_whole, finished_run, types, validate
+from tests.support.openwop import Runs, assert_whole, finished_run, types, validate
 
 LISTENING = {"transcription": "streaming", "turnDetection": "semantic", "bargeIn": "supported"}
 
@@ -46,3 +47,15 @@ async def test_what_is_off_is_neither_advertised_nor_logged(start_gateway, off, 
     assert len(line.of("audio")) == 2
     assert_whole(log)
     assert set(types(log[1:-1])) == events
+
+
+async def test_with_barge_in_off_the_socket_has_it_and_the_log_does_not(start_gateway):
+    gateway = await start_gateway(openwop_barge_in=False)
+    gateway.llm.script = ["Sure. It", asyncio.Event()]
+    line, runs = await gateway.call(subprotocols=["myra.duplex.v1"]), Runs.at(gateway)
+    await line.say("What time is it?")
+    await line.until("audio")
+    await line.say("Stop, never mind.", then_ms=100)
+    await line.until("cancelled")
+    await line.stop()
+    assert not {"barge_in", "cancelled"} & set(types(await runs.log(await runs.newest())))

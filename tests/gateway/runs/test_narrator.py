@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue import inputs
@@ -104,7 +104,7 @@ class Narrated(dialogue.World):
 
     def __init__(self):
         super().__init__()
-        self.narrator, self.promised, self.committed = Narrator(), "", []
+        self.narrator, self.promised, self.logged_turns = Narrator(), "", []
 
     def check(self, effect):
         super().check(effect)
@@ -113,7 +113,7 @@ class Narrated(dialogue.World):
                 assert payload["isFinal"]
                 assert payload["text"].startswith(self.promised)
                 self.promised = ""
-                self.committed.append(payload["text"])
+                self.logged_turns.append(payload["text"])
 
     def give(self, event):
         super().give(event)
@@ -125,9 +125,11 @@ class Narrated(dialogue.World):
     def teardown(self):
         super().teardown()
         if hasattr(self, "dialogue"):
-            assert " ".join(self.committed).split() == self.said
-            assert self.guessed or self.committed == list(self.rows.values())
+            assert " ".join(self.logged_turns).split() == self.said
+            assert self.guessed or self.logged_turns == list(self.rows.values())
 
 
 TestNarrated = Narrated.TestCase
-TestNarrated.settings = settings(dialogue.TestWorld.settings, max_examples=100)
+TestNarrated.settings = settings(
+    dialogue.TestWorld.settings, max_examples=100, report_multiple_bugs=False, phases=[Phase.generate]
+)

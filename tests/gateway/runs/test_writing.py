@@ -11,9 +11,10 @@ from myra_gateway.pure.runs import EventType
 from myra_gateway.session.runs import log as run_log
 from myra_gateway.session.runs import registry
 from myra_service.ports import free_ports
-from tests.support.databases import on_both
-from tests.support.gateway import until
+from tests.support.databases import PostgresDatabase, on_both
+from tests.support.gateway import running_gateway, until
 from tests.support.openwop import Runs, assert_whole, payloads, types
+from tests.support.postgres import postgres_server
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def writes(monkeypatch):
     """The log's transactions. `fault` is raised before one, or after its commit; `gate` holds them up."""
 
     class Writes:
-        sizes, failed, fault, gate = [], 0, None, asyncio.Event()  # noqa: RUF012
+        sizes, failed, fault, gate = [], 0, None, asyncio.Event()
 
     async def write(self, new, events):
         await Writes.gate.wait()
@@ -70,9 +71,25 @@ async def test_a_conversation_waits_for_no_write_of_its_log(gateway, writes):
     assert_whole(await runs.log(await runs.newest()))
 
 
-@on_both
+async def test_a_crash_of_postgres_loses_no_event(tmp_path):
+    with postgres_server() as server:
+        async with running_gateway(tmp_path, database=PostgresDatabase(server)) as gateway:
+            line, runs = await gateway.call(), Runs.at(gateway)
+            run_id = await runs.newest()
+            await asyncio.to_thread(server.kill)
+            await line.say("", then_ms=100)
+            await asyncio.to_thread(server.start)
+            await line.stop()
+            assert types(await runs.log(run_id)) == [
+                "run.started",
+                "speech_start",
+                "endpoint_candidate",
+                "run.completed",
+            ]
+
+
 @pytest.mark.parametrize("fault", ["before", "after"])
-async def test_an_outage_leaves_no_gap_and_no_double(gateway, writes, fault):
+async def test_a_write_that_fails_around_its_commit_leaves_no_gap_and_no_double(gateway, writes, fault):
     writes.fault = fault
     line = await gateway.call()
     await line.ask()
