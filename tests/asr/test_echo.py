@@ -63,6 +63,18 @@ async def test_a_voice_over_it_is_heard_alone(asr, say, how):
     assert abs(call.all("speech_started")[0].start_sample - call.onset) < RATE // 5
 
 
+async def test_a_loud_voice_does_not_spoil_the_next_answer(asr, say):
+    clip = mp3(say(ANSWER[0]))
+    echo = MINUS_15_DB * soundfile.read(io.BytesIO(clip), dtype="float32")[0]
+    call = await asr.open(language="en")
+    for count, voice in enumerate([from_pcm(say("Please stop.")), np.zeros(0)]):
+        heard = np.pad(echo, (RATE // 2, 2 * RATE))
+        await call.send(playing={"audio": clip, "start_sample": count * len(heard)})
+        heard[2 * RATE : 2 * RATE + len(voice)] += voice
+        await call.speak(to_pcm(heard), 1600)
+    assert (await call.finish()).text == "please stop"
+
+
 @pytest.mark.parametrize("start_sample", [-(2**63), 0, 2**63 - 1])
 async def test_audio_that_cannot_be_read_or_placed_does_no_harm(asr, say, start_sample):
     call = await asr.open()

@@ -17,7 +17,8 @@ _EARLIEST, _LATEST = in_samples(-400), in_samples(1000)
 _MATCH_SAMPLES = in_samples(96)
 # Another voice's best match in a second of speech stays below this, and an echo's from a near loudspeaker above it.
 _MATCHES = 0.55
-_NOTHING_ELSE = 0.8
+# Above these, what else the sound holds is weaker than the echo, and much weaker.
+_LITTLE_ELSE, _NOTHING_ELSE = 0.8, 0.97
 # Under another voice, a match this close to the delay of a filter that works is the same echo by another path.
 _SAME_PATH = in_samples(2)
 # The filter covers the room's first reflections, and learns from about the last second.
@@ -64,6 +65,9 @@ class Echo:
         self._block_level = 0.0
 
     def expect(self, audio: Samples, start_sample: int, position: int) -> None:
+        # After a pause or between two answers somebody has spoken, and the filter may have learnt from that.
+        if len(audio) and (start_sample < position or not self.is_possible(position)):
+            self._delay = None
         first = position - _LATEST - _WINDOW
         start_sample = min(max(start_sample, first - len(audio)), position + _LONGEST)
         before = self._read(first, max(first, start_sample))
@@ -99,13 +103,13 @@ class Echo:
         delay, match = self._search() if is_voiced else (0, 0.0)
         if match < _MATCHES:
             return False
-        slack = _SAME_PATH if taken > rms / 2 and match < _NOTHING_ELSE else 0
+        slack = _SAME_PATH if taken > rms / 2 and match < _LITTLE_ELSE else 0
         if self._delay is None or abs(delay - self._delay) > slack:
             self._delay, self._left, self._learnt_at = delay, _MOST_LEFT, self._position + _LEARNING_SAMPLES
             self._cross[:] = self._power[:] = 0
         self._learn()
         # Once the filter has learnt, what it leaves is somebody talking over the echo.
-        if self._position > self._learnt_at:
+        if self._position > self._learnt_at and match < _NOTHING_ELSE:
             return False
         self._level = max(self._level, rms)
         return True

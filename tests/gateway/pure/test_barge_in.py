@@ -112,7 +112,7 @@ def test_stop_is_a_command_even_while_the_answer_says_it():
 @pytest.mark.parametrize(
     "text",
     [
-        *("The Eiffel Tower was", "of France. The Eif", "Tower.", "The Eifel Tower has finished in 1889."),
+        *("The Eiffel Tower was", "of France. The Eif", "Tower.", "Porus.", "The Eifel Tower has finished in 1889."),
         "finished in eighteen eighty-nine",
     ],
 )

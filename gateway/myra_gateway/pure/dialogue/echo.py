@@ -9,6 +9,7 @@ _COMMANDS = frozenset(words("stop wait no pause enough cancel stopp halt warte n
 _MISHEARD_SHARE = 0.25
 _ALIKE = 0.7
 _SHORTEST_STUMP = 3
+_NO_VOWELS = str.maketrans("", "", "aeiouyäöüàâéèêîôû")
 # This many words in a row are no accident, whether they are the answer's or not.
 _RUN_WORDS = 3
 # A transcript or a clip has far fewer. It bounds the cost of comparing them.
@@ -46,5 +47,10 @@ def _echoed(said: list[str], played: str) -> list[bool]:
 def _as_played(word: str, known: set[str]) -> str:
     if word in known or word in _COMMANDS or len(word) < _SHORTEST_STUMP:
         return word
-    whole = sorted(each for each in known if each.startswith(word))
-    return next(iter(whole or get_close_matches(word, known, 1, _ALIKE)), word)
+    # An unknown name keeps its consonants better than its vowels.
+    consonants = word.translate(_NO_VOWELS)
+    is_telling = len(consonants) >= _SHORTEST_STUMP
+    alike = sorted(
+        each for each in known if each.startswith(word) or (is_telling and each.translate(_NO_VOWELS) == consonants)
+    )
+    return next(iter(alike or get_close_matches(word, known, 1, _ALIKE)), word)
