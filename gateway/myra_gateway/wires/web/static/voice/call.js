@@ -98,10 +98,6 @@ export class Call {
         if (this.#line.stopping) return;
         if (frame.turn_message_id === this.#turn.id) this.#turn.answerId = frame.answer_id;
         return this.#answers.begin(frame.answer_id, frame.turn_message_id, this.#turn.speechEndedAt);
-      case "continue":
-        // What was heard meanwhile was a backchannel or an echo, and becomes no turn.
-        this.#caption.clear();
-        return this.#answers.take(frame);
       case "audio":
       case "answer_end":
         if (frame.answer_id === this.#turn.answerId) {
