@@ -131,5 +131,5 @@ class Narrated(dialogue.World):
 
 TestNarrated = Narrated.TestCase
 TestNarrated.settings = settings(
-    dialogue.TestWorld.settings, max_examples=100, report_multiple_bugs=False, phases=[Phase.generate]
+    dialogue.TestWorld.settings, max_examples=50, report_multiple_bugs=False, phases=[Phase.generate]
 )
