@@ -105,6 +105,10 @@ class Reply(ABC):
     @abstractmethod
     async def _is_turn_stored(self) -> bool: ...
 
+    async def _check_still_writable(self) -> None:
+        """Before each tool call, since the token or the conversation may have gone while the model wrote."""
+        (await self._backing.briefing(self._user, self._conversation_id, 0)).check_writable()
+
     async def _route(self, briefing: Briefing, asked: str | None) -> Route:
         route = await self._backing.route(briefing, asked, self._turn)
         if asked and asked != route.models[0].name:

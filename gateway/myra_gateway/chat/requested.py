@@ -12,9 +12,9 @@ from myra_gateway.ports.access import Principal
 from myra_gateway.ports.briefing import Briefing
 from myra_gateway.ports.services.llm_reply import Fault, LlmError
 from myra_gateway.ports.services.llm_request import Line, Request, ToolResult
-from myra_gateway.ports.store.records import Author
+from myra_gateway.ports.store.records import Author, Message
 
-# A turn whose own tools are still being called has only the answers of those rounds after it.
+# A turn that is still being answered has only the answers of its earlier rounds and tries after it.
 _LOOK_BACK_MESSAGES = 20
 
 
@@ -59,8 +59,7 @@ class RequestedReply(Reply):
         return self._begin(briefing, route, request, self._may_act)
 
     async def _may_act(self) -> bool:
-        # Unlike a socket, a request is not ended when its token is revoked.
-        (await self._backing.briefing(self._user, self._conversation_id, 0)).check_writable()
+        await self._check_still_writable()
         return await self._is_turn_stored()
 
     async def _is_turn_stored(self) -> bool:
@@ -72,8 +71,15 @@ class RequestedReply(Reply):
 
     def _same_turn(self, briefing: Briefing) -> UUID | None:
         """A retry, and a request that brings the results of its own tools, go on with the turn that they stored."""
-        goes_on = isinstance(self._request.lines[-1], ToolResult)
-        stored = [message for message in briefing.messages if not goes_on or message.role is Author.USER]
+        lines = self._request.lines
+        goes_on = isinstance(lines[-1], ToolResult)
+        shown = {line.text.strip() for line in lines[-2:] if isinstance(line, Line) and line.author is Author.ASSISTANT}
+
+        def is_this_try(answer: Message) -> bool:
+            # A stream that broke off has left its beginning, which a new turn would quote and a retry does not.
+            return goes_on or (answer.stopped_partial and answer.content not in shown)
+
+        stored = [message for message in briefing.messages if message.role is Author.USER or not is_this_try(message)]
         asked = (Author.USER, self._user.user_id, last_user_text(self._request))
         return next((last.id for last in stored[-1:] if (last.role, last.author_id, last.content) == asked), None)
 

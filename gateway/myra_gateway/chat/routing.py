@@ -41,7 +41,7 @@ def route(
     local_only = local_project or turn is not Turn.TYPED
     allowed = {name: model for name in enabled if (model := catalogue.get(name)) and (model.local or not local_only)}
     first = allowed.get(asked or "")
-    if first is None and (not asked or turn is Turn.SPOKEN):
+    if first is None and (turn is Turn.SPOKEN or (turn is Turn.TYPED and not asked)):
         first = next(iter(allowed.values()), None)
     if first is None:
         refusal = NoRoute.NOT_LOCAL if local_only else NoRoute.NOT_FOUND

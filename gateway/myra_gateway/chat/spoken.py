@@ -40,7 +40,7 @@ class SpokenReply(Reply):
         self._window = window
         self._thread = thread
         self._question = question
-        self._may_act = may_act
+        self._floor = may_act
 
     async def read_ahead(self) -> None:
         """Has the model read all but the question. Only a hint, so any fault is left for an answer to find."""
@@ -68,6 +68,12 @@ class SpokenReply(Reply):
 
     async def _plan(self) -> Rounds:
         return self._begin(*await self._request(), self._may_act)
+
+    async def _may_act(self) -> bool:
+        with _as_answer_errors():
+            await self._check_still_writable()
+        # Last, so that no word can come between the session's decision and the call.
+        return await self._floor()
 
     async def _is_turn_stored(self) -> bool:
         return True  # A session keeps no answer before that.

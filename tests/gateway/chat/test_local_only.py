@@ -124,7 +124,8 @@ async def test_a_local_model_that_fails_falls_back_only_to_a_local_one(estate):
 async def test_with_no_local_model_or_no_binding_no_model_is_called(estate):
     gateway = estate.gateway
     for headers in ({VOICE: "en"}, {VOICE: "en", CONV: "7"}):
-        assert refusal(await post(gateway, headers, model="cloud", stream=True)) == (403, "voice_model_not_local")
+        for model in ("cloud", None):
+            assert refusal(await post(gateway, headers, model=model, stream=True)) == (403, "voice_model_not_local")
     assert refusal(await post(gateway, {VOICE: "en", CONV: str(uuid4())}, model="cloud"))[0] == 404
     await set_tenant(gateway, models=["cloud"])
     thread = await gateway.conversation()

@@ -30,7 +30,7 @@ def routed(enabled, asked, turn, local_project, catalogue=CATALOGUE):
         (ALL, "myra", "myra cloud spare", "myra spare", "myra spare"),
         (ALL, "spare", "spare", "spare", "spare"),
         (ALL, "cloud", "cloud other myra", "myra spare", "voice_model_not_local"),
-        (ALL, None, "cloud other myra", "myra spare", "myra spare"),
+        (ALL, None, "cloud other myra", "myra spare", "voice_model_not_local"),
         (ALL, "provider/myra", "model_not_found", "myra spare", "voice_model_not_local"),
         (ALL, "Myra", "model_not_found", "myra spare", "voice_model_not_local"),
         ("spare myra", "cloud", "model_not_found", "spare", "voice_model_not_local"),

@@ -11,7 +11,7 @@ from myra_gateway.chat.toolbox import idempotency_key
 from myra_gateway.ports.services.llm_request import ToolCall
 from myra_gateway.pure.limits import Limits
 from myra_protos.llm.v1 import llm_pb2
-from tests.gateway.chat.scene import CONV, NOTE_SCHEMA, PARENT, ToolServer, logged, post, said, set_tenant
+from tests.gateway.chat.scene import CONV, NOTE_SCHEMA, PARENT, QUESTION, ToolServer, logged, post, said, set_tenant
 from tests.llm.scripted_server import status
 from tests.support.fake_services import tool_call
 from tests.support.gateway import until
@@ -187,6 +187,36 @@ async def test_a_retried_request_repeats_its_key_and_a_new_turn_does_not(gateway
     assert [(await post(gateway, headers)).status_code for _ in range(3)] == [502, 200, 200]
     first, retried, later = tool.keys
     assert first == retried != later
+
+
+async def test_a_stream_that_broke_off_after_a_call_is_retried_with_the_same_key(gateway, tool):
+    gateway.llm.scripts += [["One moment. ", *DELETE], [StatusCode.INTERNAL]] * 3
+    headers = {CONV: await gateway.conversation()}
+    asked_anew = [*QUESTION, {"role": "assistant", "content": "One moment. "}, *QUESTION]
+    for messages in (QUESTION, QUESTION, asked_anew):
+        await post(gateway, headers, messages=messages, stream=True)
+    first, retried, later = tool.keys
+    assert first == retried != later
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ("DELETE FROM conversations", "conversation_not_owned"),
+        ("UPDATE conversations SET read_only = true", "conversation_read_only"),
+        ("UPDATE users SET role = 'viewer'", "answer_unavailable"),
+    ],
+)
+async def test_a_speaker_who_may_no_longer_write_runs_no_tool(gateway, tool, monkeypatch, change, code):
+    monkeypatch.setattr(gateway.resources.streams, "close_unentitled", lambda: asyncio.sleep(0))
+    gateway.llm.script = [goes_on := asyncio.Event(), *DELETE]
+    line = await gateway.call()
+    await line.say("Delete the note.")
+    await line.until("answer_start")
+    await until(lambda: gateway.llm.running)
+    gateway.sql(change)
+    goes_on.set()
+    assert ((await line.until("answer_end"))["code"], tool.requests) == (code, [])
 
 
 def test_a_key_goes_by_the_turn_the_tool_and_the_meaning_of_the_arguments():

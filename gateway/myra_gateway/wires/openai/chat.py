@@ -34,9 +34,9 @@ _STREAM_HEADERS = [
 
 @router.post("/completions")
 async def complete(caller: Writer, marks: Marked, body: ChatBody, resources: Shared) -> Response:
-    if not (body.model or marks.conversation_id):
-        raise Refusal(400, "invalid_request", "model: Name one of those in GET /v1/models.", field="model")
     is_spoken = marks.voice_language is not None
+    if not (body.model or marks.conversation_id or is_spoken):
+        raise Refusal(400, "invalid_request", "model: Name one of those in GET /v1/models.", field="model")
     request = body.request(cache_salt(caller), local_only=is_spoken)
     if marks.conversation_id and not marks.parent_id:
         try:
