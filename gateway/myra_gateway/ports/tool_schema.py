@@ -15,6 +15,10 @@ from referencing.jsonschema import DRAFT202012
 _NOTHING_REMOTE: Registry[Any] = Registry()
 # A complaint may quote the whole of the arguments.
 _COMPLAINT_CHARACTERS = 300
+# Every prompt of a tenant holds all of its schemas.
+SCHEMA_BYTES = 8 * 1024
+# Far deeper, and a schema could be stored but not shown or sent again.
+_SCHEMA_LEVELS = 64
 
 
 def _draft(schema: dict[str, Any]) -> type[Validator]:
@@ -30,6 +34,11 @@ def _strict_json(value: object) -> bytes:
     return json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
 
 
+def _is_within(value: object, levels: int) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels > 0 and all(_is_within(part, levels - 1) for part in parts)
+
+
 def _resolve_references(resource: Resource[Any], resolver: Any, draft: type[Validator]) -> None:
     for keyword in ("$ref", "$dynamicRef"):
         if isinstance(resource.contents, dict) and keyword in resource.contents:
@@ -42,6 +51,10 @@ def checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """Raises ValueError, with the cause."""
     if schema.get("type") != "object":
         raise ValueError('The schema must have "type": "object"')
+    if not _is_within(schema, _SCHEMA_LEVELS):
+        raise ValueError(f"The schema is nested too deeply: it may have {_SCHEMA_LEVELS} levels")
+    if len(json.dumps(schema)) > SCHEMA_BYTES:
+        raise ValueError(f"A schema may have at most {SCHEMA_BYTES} bytes")
     try:
         _strict_json(schema)
         if not isinstance(schema.get("$schema", ""), str):
@@ -55,7 +68,7 @@ def checked_schema(schema: dict[str, Any]) -> dict[str, Any]:
     except Unresolvable:
         raise ValueError("A $ref must point to a place within the schema") from None
     except RecursionError:
-        raise ValueError("The schema is nested too deeply, or refers to itself without end") from None
+        raise ValueError("The schema refers to itself without end") from None
     except ValueError:
         raise ValueError("The schema holds a number, a character or an address that is not valid") from None
     return schema

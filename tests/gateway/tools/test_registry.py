@@ -2,6 +2,7 @@
 
 import json
 
+from myra_gateway.ports.tool_schema import SCHEMA_BYTES
 from myra_gateway.wires.admin import tools
 from tests.support.databases import on_both
 from tests.support.people import person, refusal
@@ -82,9 +83,10 @@ async def test_what_cannot_work_is_refused_with_the_cause(gateway):
         (with_schema(**{"$ref": "#"}), "without end"),
         (with_schema(**{"$schema": []}), "Not a JSON Schema"),
         (with_schema(**nested), "too deeply"),
+        (with_schema(default=nested), "too deeply"),
         (with_schema(maxProperties=1, default=float("nan")), "not valid"),
         (with_schema(title="\ud800"), "not valid"),
-        (with_schema(title="x" * tools.SCHEMA_BYTES), "at most 8192 bytes"),
+        (with_schema(title="x" * SCHEMA_BYTES), "at most 8192 bytes"),
     ]:
         headers = {"content-type": "application/json"}
         response = await gateway.admin.post("/tools", content=json.dumps(TOOL | change), headers=headers)

@@ -1,6 +1,5 @@
 """The tools that the gateway calls. Only a platform admin decides where it connects."""
 
-import json
 import re
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
@@ -26,7 +25,6 @@ from myra_gateway.wires.http.texts import storable
 
 # Every prompt of a tenant holds all of its tools.
 TOOLS_PER_TENANT = 32
-SCHEMA_BYTES = 8 * 1024
 DESCRIPTION_CHARACTERS = 1024
 
 _OUR_HEADERS = re.compile(r"host|connection|upgrade|expect|te|idempotency-key|(accept|content|transfer|x-myra)-.*")
@@ -41,12 +39,6 @@ def _callable_url(url: HttpUrl) -> str:
         return str(httpx.URL(str(url)))
     except httpx.InvalidURL:
         raise ValueError("This is not a valid URL") from None
-
-
-def _small(schema: dict[str, Any]) -> dict[str, Any]:
-    if len(json.dumps(schema)) > SCHEMA_BYTES:
-        raise ValueError(f"A schema may have at most {SCHEMA_BYTES} bytes")
-    return schema
 
 
 def _not_ours(header: str) -> str:
@@ -68,7 +60,7 @@ Description = Annotated[
     StringConstraints(strip_whitespace=True, min_length=1, max_length=DESCRIPTION_CHARACTERS),
     AfterValidator(storable),
 ]
-Parameters = Annotated[dict[str, Any], AfterValidator(_small), AfterValidator(checked_schema)]
+Parameters = Annotated[dict[str, Any], AfterValidator(checked_schema)]
 Seconds = Annotated[float, Field(gt=0, le=Limits.tool_s, strict=True)]
 
 
