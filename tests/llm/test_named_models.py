@@ -121,6 +121,18 @@ async def test_a_cloud_model_that_is_down_or_hangs_costs_the_local_one_nothing(s
         hanging.cancel()
 
 
+async def test_typed_requests_leave_places_for_speakers(server, other):
+    async with beside(server, other, capacity=4) as llm:
+        server.script(*(stream(text("So"), HANG) for _ in range(3)))
+        typed = [llm.call(HI, priority="PRIORITY_NORMAL") for _ in range(3)]
+        for call in typed:
+            await next_text(call)
+        assert (await llm.failure(HI, priority="PRIORITY_NORMAL")).code().name == "RESOURCE_EXHAUSTED"
+        assert (await llm.ask(HI, priority="PRIORITY_URGENT")).text == "Hello."
+        for call in typed:
+            call.cancel()
+
+
 async def test_a_local_model_may_come_late_and_health_fails_only_with_the_last(server, other):
     await other.stop()
     async with beside(server, other, local=True) as llm:

@@ -61,6 +61,7 @@ async def test_a_spoken_turn_runs_the_calls_and_shows_the_model_their_results(se
 
 async def test_a_call_that_was_cut_off_is_not_run(server, gateway, tool):
     assert '"name":"delete_note"' in CUT_OFF.file.read_text()
-    server.script(stream(CUT_OFF.file.read_bytes()))
-    await (await gateway.call()).ask(QUESTION)
-    assert (len(server.requests), tool.requests) == (1, [])
+    # A speculation that fails before its turn is stored is tried again.
+    server.default = lambda _: stream(CUT_OFF.file.read_bytes())
+    end = await (await gateway.call()).ask(QUESTION)
+    assert (end["code"], tool.requests) == ("answer_failed", [])

@@ -75,10 +75,8 @@ async def test_an_overflow_drops_the_oldest_turn(llm, context_tokens, word):
 
 async def test_a_last_message_beyond_the_context_is_invalid(llm, context_tokens):
     error = await llm.failure(user(" word" * context_tokens))
-    assert (error.code().name, error.details()) == (
-        "INVALID_ARGUMENT",
-        "The last message does not fit the model's context.",
-    )
+    assert error.code().name == "INVALID_ARGUMENT"
+    assert error.details().startswith("The last message does not fit the model's context")
 
 
 async def test_a_last_message_that_leaves_less_than_max_tokens_is_answered(llm, context_tokens):

@@ -13,6 +13,8 @@ from myra_llm.named_models import SERVED_NAME
 from myra_protos.llm.v1 import llm_pb2
 
 _HEALTH_INTERVAL_S = 0.1
+# Of a local model's places, so that one script's batch of typed requests cannot have every speaker refused.
+_SPOKEN_SHARE = 0.25
 
 _ACTIVE = Gauge("myra_llm_active_replies", "Replies at work or waiting.")
 _CAPACITY = Gauge("myra_llm_capacity", "Replies at work or waiting, for one model, beyond which a call is refused.")
@@ -50,9 +52,10 @@ class Catalogue:
         return offer
 
     @contextmanager
-    def slot(self, offer: Offer) -> Iterator[None]:
+    def slot(self, offer: Offer, *, is_typed: bool) -> Iterator[None]:
         """Counted for each model, so that a cloud model that hangs takes no place from a spoken turn."""
-        if offer.replies >= self._capacity:
+        kept = int(self._capacity * _SPOKEN_SHARE) if is_typed and offer.local else 0
+        if offer.replies >= self._capacity - kept:
             raise ReplyError(grpc.StatusCode.RESOURCE_EXHAUSTED, "The language model is at capacity.")
         offer.replies += 1
         try:

@@ -7,7 +7,10 @@ from myra_llm.control_tokens import ControlTokens
 from myra_llm.json_text import is_object
 from myra_protos.llm.v1.llm_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_TOOL, ROLE_USER, Message, ToolCall
 
-LAST_MESSAGE_TOO_LONG = "The last message does not fit the model's context."
+LAST_MESSAGE_TOO_LONG = (
+    "The last message does not fit the model's context beside the system message, "
+    "which holds any persona and memories, and the tools."
+)
 
 ChatMessage = dict[str, Any]
 

@@ -14,6 +14,7 @@ from myra_llm.engine import Chat, Engine, ReplyError
 from myra_llm.reasoning import ReasoningFilter
 from myra_llm.request import checked, checked_hint
 from myra_llm.settings import LlmSettings
+from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL
 from myra_protos.llm.v1 import llm_pb2_grpc
 from myra_protos.llm.v1.llm_pb2 import (
     Finish,
@@ -82,7 +83,7 @@ class LlmServicer(llm_pb2_grpc.LlmServicer):
         try:
             offer = self._catalogue.pick(request)
             chat = checked(request, self._settings)
-            with self._catalogue.slot(offer):
+            with self._catalogue.slot(offer, is_typed=chat.priority == PRIORITY_NORMAL):
                 await _relay(offer.engine, chat, context)
         except (asyncio.CancelledError, grpc.aio.InternalError):  # The second is a write to a caller that has gone.
             outcome = grpc.StatusCode.CANCELLED
