@@ -9,7 +9,7 @@ from myra_gateway.ports.store import runs as stored_runs
 from myra_gateway.pure.codes import Close
 from myra_gateway.pure.runs import EventType
 from myra_gateway.session.runs import watchers
-from myra_gateway.wires.openwop import event_routes
+from myra_gateway.wires.openwop.runs import event_routes
 from tests.support.databases import on_postgres
 from tests.support.gateway import PATIENCE_S, until
 from tests.support.openwop import Runs, assert_whole, finished_run, types

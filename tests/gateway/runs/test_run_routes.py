@@ -3,7 +3,7 @@
 import asyncio
 from uuid import uuid4
 
-from myra_gateway.wires.openwop import run_routes
+from myra_gateway.wires.openwop.runs import routes
 from tests.support.databases import on_both
 from tests.support.gateway import DICTATION, until
 from tests.support.openwop import Runs, assert_whole, finished_run, payloads, types, validate, validate_event
@@ -170,7 +170,7 @@ async def test_a_fork_of_a_live_run_ends_where_the_log_did(gateway):
 
 
 async def test_forks_that_are_refused(gateway, monkeypatch):
-    monkeypatch.setattr(run_routes, "FORKS", 1)
+    monkeypatch.setattr(routes, "FORKS", 1)
     runs, (_, run_id, log) = Runs.at(gateway), await finished_run(gateway)
 
     async def fork(body, of=run_id, **headers):

@@ -2,16 +2,17 @@
 
 from fastapi import APIRouter
 
-from myra_gateway.wires.openwop import discovery, event_routes, run_routes, seams, stream_routes, synthesize, transcribe
+from myra_gateway.wires.openwop import discovery
 from myra_gateway.wires.openwop.errors import PATHS, error_body
+from myra_gateway.wires.openwop.runs import event_routes
+from myra_gateway.wires.openwop.runs import routes as run_routes
+from myra_gateway.wires.openwop.seams import routes as seam_routes
+from myra_gateway.wires.openwop.synthesis import routes as synthesis_routes
+from myra_gateway.wires.openwop.transcription import routes as transcription_routes
+from myra_gateway.wires.openwop.transcription import stream_routes
 
 __all__ = ["PATHS", "error_body", "router"]
 
 router = APIRouter(tags=["openwop"])
-router.include_router(discovery.router)
-router.include_router(run_routes.router)
-router.include_router(event_routes.router)
-router.include_router(stream_routes.router)
-router.include_router(transcribe.router)
-router.include_router(synthesize.router)
-router.include_router(seams.router)
+for part in (discovery, run_routes, event_routes, stream_routes, transcription_routes, synthesis_routes, seam_routes):
+    router.include_router(part.router)

@@ -22,7 +22,7 @@ from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.openwop.gates import refusal_of
 
 if TYPE_CHECKING:
-    from myra_gateway.wires.openwop.live_stream import LiveStream
+    from myra_gateway.wires.openwop.transcription.live_stream import LiveStream
 
 logger = structlog.get_logger()
 

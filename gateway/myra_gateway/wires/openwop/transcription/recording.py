@@ -13,7 +13,7 @@ from myra_gateway.session.runs import RunLog
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.openwop.bodies import Tuning
 from myra_gateway.wires.openwop.gates import refusal_of
-from myra_gateway.wires.openwop.transcriber import Transcriber, result_of
+from myra_gateway.wires.openwop.transcription.transcriber import Transcriber, result_of
 
 _PIECE_BYTES = samples(500) * SAMPLE_BYTES
 # Enough that the recogniser never runs dry, which the dialogue would take for silence.

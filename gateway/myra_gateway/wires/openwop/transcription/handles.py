@@ -11,7 +11,7 @@ from myra_gateway.pure.runs import Status, Workflow
 from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.openwop.calls import run_links
-from myra_gateway.wires.openwop.live_stream import stream_ended
+from myra_gateway.wires.openwop.transcription.live_stream import stream_ended
 
 STREAMS_PATH = "/v1/host/voice/streams"
 

@@ -15,7 +15,7 @@ from myra_gateway.wires.openwop.audio_files import FORMATS, Format
 from myra_gateway.wires.openwop.bodies import Synthesis
 from myra_gateway.wires.openwop.calls import Here
 from myra_gateway.wires.openwop.gates import MaySynthesise
-from myra_gateway.wires.openwop.speaker import Speaker, failed, id_of, voices
+from myra_gateway.wires.openwop.synthesis.speaker import Speaker, failed, id_of, voices
 
 MODEL = "piper"
 VOICES_PATH = "/v1/host/voice/voices"

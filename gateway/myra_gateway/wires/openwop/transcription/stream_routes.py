@@ -17,8 +17,14 @@ from myra_gateway.wires.openwop.bodies import Tuning
 from myra_gateway.wires.openwop.calls import Calls, Here
 from myra_gateway.wires.openwop.forwarding import forward, forward_socket
 from myra_gateway.wires.openwop.gates import MayTranscribe, refusal_of
-from myra_gateway.wires.openwop.handles import STREAMS_PATH, describe, handle_of, refusal_without_holder, run_of
-from myra_gateway.wires.openwop.live_stream import LiveStream
+from myra_gateway.wires.openwop.transcription.handles import (
+    STREAMS_PATH,
+    describe,
+    handle_of,
+    refusal_without_holder,
+    run_of,
+)
+from myra_gateway.wires.openwop.transcription.live_stream import LiveStream
 
 router = APIRouter(prefix=STREAMS_PATH)
 

@@ -20,12 +20,12 @@ from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.openwop.bodies import Synthesis, Transcription, Tuning
 from myra_gateway.wires.openwop.calls import Here, Result
 from myra_gateway.wires.openwop.gates import MaySynthesise, MayTranscribe, refusal_of
-from myra_gateway.wires.openwop.interrupter import Interrupter
-from myra_gateway.wires.openwop.recording import Recording
-from myra_gateway.wires.openwop.speaker import say, voices
-from myra_gateway.wires.openwop.synthesize import pick_voice, synthesize
-from myra_gateway.wires.openwop.transcribe import MODEL, transcribe
-from myra_gateway.wires.openwop.transcriber import run_to_its_end
+from myra_gateway.wires.openwop.seams.interrupter import Interrupter
+from myra_gateway.wires.openwop.synthesis.routes import pick_voice, synthesize
+from myra_gateway.wires.openwop.synthesis.speaker import say, voices
+from myra_gateway.wires.openwop.transcription.recording import Recording
+from myra_gateway.wires.openwop.transcription.routes import MODEL, transcribe
+from myra_gateway.wires.openwop.transcription.transcriber import run_to_its_end
 
 MICROPHONE = "stream:conformance/mic"
 

@@ -13,9 +13,9 @@ from myra_gateway.session import Resources
 from myra_gateway.wires.http.callers import Caller, Shared, Writer
 from myra_gateway.wires.http.cursors import Paging
 from myra_gateway.wires.http.errors import Refusal, not_found
-from myra_gateway.wires.openwop.documents import run_document
 from myra_gateway.wires.openwop.forwarding import forward
-from myra_gateway.wires.openwop.owned_run import OwnedRun
+from myra_gateway.wires.openwop.runs.documents import run_document
+from myra_gateway.wires.openwop.runs.owned_run import OwnedRun
 
 # Each is a copy of the log.
 FORKS = 100

@@ -19,10 +19,10 @@ from myra_gateway.session.runs.following import follow
 from myra_gateway.wires.http.callers import Caller, Shared
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.hang_up import unless_hung_up
-from myra_gateway.wires.openwop.documents import event_document, interim_document
 from myra_gateway.wires.openwop.forwarding import forward
-from myra_gateway.wires.openwop.owned_run import OwnedRun
-from myra_gateway.wires.openwop.watched import Watched
+from myra_gateway.wires.openwop.runs.documents import event_document, interim_document
+from myra_gateway.wires.openwop.runs.owned_run import OwnedRun
+from myra_gateway.wires.openwop.runs.watched import Watched
 
 KEEPALIVE_S = 10.0
 LONGEST_POLL_S = 60

@@ -19,7 +19,7 @@ from myra_gateway.session.outbox import Event, Ready
 from myra_gateway.wires.http.audio_socket import AudioSocket, pcm_of
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.openwop.bodies import Body, Tuning
-from myra_gateway.wires.openwop.transcriber import Transcriber, result_of
+from myra_gateway.wires.openwop.transcription.transcriber import Transcriber, result_of
 
 
 class _Stop(Body):

@@ -1,0 +1,1 @@
+"""Reading, following, cancelling and forking runs."""

@@ -1,0 +1,1 @@
+"""What the upstream conformance suite calls."""

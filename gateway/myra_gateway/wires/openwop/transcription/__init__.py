@@ -1,0 +1,1 @@
+"""Speech to turns, from a `streamRef` or a URL."""
