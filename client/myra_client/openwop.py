@@ -29,10 +29,11 @@ class OpenWop:
 
     @contextlib.asynccontextmanager
     async def stream(
-        self, *, language: str | None = None, silence_ms: int | None = None
+        self, *, language: str | None = None, silence_ms: int | None = None, interims: bool | None = None
     ) -> AsyncIterator["LiveStream"]:
         """Mints a `streamRef`, and opens the socket that feeds it. Leaving the block ends the stream."""
-        minted = await self._transport.call(Minted, "POST", f"{_VOICE}/streams", json=_tuning(language, silence_ms))
+        tuning = _tuning(language, silence_ms, interims)
+        minted = await self._transport.call(Minted, "POST", f"{_VOICE}/streams", json=tuning)
         # Its notices are not read, and a full queue would keep its pings from being answered.
         async with await self._transport.socket(minted.feed_url, max_queue=None) as socket:
             stream = LiveStream(socket, self, minted.stream_ref, minted.run_id)
@@ -46,9 +47,10 @@ class OpenWop:
         url: str | None = None,
         language: str | None = None,
         silence_ms: int | None = None,
+        interims: bool | None = None,
     ) -> Transcript:
         """Waits for a stream's next turn, or transcribes the whole file at `url`."""
-        body = {"audio": _given(stream_ref=stream_ref, url=url)} | _tuning(language, silence_ms)
+        body = {"audio": _given(stream_ref=stream_ref, url=url)} | _tuning(language, silence_ms, interims)
         return await self._transport.call(Transcript, "POST", f"{_VOICE}/transcribe", json=body, timeout=_PATIENT)
 
     async def synthesize(
@@ -152,8 +154,8 @@ class LiveStream(AudioSocket):
                 raise
 
 
-def _tuning(language: str | None, silence_ms: int | None) -> dict[str, Any]:
-    return _given(language_code=language, endpointing=_given(silence_ms=silence_ms) or None)
+def _tuning(language: str | None, silence_ms: int | None, interims: bool | None) -> dict[str, Any]:
+    return _given(language_code=language, endpointing=_given(silence_ms=silence_ms) or None, interim_results=interims)
 
 
 def _given(**fields: object) -> dict[str, Any]:

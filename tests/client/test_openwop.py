@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import io
+from uuid import UUID
 
 import grpc
 import pytest
@@ -31,7 +32,8 @@ async def say(gateway, stream, text):
 
 
 async def test_a_stream_gives_its_turns_and_its_run_their_events(gateway, openwop):
-    async with openwop.stream(language="de-DE", silence_ms=400) as stream:
+    async with openwop.stream(language="de-DE", silence_ms=400, interims=False) as stream:
+        assert not gateway.resources.runs.live(UUID(stream.run_id)).interims
         await say(gateway, stream, "Guten Morgen.")
         first = await openwop.transcribe(stream_ref=stream.stream_ref)
         await say(gateway, stream, "Wie spät ist es?")

@@ -12,6 +12,7 @@ import soundfile
 from myra_gateway.pure.limits import Limits
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.openwop.audio_files import FORMATS, decode, encode
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_URGENT
 from tests.support.gateway import until
 from tests.support.voice_host import Caller, refusal
 
@@ -149,6 +150,12 @@ async def test_a_long_file_waits_for_the_recogniser_and_a_cancel_frees_the_slot(
     await cancelling
     assert streams[0].position < 5 * 16000
     assert streams[1].audio.startswith(sites[0].answer[-40 * 32000 :])
+
+
+async def test_a_file_is_decoded_behind_live_speech(caller, gateway):
+    await caller.post("transcribe", audio={"url": (await caller.synthesize()).json()["audio"]["url"]})
+    await caller.feed(await caller.mint())
+    assert [stream.configure.priority for stream in gateway.asr.streams] == [PRIORITY_BACKGROUND, PRIORITY_URGENT]
 
 
 async def test_a_file_without_words_says_so(caller):

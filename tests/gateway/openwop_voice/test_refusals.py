@@ -81,6 +81,7 @@ async def test_an_arm_that_is_off_refuses_and_never_falls_back(start_gateway):
 
 async def test_the_seams_are_off_until_turned_on_and_then_need_a_token(caller, start_gateway):
     assert {refusal(await caller.http.post(path, json={})) for path in SEAMS} == {(404, "not_found")}
+    assert refusal(await caller.http.get("/v1/workflows/any")) == (404, "not_found")
     gateway = await start_gateway(openwop_seams=True)
     for path in (*SEAMS, f"{VOICE}/streams", f"{VOICE}/transcribe", f"{VOICE}/synthesize"):
         assert refusal(await gateway.client().post(gateway.url + path, json={})) == (401, "unauthenticated")

@@ -60,6 +60,16 @@ async def test_hang_ups_and_faults_pass_through(caller, other, gateway):
     assert (await asyncio.gather(line.closed(), other.gateway.shut_down()))[0] == ("shutting_down", 1001)
 
 
+async def test_a_replica_that_stops_refuses_the_call_that_it_forwarded_and_the_turn_waits(caller, other):
+    stream = await caller.mint()
+    line, call = await caller.feed(stream), await other.waiting(stream)
+    await other.gateway.shut_down()
+    assert refusal(await call) == (503, "shutting_down")
+    call = await caller.waiting(stream)
+    await line.say("Are you still there?")
+    assert (await call).json()["finalText"] == "Are you still there?"
+
+
 async def test_a_request_hops_once_even_if_the_row_names_the_wrong_replica(caller, other, start_gateway, gateway):
     stream, third = await caller.mint(), Caller(await start_gateway())
     # By another name, so that the replica does not know itself.

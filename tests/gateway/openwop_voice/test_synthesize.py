@@ -91,7 +91,9 @@ async def test_a_chunk_can_be_played_before_the_next_is_made_and_the_run_cancell
     assert await samples_at(caller, chunk["payload"]) == CLIP_SAMPLES
     await until(lambda: stalls)
     await caller.http.post(f"/v1/runs/{chunk['runId']}/cancel")
-    assert [event["type"] async for event in events][-1] == "run.cancelled"
+    stopped, last = [event async for event in events]
+    assert (stopped["type"], stopped["payload"]) == ("voice.cancelled", {"atMs": 500, "reason": "explicit"})
+    assert last["type"] == "run.cancelled"
     assert not stalls
 
 

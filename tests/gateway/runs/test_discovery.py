@@ -32,7 +32,7 @@ def test_every_combination_of_arms_validates():
         (
             ["turn_detection", "barge_in", "streaming_synthesis"],
             {"transcription": "streaming"},
-            {"speech_start", "transcript"},
+            {"speech_start", "transcript", "turn_commit"},
         ),
         (["transcription", "speech_synthesis"], None, set()),
     ],

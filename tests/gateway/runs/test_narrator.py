@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+import pytest
 from hypothesis import Phase, settings
 
 from myra_gateway.pure.dialogue import effects as fx
@@ -74,6 +75,17 @@ def test_a_credential_is_redacted_even_across_a_pause():
     *_, (_, final), (_, commit) = narrated(call)[1]
     assert interim["text"] == final["text"] == commit["finalText"] == f"My password is {MARKER}"
     assert final["text"].startswith(interim["committedPrefix"])
+
+
+@pytest.mark.parametrize("said", ["My password is hunter", "The key starts with sk-ab", "Open https://me:99"])
+def test_no_word_is_promised_that_the_turns_end_may_redact(said):
+    call = Call()
+    call.says(said)
+    interim = narrated(call)[0].interim
+    call.ends()
+    *_, (_, commit) = narrated(call)[1]
+    assert commit["finalText"] == interim["text"] == interim["text"].removesuffix(MARKER) + MARKER
+    assert commit["finalText"].startswith(interim["committedPrefix"])
 
 
 def test_the_last_chunk_is_final():

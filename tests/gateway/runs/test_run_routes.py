@@ -157,6 +157,7 @@ async def test_a_fork_gives_the_same_events_and_calls_no_model(gateway):
     branch = await runs.log((await runs.post(f"/{fork_id}:fork", mode="branch", fromSeq=3))["runId"])
     assert_whole(branch)
     assert contents(branch[:-1]) == contents(log[:3])
+    assert contents(await runs.log((await runs.post(f"/{run_id}:fork", mode="branch"))["runId"])) == contents(log)
     assert calls == [gateway.asr.streams, gateway.llm.requests, gateway.tts.requests]
 
 
@@ -180,7 +181,6 @@ async def test_forks_that_are_refused(gateway, monkeypatch):
         (422, {"mode": "replay", "fromSeq": len(log)}),
         (422, {"mode": "branch", "fromSeq": 10**30}),
         (400, {"mode": "replay", "fromSeq": -1}),
-        (400, {"mode": "branch"}),
         (400, {"mode": "again"}),
         (400, {"mode": "branch", "fromSeq": 0, "runOptionsOverlay": {"model": "other"}}),
     ]:

@@ -14,6 +14,7 @@ from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.dialogue import Policy, inputs
 from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES, SAMPLE_RATE
 from myra_protos.asr.v1 import asr_pb2
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_URGENT
 
 log = structlog.get_logger()
 
@@ -127,7 +128,10 @@ class AsrStream:
 
 def configure_for(policy: Policy) -> asr_pb2.Configure:
     return asr_pb2.Configure(
-        language=policy.language or "", expected_languages=LANGUAGES, close_after_ms=policy.close_after_ms
+        language=policy.language or "",
+        expected_languages=LANGUAGES,
+        close_after_ms=policy.close_after_ms,
+        priority=PRIORITY_BACKGROUND if policy.is_recording else PRIORITY_URGENT,
     )
 
 

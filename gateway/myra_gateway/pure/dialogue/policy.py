@@ -23,6 +23,8 @@ class Policy:
     barge_in: bool = False
     # Without `converses`: turns still end by the holds, and are committed at once.
     marks_turns: bool = False
+    # Nobody is waiting in silence for its finals, so those of live speech go first.
+    is_recording: bool = False
 
     @classmethod
     def transcriber(cls, language: str | None, limits: Limits, hold_ms: int | None = None) -> "Policy":

@@ -10,8 +10,9 @@ _NEEDS = {"turn_detection": "transcription", "barge_in": "transcription", "strea
 _ARM_OF = {
     EventType.SPEECH_START: "transcription",
     EventType.TRANSCRIPT: "transcription",
+    # A transcriber's call resolves at it, whatever found the turn's end.
+    EventType.TURN_COMMIT: "transcription",
     EventType.ENDPOINT_CANDIDATE: "turn_detection",
-    EventType.TURN_COMMIT: "turn_detection",
     EventType.SYNTHESIS_CHUNK: "streaming_synthesis",
     EventType.BARGE_IN: "barge_in",
     EventType.CANCELLED: "barge_in",

@@ -32,8 +32,8 @@ class Narrator:
         if not (text or self._is_withdrawn):
             return None
         promised = self._settled[: len(self._ended[0])] if self._ended else self._settled
-        # The redactor holds back what later words could still turn into a credential.
-        prefix = Redactor().feed(f"{promised} ").rstrip()
+        # The redactor holds back what later words, or the turn's end, could still turn into a credential.
+        prefix = Redactor().feed(promised).rstrip()
         return _transcript(redact(text), self._heard_sample, final=False) | {"committedPrefix": prefix}
 
     def effect(self, effect: fx.Effect) -> list[Entry]:

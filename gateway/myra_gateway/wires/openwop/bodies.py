@@ -11,6 +11,7 @@ from myra_gateway.pure.runs import PROVIDER
 from myra_gateway.wires.http.errors import Refusal
 
 SILENCE_MS = (300, 5000)
+UUID_PATTERN = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def _language(tag: str) -> str:

@@ -5,7 +5,9 @@ from typing import Any
 from myra_gateway.session.runs.watchers import PER_USER
 from myra_gateway.wires.http.errors import Refusal
 
-PATHS = ("/.well-known/openwop", "/v1/runs", "/v1/host/")
+# An OpenWOP client must be able to read the 404 of what only a workflow engine has.
+_NOT_SERVED = ("agents", "audit", "content", "interrupts", "prompts", "tools", "trigger-", "webhooks", "workflows")
+PATHS = ("/.well-known/openwop", *(f"/v1/{start}" for start in ("runs", "host/", *_NOT_SERVED)))
 
 
 def error_body(refusal: Refusal) -> dict[str, Any]:

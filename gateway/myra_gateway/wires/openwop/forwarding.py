@@ -18,6 +18,7 @@ from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.session import Resources
 from myra_gateway.session.streams import Stream
 from myra_gateway.wires.http.audio_socket import AudioSocket
+from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_service.logs import REQUEST_ID_KEY
 
@@ -83,6 +84,10 @@ async def forward_socket(client: WebSocket, caller: Principal, replica: str | No
         for task in ends:
             task.cancel()
     return True
+
+
+def out_of_reach(what: str) -> Refusal:
+    return Refusal(503, "unavailable", f"The gateway that holds this {what} cannot be reached. Try again shortly.")
 
 
 class _Relayed(StreamingResponse):

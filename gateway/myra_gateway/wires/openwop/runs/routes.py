@@ -13,7 +13,7 @@ from myra_gateway.session import Resources
 from myra_gateway.wires.http.callers import Caller, Shared, Writer
 from myra_gateway.wires.http.cursors import Paging
 from myra_gateway.wires.http.errors import Refusal, not_found
-from myra_gateway.wires.openwop.forwarding import forward
+from myra_gateway.wires.openwop.forwarding import forward, out_of_reach
 from myra_gateway.wires.openwop.runs.documents import run_document
 from myra_gateway.wires.openwop.runs.owned_run import OwnedRun
 
@@ -71,7 +71,7 @@ async def cancel_run(
         return forwarded
     status = (await _again(resources, run, run.id)).status
     if status is Status.RUNNING and log is None:
-        raise Refusal(503, "unavailable", "The gateway that holds this run cannot be reached. Try again shortly.")
+        raise out_of_reach("run")
     return JSONResponse({"runId": str(run.id), "status": "cancelling" if status is Status.RUNNING else status})
 
 
@@ -84,13 +84,13 @@ async def fork_run(
     idempotency_key: Annotated[str | None, Header()] = None,
 ) -> dict[str, Any]:
     store = resources.store.runs
-    if body.mode == "branch" and body.from_seq is None:
-        raise Refusal(400, "invalid_request", "fromSeq: A branch needs the sequence at which it leaves the run.")
     from_seq, last = body.from_seq or 0, await store.last_sequence(run.id)
     if from_seq > last:
         message = f"fromSeq is not in the log, which ends at {last}."
         raise Refusal(422, "sequence_not_found", message, details={"lastSequence": last})
-    fork_id = uuid5(run.id, f"{body.mode} {from_seq} {idempotency_key}") if idempotency_key else uuid4()
+    fork_id = uuid5(run.id, f"{body.mode} {body.from_seq} {idempotency_key}") if idempotency_key else uuid4()
+    if body.mode == "branch" and body.from_seq is None:
+        from_seq = last + 1
     if await store.count_forks(run, but=fork_id) >= FORKS:
         raise Refusal(409, "too_many_forks", f"A run and its forks may have {FORKS} forks in all.")
     await store.fork(run, fork_id, last if body.mode == "replay" else max(from_seq - 1, 0))

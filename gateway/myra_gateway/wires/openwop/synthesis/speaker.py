@@ -38,6 +38,9 @@ class Speaker:
         except Refusal as refusal:
             outcome = refusal.code
             raise
+        except asyncio.CancelledError:
+            log.emit(EventType.CANCELLED, {"atMs": round(1000 * self._seconds(pcm)), "reason": "explicit"})
+            raise
         finally:
             used = Request(
                 tenant_id=self.caller.tenant_id,

@@ -13,8 +13,9 @@ from myra_gateway.ports.store.media import MEDIA_PATH
 from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.openwop.bodies import UUID_PATTERN
 
-_OUR_PATH = re.compile(rf"{MEDIA_PATH}/([0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}})")
+_OUR_PATH = re.compile(f"{MEDIA_PATH}/({UUID_PATTERN})")
 
 
 async def read_url(text: str, caller: Principal, resources: Resources) -> bytes:

@@ -10,12 +10,14 @@ from myra_gateway.pure.codes import Close
 from myra_gateway.pure.runs import Status, Workflow
 from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.openwop.bodies import UUID_PATTERN
 from myra_gateway.wires.openwop.calls import run_links
+from myra_gateway.wires.openwop.forwarding import out_of_reach
 from myra_gateway.wires.openwop.transcription.live_stream import stream_ended
 
 STREAMS_PATH = "/v1/host/voice/streams"
 
-_HANDLE = re.compile(r"stream:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})/mic")
+_HANDLE = re.compile(f"stream:({UUID_PATTERN})/mic")
 
 
 def handle_of(run_id: UUID) -> str:
@@ -43,6 +45,6 @@ async def run_of(resources: Resources, caller: Principal, handle: str, unknown_s
 def refusal_without_holder(run: Run) -> Refusal:
     """Only the row may call a stream ended, or one whose replica was briefly cut off would come back to life."""
     if run.status is Status.RUNNING:
-        return Refusal(503, "unavailable", "The gateway that holds this stream cannot be reached. Try again shortly.")
+        return out_of_reach("stream")
     clean = Close.CANCELLED if run.status is Status.CANCELLED else Close.STOPPED
     return stream_ended(run.error["code"] if run.error else clean.code)

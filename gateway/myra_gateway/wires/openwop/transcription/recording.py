@@ -1,10 +1,12 @@
 """Transcribes audio that has an end, as fast as the recogniser takes it."""
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.pure.codes import Close
+from myra_gateway.pure.dialogue import Policy
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.limits import SAMPLE_BYTES, samples
 from myra_gateway.session import Resources, Session
@@ -54,3 +56,6 @@ class Recording(Transcriber):
         await super().send(event)
         if isinstance(event, fx.LanguageSkipped):
             self._skipped.add(event.language)
+
+    def _tuned(self, tuning: Tuning) -> Policy:
+        return replace(super()._tuned(tuning), is_recording=True)

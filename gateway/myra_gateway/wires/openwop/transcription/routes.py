@@ -1,6 +1,8 @@
 """`callTranscriber`."""
 
 import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
 from fastapi import APIRouter, Request, Response
@@ -15,14 +17,13 @@ from myra_gateway.session.runs.watchers import TooManyWatchers
 from myra_gateway.wires.http.callers import Shared
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.openwop.audio_files import decode
-from myra_gateway.wires.openwop.bodies import Transcription, Tuning
+from myra_gateway.wires.openwop.bodies import Transcription
 from myra_gateway.wires.openwop.calls import Here, Result
 from myra_gateway.wires.openwop.errors import too_many_watchers
 from myra_gateway.wires.openwop.forwarding import forward
 from myra_gateway.wires.openwop.gates import MayTranscribe, refusal_of
 from myra_gateway.wires.openwop.transcription.audio_url import read_url
 from myra_gateway.wires.openwop.transcription.handles import refusal_without_holder, run_of
-from myra_gateway.wires.openwop.transcription.live_stream import LiveStream
 from myra_gateway.wires.openwop.transcription.recording import Recording
 
 MODEL = "whisper"
@@ -48,18 +49,23 @@ async def transcribe(
         if run.status is not Status.RUNNING:
             # It has ended already, unless another replica took this one for lost.
             stream.end(Close.UNAVAILABLE)
-        return JSONResponse(await unless_hung_up(request, _next_turn(stream, body, caller, resources)))
+        async with _waiting(caller, resources):
+            return JSONResponse(await unless_hung_up(request, stream.next_turn(body)))
     # A stream that has just ended may have turns left. Later, its holder's address may be another machine's.
     is_recent = run.ended_at is None or (datetime.now(UTC) - run.ended_at).total_seconds() < resources.limits.unfed_s
-    if is_recent and (response := await forward(request, run.replica)):
-        return response
+    async with _waiting(caller, resources):
+        if is_recent and (response := await forward(request, run.replica)):
+            return response
     raise refusal_without_holder(await run_of(resources, caller, body.audio.stream_ref, unknown_status=400))
 
 
-async def _next_turn(stream: LiveStream, tuning: Tuning, caller: Principal, resources: Resources) -> Result:
+@contextlib.asynccontextmanager
+async def _waiting(caller: Principal, resources: Resources) -> AsyncIterator[None]:
+    """A wait for a turn, here or at its holder, is refused in good order when this gateway stops."""
     try:
         async with resources.runs.watchers.watching(caller):
-            return await stream.next_turn(tuning)
+            yield
+            return
     except TooManyWatchers:
         raise too_many_watchers() from None
     raise refusal_of(Close.SHUTTING_DOWN if resources.streams.draining else Close.NOT_ENTITLED)
