@@ -74,7 +74,8 @@ class Answer:
             self._decision.set_result(may_act)
 
     def halt(self, how: Literal["void", "stop"]) -> None:
-        self._halted.set_result(how)
+        if not self._halted.done():
+            self._halted.set_result(how)
 
     def ended(self, code: AnswerCode) -> None:
         """The dialogue has ended it, and says why."""

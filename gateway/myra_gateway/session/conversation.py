@@ -71,8 +71,9 @@ class Conversation:
             case fx.CutAnswer() if self._audible:
                 self._outbox.drop_clips(effect.answer_id)
                 self._audible.halt("void")
-                self._audible.ended(AnswerCode.BARGED_IN)
                 self._spawn(self._cut(self._audible, effect.heard_clips))
+            case fx.Cancelled() if effect.answer_id in self._answers:
+                self._answers[effect.answer_id].ended(AnswerCode.BARGED_IN)
             case fx.VoidAnswer():
                 self._answers[effect.answer_id].halt("void")
             case fx.StopAnswer():

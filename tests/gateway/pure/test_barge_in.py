@@ -91,6 +91,7 @@ def test_a_backchannel_or_a_cough_is_no_turn(text):
     [
         *("Stop.", "No.", "Nein.", "Attends.", "Okay, stop.", "Yes, but why?", "Ja, aber warum?", "Rome."),
         *("Why Paris?", "Which Eiffel Tower?", "The Eiffel Tower, how tall is it?", "What is the capital of Spain?"),
+        *("The Eiffel Tower?", "In 1889?", "What is the capital of France?", "Yes, stop."),
         "The Eiffel Tower was stop finished in",
         "Paris is the capital of France. The Eiffel Tower was finished in tell me more",
     ],
@@ -100,6 +101,32 @@ def test_words_of_ones_own_cancel_even_among_the_answers(text):
     call.audio(3200)
     call.says(text, then=2500)
     assert (call.kept, call.messages) == ([2], [ASKED, text])
+
+
+def test_a_request_that_opens_with_the_answers_words_keeps_them_and_is_not_talked_over():
+    call = Listening()
+    call.audio(3200)
+    call.begins()
+    call.audio(800)
+    call.partial("The Eiffel Tower")
+    call.pauses()
+    call.draft("The Eiffel Tower.")
+    call.goes_on()
+    call.audio(600)
+    call.finishes("The Eiffel Tower, how tall is it?", then=2500)
+    assert (call.since, call.messages[1:]) == (["barge_in", "turn"], ["The Eiffel Tower, how tall is it?"])
+
+
+@pytest.mark.parametrize(
+    ("reports", "at_ms", "is_turn"), [(True, 1000, True), (False, 1000, False), (False, 3200, True)]
+)
+def test_no_echo_goes_on_for_long_once_the_loudspeaker_is_silent(reports, at_ms, is_turn):
+    call = Listening(CLIPS[:1])
+    if reports:
+        call.reports(0, "started")
+    call.audio(at_ms)
+    call.says(CLIPS[0], ms=2000, then=3000)
+    assert call.messages == [ASKED] + [CLIPS[0]] * is_turn
 
 
 def test_stop_is_a_command_even_while_the_answer_says_it():
@@ -153,6 +180,9 @@ def test_the_tail_after_playback(after_ms, text, is_turn):
         (500, "Ja.", False),
         (2500, "Ja.", True),
         (2500, "Yes.", True),
+        (2500, "Of course.", True),
+        (2500, "Genau.", True),
+        (2500, "Mhm.", False),
         (2500, "(coughs)", False),
         (2500, "or coffee?", False),
         (3200, "Oui.", True),
@@ -169,7 +199,8 @@ def test_a_reply_to_a_finished_question_is_a_turn(at_ms, text, is_turn):
 
 
 @pytest.mark.parametrize(
-    ("at_ms", "text", "is_turn"), [(3200, "Yes.", True), (3200, "Mhm.", False), (6000, "Yes.", False)]
+    ("at_ms", "text", "is_turn"),
+    [(3200, "Yes.", True), (3200, "Go on.", True), (3200, "Mhm.", False), (6000, "Yes.", False)],
 )
 def test_a_question_in_the_middle_of_an_answer(at_ms, text, is_turn):
     call = Listening(["Shall I go on?", *CLIPS])
@@ -230,6 +261,19 @@ def test_playback_ends_whatever_the_client_leaves_out(seq, state, over_ms):
     assert call.dialogue.is_at_rest
     call.give(inputs.Cancel())
     assert call.kept == []
+
+
+@pytest.mark.parametrize(
+    ("has_ended", "started", "kept"), [(True, 2, [2]), (False, 3, [3]), (True, 3, []), (True, 0, []), (False, 0, [])]
+)
+def test_the_sessions_end_leaves_what_the_client_said_it_had_played(has_ended, started, kept):
+    call = Listening(has_ended=has_ended)
+    for seq in range(started):
+        call.reports(seq, "started")
+    call.ends()
+    call.cut_is_stored()
+    assert (call.kept, call.since) == (kept, [])
+    assert [stop.keeps_text for stop in call.of(fx.StopAnswer)] == ([] if has_ended else [not kept])
 
 
 def test_a_cancel_before_the_first_audio_leaves_no_answer():

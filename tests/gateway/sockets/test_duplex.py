@@ -68,8 +68,17 @@ async def test_a_cancel_stops_the_model_and_is_metered(gateway):
     assert await metered(gateway) == [("spoken", "barged_in", 0.5, 180)]
 
 
+@pytest.mark.parametrize("has_ended", [False, True])
+async def test_a_session_that_ends_in_mid_playback_keeps_what_was_heard(gateway, has_ended):
+    line = await playing(gateway, has_ended=has_ended)
+    assert await line.stop() == (None, 1000)
+    _, cut = await gateway.messages(line.conversation)
+    assert (cut["content"], cut["stopped_partial"], line.kinds) == ("It is **noon**.", True, [])
+    assert [outcome for _, outcome, *_ in await metered(gateway)] == ["ok" if has_ended else "aborted"]
+
+
 async def test_a_backchannel_changes_nothing(gateway):
-    line = await playing(gateway, has_ended=True)
+    line = await playing(gateway, has_ended=True, started=4)
     await line.say("Mhm.")
     await line.until("continue")
     assert await line.stop() == (None, 1000)

@@ -6,17 +6,17 @@ The three languages are one list, because a word or two cannot be told apart by 
 import re
 import unicodedata
 
-_YES = "yes|yeah|yep|yup|sure|ok|okay|ja|jawohl|jo|jep|klar|gerne?|oui|ouais|d accord|bien sûr|volontiers"
 _AGREEMENT = (
-    "i see|i know|got it|right|all right|alright|true|exactly|indeed|of course|good|great|nice|cool|fine|wow|really"
+    "yes|yeah|yep|yup|sure|ok|okay|ja|jawohl|jo|jep|klar|gerne?|oui|ouais|d accord|bien sûr|volontiers"
+    "|i see|i know|got it|right|all right|alright|true|exactly|indeed|of course|good|great|nice|cool|fine|wow|really"
     "|interesting|makes sense|that s (?:right|true)|go on|go ahead|yea|ya|yah"
     "|genau|stimmt|richtig|gut|schön|prima|super|(?:ich )?verstehe|ach(?: ?so)?|alles klar|interessant|echt|natürlich"
     "|jaja|okey|oké|dacc?ord?|je vois|je comprends|bon|(?:très )?bien|voilà|exactement|tout à fait|en effet|entendu"
     "|c est (?:ça|vrai)|effectivement|intéressant|parfait"
 )
 _HUM = r"m+h*m+|m+h+|h+m+|[ae]+h+a*|o+h+|u+h*m*|hu+[hm]+|h+a+(?:ha)*|ä+h*m*|euh+|hein|ahem|u+gh|coughs?|coughing"
-_BACKCHANNEL = re.compile(f"(?:(?:{_YES}|{_AGREEMENT}|{_HUM}) )+")
-_ASSENT = re.compile(rf"\b(?:{_YES})\b")
+_BACKCHANNEL = re.compile(f"(?:(?:{_AGREEMENT}|{_HUM}) )+")
+_ASSENT = re.compile(rf"\b(?:{_AGREEMENT})\b")
 # Whisper's notes on sounds, such as "(coughs)" or "*Husten*".
 _NOTE = re.compile(r"\([^)]*\)|\[[^]]*]|\*[^*]*\*")
 # More than this is said to be heard, whatever the words.
@@ -33,4 +33,5 @@ def is_backchannel(text: str) -> bool:
 
 
 def is_assent(text: str) -> bool:
-    return bool(_ASSENT.search(" ".join(words(text))))
+    """A backchannel that is more than a hum."""
+    return is_backchannel(text) and bool(_ASSENT.search(" ".join(words(_NOTE.sub(" ", text)))))

@@ -19,6 +19,8 @@ from myra_gateway.pure.limits import LANGUAGES
 
 # How long a sound can take from the estimated playhead back to the gateway: network, device buffers and the room.
 _ECHO_DELAY_S = 1.0
+# Speech that goes on for this long after the loudspeaker fell silent is the speaker's, whatever its words.
+_ECHO_ENDS_S = 1.5
 # A reply may begin this long before a question's clip ends, which is in a short pause, and this long after.
 _REPLY_LEAD_S = 0.9
 _REPLY_LAG_S = 1.5
@@ -34,6 +36,15 @@ class _Audible:
     playback: Playback
     # Its echo has come through, so sounds no longer pause it: only words do.
     echoes: bool = False
+    stopped_at: float | None = None
+
+    def played_until(self, time: float) -> bool:
+        return self.stopped_at is None or time < self.stopped_at
+
+    def may_echo_until(self, time: float) -> bool:
+        # Only a client that reports its playback is trusted to have paused it.
+        paused_at = self.playback.paused_at if self.playback.is_reported else None
+        return self.played_until(time - _ECHO_ENDS_S) and (paused_at is None or time - _ECHO_ENDS_S < paused_at)
 
 
 @dataclass
@@ -53,7 +64,6 @@ class BargeIn:
         self._utterances = utterances
         self._clock = clock
         self._latest: _Audible | None = None
-        self._stopped_at = 0.0
         self._overlaps: dict[int, _Overlap] = {}
 
     @property
@@ -70,6 +80,8 @@ class BargeIn:
                 answer.playback.report(event.seq, finished=event.finished, now=now)
             case inputs.Cancel():
                 return event, self._cancel("client", now)
+            case inputs.Ending():
+                return event, self._end(now)
             case inputs.SpeechStarted():
                 self._began(event.utterance_id, event.start_sample, now)
             case inputs.Partial() | inputs.Draft() | inputs.Final():
@@ -92,7 +104,7 @@ class BargeIn:
             playback.resume(now)
             effects.append(fx.Continued(answer.id))
         if is_over:
-            self._stopped_at = now
+            answer.stopped_at = now
             return effects + self._answers.played()
         for each in playback.upcoming(now):
             effects.append(fx.ExpectEcho(each.clip.audio, self._clock.sample_at(each.starts_at, now)))
@@ -114,7 +126,7 @@ class BargeIn:
 
     def _began(self, utterance_id: int, start_sample: int, now: float) -> None:
         began_at = self._clock.arrival_of(start_sample, now)
-        if self._latest and (self._audible or began_at < self._stopped_at + _ECHO_DELAY_S):
+        if self._latest and self._latest.played_until(began_at - _ECHO_DELAY_S):
             self._overlaps.setdefault(utterance_id, self._overlap(self._latest, began_at))
 
     def _screen(self, transcript: _Words, now: float) -> tuple[_Words, list[fx.Effect]]:
@@ -129,9 +141,11 @@ class BargeIn:
         clips = [each.clip for each in overlap.answer.playback.clips[overlap.first_clip :] if each.starts_at < ended_at]
         shown, said = " ".join(clip.text for clip in clips), " ".join(clip.spoken for clip in clips)
         if not (overlap.has_words or self._is_reply(transcript.text, overlap)):
-            echoed = is_echo(transcript.text, shown) or (said != shown and is_echo(transcript.text, said))
+            sources = {shown, said} if overlap.answer.may_echo_until(ended_at) else set()
+            echoed = any(is_echo(transcript.text, source) for source in sources)
             noise = overlap.during_playback and is_backchannel(transcript.text)
-            overlap.answer.echoes |= echoed and not noise
+            # A guess proves nothing: "The Eiffel Tower" may go on "how tall is it?"
+            overlap.answer.echoes |= is_final and echoed and not noise
             if echoed or noise:
                 return replace(transcript, text=""), [fx.ForgetTurn()] if is_final else []
         overlap.has_words = True
@@ -150,8 +164,17 @@ class BargeIn:
         )
         if answer is None:
             return effects
-        self._stopped_at = now
+        answer.stopped_at = now
         return [*effects, fx.ExpectEcho(b"", at_sample)]
+
+    def _end(self, now: float) -> list[fx.Effect]:
+        """A client that does not report may be saving the clips, or play them after the close."""
+        if (answer := self._audible) is None or not answer.playback.is_reported:
+            return []
+        answer.stopped_at, heard_clips = now, answer.playback.started(now)
+        if isinstance(self._answers.state, Playing) and heard_clips == len(answer.playback.clips):
+            return []
+        return [*self._answers.stop(keeps_text=False), fx.CutAnswer(answer.id, heard_clips)]
 
     def _pause(self, answer: _Audible, at_sample: int, now: float) -> list[fx.Effect]:
         if answer.playback.paused_at is not None:
@@ -167,11 +190,10 @@ class BargeIn:
             for each in clips
             if each is clips[-1] or began_at <= each.ends_at + _REPLY_LAG_S
         )
-        during = self._audible is not None or began_at < self._stopped_at
-        return _Overlap(answer, past, during, asked)
+        return _Overlap(answer, past, answer.played_until(began_at), asked)
 
     def _is_reply(self, text: str, overlap: _Overlap) -> bool:
         if not overlap.follows_question:
             return False
         is_choice = not (overlap.during_playback or overlap.answer.echoes) and len(words(text)) <= _CHOICE_WORDS
-        return is_choice or (is_backchannel(text) and is_assent(text))
+        return is_choice or is_assent(text)

@@ -4,7 +4,9 @@ from difflib import SequenceMatcher, get_close_matches
 
 from myra_gateway.pure.dialogue.backchannels import words
 
-_COMMANDS = frozenset(words("stop wait no pause enough cancel stopp halt warte nein moment arrête arrêtez attends non"))
+_COMMANDS = frozenset(
+    words("stop wait no pause enough cancel thanks stopp halt warte nein moment danke arrête arrêtez attends non merci")
+)
 # Whisper mishears some of any speech, and a pause in playback cuts the last word short.
 _MISHEARD_SHARE = 0.25
 _ALIKE = 0.7
@@ -17,6 +19,8 @@ _MOST_WORDS = 120
 
 
 def is_echo(heard: str, played: str) -> bool:
+    if heard.rstrip().endswith("?") and "?" not in played:
+        return False  # The speaker asks back: "In Paris?"
     said = words(heard)[-_MOST_WORDS:]
     echoed = _echoed(said, played)
     own = [word for word, is_echoed in zip(said, echoed, strict=True) if not is_echoed]
