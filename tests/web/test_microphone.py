@@ -24,6 +24,7 @@ async def test_without_https_the_page_says_so_and_typing_still_works(gateway, br
     async with open_tab(browser, f"http://{INSECURE_HOST}:{gateway.port}/#token={gateway.token}") as tab:
         await tab.press("voice.start")
         await expect(tab.alert).to_have_text(EN["microphone.insecure"])
+        await expect(tab.page.locator("#invitation")).to_have_text(EN["welcome.insecure"])
         await tab.type("What time is it?")
         await expect(tab.messages).to_have_text(["What time is it?", "Sure. It is noon."])
 

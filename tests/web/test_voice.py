@@ -187,6 +187,30 @@ async def test_a_new_turn_and_an_answers_end_each_bring_what_was_written_elsewhe
     await expect(tab.messages).to_have_text(["One.", QUESTION, "Sure. It is noon.", "Two."])
 
 
+async def test_a_cookie_that_expires_during_a_call_is_told_of(gateway, tab):
+    stream = await tab.talk(gateway)
+    await tab.page.context.clear_cookies()
+    await say(stream, QUESTION)
+    await expect(tab.alert).to_contain_text(EN["error.unauthenticated"])
+
+
+async def test_deleting_a_conversation_ends_its_call_and_its_typed_answer(gateway, tab):
+    async def delete():
+        await until(lambda: gateway.llm.running)
+        await tab.press("chat.delete")
+        await tab.press("delete")
+        await expect(tab.messages).to_have_count(0)
+        await until(lambda: not gateway.llm.running)
+
+    gateway.llm.script = ["It is", asyncio.Event()]
+    await say(await tab.talk(gateway), QUESTION)
+    await delete()
+    assert await tab.spied("microphones[0].readyState") == "ended"
+    await tab.type(QUESTION)
+    await delete()
+    await expect(tab.alert).to_have_count(0)
+
+
 async def test_a_skipped_language_and_a_failed_voice_are_shown_and_the_call_goes_on(gateway, tab):
     gateway.tts.clip = lambda _: grpc.StatusCode.INTERNAL
     stream = await tab.talk(gateway)

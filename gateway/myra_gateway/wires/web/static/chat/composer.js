@@ -138,6 +138,7 @@ export class Composer {
     clearNotice();
     const stopper = new AbortController();
     this.#answering.set(thread, stopper);
+    thread.addEventListener("deleted", () => stopper.abort());
     this.#draw();
     try {
       await work(stopper.signal);

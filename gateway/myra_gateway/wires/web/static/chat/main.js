@@ -27,7 +27,7 @@ function welcome() {
   if (voice.state) return ["welcome.listening", "welcome.listeningHint"];
   if (!mayWrite) return ["welcome.viewer", "welcome.viewerHint"];
   if (!me.voice_mode_enabled) return ["welcome.title", "welcome.voiceOff"];
-  return ["welcome.title", isSecureContext ? "welcome.hint" : "microphone.insecure"];
+  return ["welcome.title", isSecureContext ? "welcome.hint" : "welcome.insecure"];
 }
 
 function heading() {

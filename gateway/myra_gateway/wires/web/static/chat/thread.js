@@ -18,7 +18,7 @@ function titleOf(text) {
     .replace(/[,;:]? \S*$/, "")}…`;
 }
 
-/** Fires `change` for anything that shows, and `stored` when the list of conversations may be out of date. */
+/** Fires `change` for anything that shows, `stored` when the list of conversations may be out of date, and `deleted`. */
 export class Thread extends EventTarget {
   title = "";
   model = null;
@@ -90,6 +90,7 @@ export class Thread extends EventTarget {
   async delete() {
     await api.delete(this.path);
     this.id = null;
+    this.#fire("deleted");
     this.#fire("stored");
   }
 
@@ -106,9 +107,11 @@ export class Thread extends EventTarget {
     return (this.#reading ??= this.#read().finally(() => (this.#reading = null)));
   }
 
-  /** In the background, where a failure is already on show as that of the call or the answer. */
+  /** In the background, where a failure is already on show as that of the call or the answer. A sign-out is not. */
   refresh() {
-    return this.refetch().catch(() => {});
+    return this.refetch().catch((problem) => {
+      if (problem.key === "error.unauthenticated") throw problem;
+    });
   }
 
   catchUp() {
