@@ -65,6 +65,6 @@ async def test_memories_are_their_users_alone_and_bounded(gateway):
     assert (await user.http.delete(path)).status_code == 204
 
     assert [(await add(content)).status_code for content in (" ", "x" * 501, "\0")] == [400] * 3
-    for who, content, fit in ((user.http, "x", MOST), (gateway.admin, "é" * 500, 16)):
+    for who, content, fit in ((user.http, "x", MOST), (gateway.admin, "é" * 500, 8)):
         responses = await asyncio.gather(*(add(content, who) for _ in range(fit + 3)))
         assert [refusal(each) for each in responses if not each.is_success] == [(409, "memories_full")] * 3

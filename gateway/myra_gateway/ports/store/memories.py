@@ -10,7 +10,8 @@ from myra_gateway.ports.store.tables import memories, users
 
 # For one user. All of them go into every prompt, which must leave a small model room for the conversation.
 MOST = 50
-MOST_CHARACTERS = 8000
+# With the longest persona, and in German, that is about 3000 of the embedded model's 4096 tokens.
+MOST_CHARACTERS = 4000
 
 
 class MemoriesFull(Exception):
