@@ -93,7 +93,8 @@ async def test_a_database_of_an_earlier_release_opens_whole(database, dump, star
     gateway = await start_gateway(admin_token=DUMP_TOKEN)
     answers = json.loads((DUMPS / f"{dump}.json").read_text())
     for path, expected in answers.items():
-        assert holds((await gateway.admin.get(path)).json(), expected), path
+        url = gateway.url + path if path.startswith("/v1/") else path
+        assert holds((await gateway.admin.get(url)).json(), expected), path
     authors = gateway.sql("SELECT author_id = user_id FROM messages JOIN conversations c ON c.id = conversation_id")
     assert set(authors) == {(True,)}
     spoken = answers["/conversations"]["items"][0]["id"]

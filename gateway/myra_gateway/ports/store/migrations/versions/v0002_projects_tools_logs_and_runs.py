@@ -1,4 +1,4 @@
-"""Projects and their drivers, memories, tools, the request log and the audit log."""
+"""Projects and their drivers, memories, tools, the request and audit logs, runs, and synthesised audio."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -33,6 +33,7 @@ def upgrade() -> None:
     )
     _add_projects()
     _add_logs()
+    _add_runs()
 
 
 def _add_projects() -> None:
@@ -96,4 +97,42 @@ def _add_logs() -> None:
         _required("target_id", sa.Uuid),
         _required("action", sa.String(64)),
         _required("details", sa.JSON),
+    )
+
+
+def _add_runs() -> None:
+    _create(
+        "runs",
+        *_belongs("runs", "user_id", "users"),
+        sa.Column("conversation_id", sa.Uuid),
+        _required("workflow", sa.String(32)),
+        _required("status", sa.String(32)),
+        sa.Column("error", sa.JSON),
+        sa.Column("ended_at", sa.DateTime),
+        sa.Column("replica", sa.Text),
+        sa.Column("expires_at", sa.DateTime),
+        sa.Column("source_id", sa.Uuid),
+        sa.Column("origin_id", sa.Uuid),
+        _owner("runs", "conversation_id", "conversations"),
+        _owner("runs", "origin_id", "runs"),
+        *(sa.Index(f"ix_runs_{column}", column) for column in ("conversation_id", "origin_id", "expires_at")),
+    )
+    op.create_table(
+        "run_events",
+        _required("run_id", sa.Uuid),
+        _required("sequence", sa.Integer),
+        _required("type", sa.String(32)),
+        _required("payload", sa.JSON),
+        _required("at", sa.DateTime),
+        sa.PrimaryKeyConstraint("run_id", "sequence", name="pk_run_events"),
+        _owner("run_events", "run_id", "runs"),
+    )
+    _create(
+        "media",
+        *_belongs("media", "run_id", "runs"),
+        *_belongs("media", "user_id", "users"),
+        _required("expires_at", sa.DateTime),
+        _required("mime_type", sa.String(32)),
+        _required("audio", sa.LargeBinary),
+        sa.Index("ix_media_expires_at", "expires_at"),
     )
