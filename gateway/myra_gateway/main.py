@@ -14,6 +14,7 @@ from myra_gateway.session import Resources
 from myra_gateway.settings import GatewaySettings
 from myra_gateway.wires.http.socket import AudioSocketProtocol
 from myra_service.drain import drainable
+from myra_service.heap import calm_the_collector
 from myra_service.logs import configure_logs
 from myra_service.metrics import serve_metrics
 from myra_service.ports import listen
@@ -64,6 +65,7 @@ def main() -> None:
             # uvicorn raises the signal again once it has stopped, which would skip closing the database.
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+            calm_the_collector()
             log.info("ready", port=settings.port)
             await server.serve([listener])
 

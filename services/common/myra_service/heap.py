@@ -1,6 +1,7 @@
-"""Keeps a process's size close to what it uses."""
+"""Keeps a process's size close to what it uses, and its pauses short."""
 
 import ctypes
+import gc
 import sys
 
 
@@ -8,3 +9,11 @@ def return_freed_memory() -> None:
     """Inference leaves large holes in the heap, which glibc would keep."""
     if sys.platform == "linux":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def calm_the_collector() -> None:
+    """What exists after the start lives for good, and a full collection of it would hold up every session."""
+    gc.collect()
+    gc.freeze()
+    # At the default of 700, whatever waits for a single frame is promoted, and brings that collection nearer.
+    gc.set_threshold(5000)

@@ -18,6 +18,8 @@ from myra_gateway.pure.dialogue.turns import Prospect, Turns
 from myra_gateway.pure.dialogue.utterances import Utterances
 from myra_gateway.pure.limits import LANGUAGES, samples
 
+_AUDIO = (inputs.AudioArrived, inputs.AudioConsumed)
+
 
 class Dialogue:
     def __init__(self, policy: Policy, new_id: Callable[[], UUID]) -> None:
@@ -34,21 +36,17 @@ class Dialogue:
         self._has_turn_model = False
         self._unstored_turns = 0
         self._ending = False
+        # Nobody speaks, nothing waits for a silence to pass, and no answer listens for an interruption.
+        self.is_at_rest = True
 
     @property
     def backlog_samples(self) -> int:
         return self._clock.received_sample - self._clock.consumed_sample
 
     @property
-    def is_at_rest(self) -> bool:
-        """Nobody speaks, nothing waits for a silence to pass, and no answer listens for an interruption."""
-        waits = self._turns.open or self._unstored_turns or self._answers.await_floor or self._tools.await_floor
-        return not (self._utterances.open or waits or (self._barge_in and self._answers.state))
-
-    @property
     def deadline(self) -> float | None:
         """When to send `Tick` if nothing else happens."""
-        if self._ending:
+        if self._ending or self.is_at_rest:
             return None
         turn_due = self._turn_due()
         positions = (turn_due and turn_due[0], self._flush_sample(), self._release_sample(), self._tool_sample())
@@ -62,6 +60,15 @@ class Dialogue:
         self._turns.retune(policy)
 
     def handle(self, event: inputs.Input, now: float) -> list[fx.Effect]:
+        # Most inputs are these, and at rest they only move the clock.
+        if self.is_at_rest and isinstance(event, _AUDIO):
+            return self._take(event, now)
+        effects = self._step(event, now)
+        waits = self._turns.open or self._unstored_turns or self._answers.await_floor or self._tools.await_floor
+        self.is_at_rest = not (self._utterances.open or waits or (self._barge_in and self._answers.state))
+        return effects
+
+    def _step(self, event: inputs.Input, now: float) -> list[fx.Effect]:
         effects: list[fx.Effect] = []
         if self._barge_in:
             event, effects = self._barge_in.take(event, now)
@@ -75,7 +82,7 @@ class Dialogue:
             return effects + self._tools.decide(is_due=False, is_ending=True) + self._commit()
         if self._barge_in:
             effects += self._barge_in.settle(now)
-        if effects or not isinstance(event, inputs.AudioArrived | inputs.AudioConsumed):
+        if effects or not isinstance(event, _AUDIO):
             self._prospect = self._turns.prospect(self._utterances.speech)
             effects += self._speculate()
         if (sample := self._flush_sample()) is not None and position >= sample:
