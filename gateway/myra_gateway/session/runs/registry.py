@@ -19,7 +19,7 @@ logger = structlog.get_logger()
 
 # SQLite has one writer, and a turn's own write must not queue behind the log's. So the log takes it seldom, briefly,
 # and never twice in a row.
-_GATHER_S = 0.25
+_GATHER_S = 1.0
 _BATCH_EVENTS = 200
 _REST_S = 0.02
 _RETRY_S = 0.5
