@@ -22,7 +22,7 @@ class Accounts:
         self._tenant_ids: dict[str, str] = {}
         self._free: dict[tuple[str, str], list[Client]] = defaultdict(list)
         self._cleanup = contextlib.AsyncExitStack()
-        self._creations: list[asyncio.Task[Client]] = []
+        self._creations: list[asyncio.Task[str]] = []
 
     async def __aenter__(self) -> Self:
         if (await self._admin.me()).role != "platform_admin":
@@ -34,13 +34,18 @@ class Accounts:
         await self._cleanup.aclose()
 
     async def open_tenant(self, pace: str) -> None:
-        wanted = {"name": f"{_NAME} ({pace})", "voice_mode_enabled": True, "disabled": False, "pace": pace}
+        flags = {"voice_mode_enabled": True, "live_transcription_enabled": True, "disabled": False}
+        wanted = {"name": f"{_NAME} ({pace})", "pace": pace} | flags
         tenants = (await self._admin.request("GET", "/tenants"))["items"]
         known = next((tenant["id"] for tenant in tenants if tenant["name"] == wanted["name"]), None)
         method, path = ("PATCH", f"/tenants/{known}") if known else ("POST", "/tenants")
         self._tenant_ids[pace] = (await self._admin.request(method, path, wanted))["id"]
 
     async def new_user(self, pace: str, language: str) -> Client:
+        return await self._cleanup.enter_async_context(Client(self._url, await self.new_token(pace, language)))
+
+    async def new_token(self, pace: str, language: str) -> str:
+        """Of a new user."""
         # A request that Ctrl-C cut short may still make the user, whose id is needed to delete them.
         self._creations.append(asyncio.create_task(self._create(pace, language)))
         return await asyncio.shield(self._creations[-1])
@@ -53,11 +58,11 @@ class Accounts:
         yield user
         free.append(user)
 
-    async def _create(self, pace: str, language: str) -> Client:
+    async def _create(self, pace: str, language: str) -> str:
         body = {"name": _NAME, "role": "member", "dictation_language": language}
         user = await self._admin.request("POST", f"/tenants/{self._tenant_ids[pace]}/users", body)
         self._cleanup.push_async_callback(self._delete, user["id"])
-        return await self._cleanup.enter_async_context(Client(self._url, user["token"]))
+        return str(user["token"])
 
     async def _delete(self, user_id: str) -> None:
         try:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from rich.console import Console
 
 from myra_asr.settings import AsrSettings
-from myra_bench import asr, batches, gateway, latency, load, memory
+from myra_bench import asr, batches, gateway, latency, load, memory, uploads
 from myra_bench.arena import Plan
 from myra_bench.barge_in import run as barge_in
 from myra_bench.barge_in.call import Scene
@@ -60,6 +60,13 @@ class Suite:
     def load(self, target: Target, target_p95_ms: float, levels: Sequence[int]) -> None:
         result = target.run(load.run, cut_all(self.recordings("commands")), target_p95_ms, levels)
         self._add(Section("load", "Load", result, load.render(result), load.figures(result)))
+
+    def uploads(self, target: Target, minutes: float, pause_s: float) -> None:
+        requests = self.recordings("commands")
+        read = [each for each in load_recordings(self.folder, "sentences") if each.language == requests[0].language]
+        file = uploads.LongFile.of(read or requests, minutes)
+        result = target.run(uploads.run, cut_all(requests), file, pause_s)
+        self._add(Section("uploads", "Beside a long file", result, uploads.render(result)))
 
     def memory(self, target: Target, conversations: int) -> None:
         stack = LocalStack.at(target.plan.url)

@@ -148,6 +148,23 @@ def barge_in(
 
 @app.command()
 @grouped
+def uploads(
+    stack: Stack,
+    files: Files,
+    folder: Folder = None,
+    minutes: Annotated[float, Option(min=0.1, max=59, help="The file's length.")] = 10,
+    pause_s: Annotated[float, Option(min=0, max=60, help="Between two calls.")] = 4,
+    language: Language = None,
+    clips: Clips = 3,
+    limit: Limit = None,
+) -> None:
+    """How much later the first audio comes while a long file is transcribed."""
+    suite = files.suite(folder, limit)
+    suite.uploads(stack.target(suite, clips=clips).varied(language=language), minutes, pause_s)
+
+
+@app.command()
+@grouped
 def memory(
     stack: Stack,
     files: Files,
@@ -215,7 +232,7 @@ def everything(
     limit: Limit = None,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
-    """Every benchmark but barge-in, faults and soak, in one report."""
+    """Every benchmark but barge-in, uploads, faults and soak, in one report."""
     suite, peer_runs = files.suite(folder, limit), peer.runs()
     from myra_bench.own_stack import own_stack
 

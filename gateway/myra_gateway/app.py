@@ -30,6 +30,7 @@ from myra_gateway.session.streams import Streams
 from myra_gateway.settings import GatewaySettings
 from myra_gateway.wires import admin, openai, openwop, probes, voice, web
 from myra_gateway.wires.admin.bodies import BODY_BYTES
+from myra_gateway.wires.http.allowance import Allowance
 from myra_gateway.wires.http.body_limit import BodyLimit
 from myra_gateway.wires.http.errors import handle_errors
 from myra_gateway.wires.http.request_id import with_request_ids
@@ -100,11 +101,10 @@ def create_app(resources: Resources) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.resources = resources
-    app.state.calls = Calls()
+    app.state.allowance = Allowance(resources.limits)
+    app.state.calls = Calls(app.state.allowance)
     for router in (probes.router, voice.router, admin.router, openai.router, openwop.router, web.router):
         app.include_router(router)
-    app.add_middleware(
-        BodyLimit, limit_bytes=BODY_BYTES, by_path={"/v1/chat/completions": resources.limits.chat_body_bytes}
-    )
+    app.add_middleware(BodyLimit, limit_bytes=BODY_BYTES, by_path=openai.largest_bodies(resources.limits))
     handle_errors(app, {openwop.PATHS: openwop.error_body, openai.PATHS: openai.error_body})
     return with_request_ids(app)

@@ -1,8 +1,15 @@
+import asyncio
+
 import grpc
 import pytest
+from prometheus_client import REGISTRY
 
+from myra_asr import leeway
+from myra_asr.engine import Engine
 from myra_protos.asr.v1.asr_pb2 import TranscribeRequest
-from tests.asr.calls import plain
+from myra_service.grpc_options import ADMITTED
+from tests.asr.calls import plain, served
+from tests.asr.gate import Gate, eventually
 from tests.support.speech import RATE, silence
 
 
@@ -44,3 +51,56 @@ async def test_broken_requests_are_refused(asr, requests):
     with pytest.raises(grpc.aio.AioRpcError) as refusal:
         await transcribe(asr, *requests)
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+async def test_a_file_rests_while_somebody_speaks_and_costs_them_no_partial(vad, whisper, say, monkeypatch):
+    monkeypatch.setattr(leeway, "_ANSWER_S", 60)
+    monkeypatch.setattr(leeway, "_PATIENCE_S", 60)
+    gate = Gate(whisper, "run")
+    gate.open()
+    engine = Engine(vad, gate, None)
+    async with served(engine) as asr:
+        talker = await asr.open()
+        await talker.speak(say("Close the door.")[:RATE])
+        file = asyncio.create_task(transcribe(asr, {"options": {}}, {"audio": {"pcm": say("Open the window.")}}))
+        await eventually(lambda: engine._decodes._wake)
+        assert (gate.calls, engine.has_time_to_spare) == ([], True)
+
+        monkeypatch.setattr(leeway, "_ANSWER_S", 0.1)
+        await talker.speak(say("Close the door.")[RATE:])
+        assert (await talker.finish()).text == "close the door"
+        [segment] = await file
+    assert whisper.text(tuple(segment.reading.tokens)) == segment.text == "Open the window."
+    assert -1 < segment.reading.mean_logprob < 0 < segment.reading.no_speech_probability < 0.5
+
+
+async def test_files_get_half_of_the_places_and_a_hang_up_frees_one(vad, whisper):
+    async with served(Engine(vad, whisper, None), max_streams=2) as asr:
+        first = asr.stub.Transcribe()
+        await first.write(TranscribeRequest(options={}))
+        assert ADMITTED in list(await first.initial_metadata())
+        with pytest.raises(grpc.aio.AioRpcError) as refusal:
+            await transcribe(asr, {"options": {}})
+        assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        live = await asr.open()
+        first.cancel()
+        await eventually(lambda: REGISTRY.get_sample_value("myra_asr_open_streams") == 1)
+        assert await transcribe(asr, {"options": {}}) == []
+        await live.finish()
+
+
+async def test_speech_with_no_long_pause_is_parted_at_sentences_and_loses_no_word(asr, say):
+    sentences = [
+        "The meeting starts after lunch tomorrow, in the large room.",
+        "Please bring the report and the new list of customers.",
+        "We will talk about the plans for the coming year.",
+    ]
+    spoken = [say(sentence) + silence(0.15) for sentence in sentences]
+    segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": b"".join(spoken)}})
+
+    assert plain(" ".join(segment.text for segment in segments)) == plain(" ".join(sentences))
+    assert segments[0].utterance_id == segments[1].utterance_id
+    pauses = {plain(" ".join(sentences[:count])): len(b"".join(spoken[:count])) / 2 for count in (1, 2)}
+    assert (
+        segments[0].end_sample == segments[1].start_sample == pytest.approx(pauses[plain(segments[0].text)], abs=RATE)
+    )

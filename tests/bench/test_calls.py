@@ -12,7 +12,7 @@ import pytest
 import soundfile
 from httpx_sse import aconnect_sse
 
-from myra_bench import arena, latency, load
+from myra_bench import arena, latency, load, uploads
 from myra_bench.arena import Plan, interleaved
 from myra_bench.call import Manner
 from myra_bench.peer.llm import shim
@@ -65,6 +65,30 @@ async def test_a_fresh_conversation_is_timed_beside_one_with_a_history(gateway, 
     assert [len(request.messages) for request in gateway.llm.requests[-2:]] == [2, 6]
     assert {stream.configure.language for stream in gateway.asr.streams} == {"en"}
     assert user_count(gateway) == 1
+
+
+async def test_only_a_trial_that_the_file_outlasts_counts_as_beside_it(gateway, admin, monkeypatch):
+    trials, sent, trial = [], [], uploads._trial
+
+    async def counted(*arguments):
+        trials.append(await trial(*arguments))
+        return trials[-1]
+
+    async def transcribe(*_):
+        """Outlasts one trial."""
+        sent.append(len(trials))
+        await until(lambda: len(trials) > sent[-1])
+        return uploads.Transcription(1, None, None)
+
+    monkeypatch.setattr(uploads, "_trial", counted)
+    monkeypatch.setattr(uploads, "_transcribe", transcribe)
+    monkeypatch.setattr(uploads, "_LEAD_S", 0)
+    result = await uploads.run(admin, Plan(gateway.url), [SPEECH] * 2, uploads.LongFile(b"", 600, None), pause_s=0)
+
+    assert sent == [0, 3]
+    assert (result.beside.trials, result.alone.trials) == ((trials[0], trials[3]), (trials[2], trials[4]))
+    assert result.ratio.p50 == result.beside.first_audio.p50_ms / result.alone.first_audio.p50_ms
+    assert uploads.render(result).row_count == 7
 
 
 async def test_the_caller_hangs_up_on_a_long_answer_and_the_model_stops(gateway, admin):

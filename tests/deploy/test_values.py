@@ -14,6 +14,7 @@ from myra_cli import profiles
 from myra_cli.vllm import weights
 from myra_cli.vllm.settings import VllmSettings
 from myra_gateway.pure.limits import Limits
+from myra_gateway.wires.openai import largest_bodies
 from myra_gateway.settings import GatewaySettings
 from myra_llm.settings import LlmSettings
 from myra_service.model_cache import ModelCache
@@ -298,7 +299,7 @@ def test_the_ingress_passes_every_route_and_the_largest_body():
         ("/", "Prefix")
     ]
     sizes = [value for name, value in ingress["metadata"]["annotations"].items() if name.endswith("body-size")]
-    assert min(int(size.removesuffix("m")) for size in sizes) * 2**20 > Limits.chat_body_bytes
+    assert min(int(size.removesuffix("m")) for size in sizes) * 2**20 > max(largest_bodies(Limits()).values())
 
 
 def test_only_the_job_may_reach_the_hub():

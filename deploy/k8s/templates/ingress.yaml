@@ -12,11 +12,12 @@
   "haproxy-ingress.github.io/timeout-server" "660s"
   "haproxy-ingress.github.io/timeout-tunnel" "660s"
 }}
-{{- /* Above the gateway's own limit, so that the refusal is its own. Events must pass as they are written. */}}
+{{- /* Above the gateway's own limit, so that the refusal is its own. Events must pass as they are written, and an upload must not be spooled to the controller's disk. */}}
 {{- $bodies := dict
-  "nginx.ingress.kubernetes.io/proxy-body-size" "4m"
+  "nginx.ingress.kubernetes.io/proxy-body-size" "72m"
+  "nginx.ingress.kubernetes.io/proxy-request-buffering" "off"
   "nginx.ingress.kubernetes.io/proxy-buffering" "off"
-  "nginx.org/client-max-body-size" "4m"
+  "nginx.org/client-max-body-size" "72m"
   "nginx.org/proxy-buffering" "False"
 }}
 apiVersion: networking.k8s.io/v1

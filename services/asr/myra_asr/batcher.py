@@ -5,6 +5,7 @@ stage go with it. So nothing waits for a batch to fill, and no job is slowed by 
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +13,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from myra_asr.leeway import Leeway
 from myra_asr.metrics import BATCH_ROWS
 from myra_asr.stages import Stage, Steps, T, can_share_batch
 
 RunBatch = Callable[[Sequence[Any]], Sequence[object]]
+# Behind everything else. It runs only where there is leeway, and alone, so that its stage is short.
+FILE_RANK = math.inf
 
 
 @dataclass(eq=False)
@@ -38,11 +42,13 @@ class Batcher:
         # In order of arrival. The limit on streams bounds it.
         self._jobs: list[_Job] = []
         self._running: list[_Job] = []
+        self._wake: asyncio.TimerHandle | None = None
+        self.leeway = Leeway()
 
     @property
     def ranks(self) -> set[float]:
-        """Of the jobs that are running or waiting."""
-        return {job.rank for job in self._jobs if job in self._running or not job.result.done()}
+        """Of the jobs that are running or waiting, files aside."""
+        return {job.rank for job in self._jobs if job in self._running or not job.result.done()} - {FILE_RANK}
 
     async def run(self, rank: float, steps: Steps[T], on_end: Callable[[float], None]) -> T:
         """Lower ranks go first. `on_end` is told how long the job's batches took, however it ends."""
@@ -69,8 +75,13 @@ class Batcher:
         if self._running or not self._jobs:
             return
         first = min(self._jobs, key=lambda job: job.rank)
+        if self._wake:
+            self._wake.cancel()
+        if first.rank == FILE_RANK and (wait_s := self.leeway.wait_s(time.monotonic())):
+            self._wake = asyncio.get_running_loop().call_later(wait_s, self._start_batch)
+            return
         fitting = [job for job in self._jobs if job.rank == first.rank and can_share_batch(job.stage, first.stage)]
-        self._running = fitting[: self._max_rows]
+        self._running = fitting[: 1 if first.rank == FILE_RANK else self._max_rows]
         stages = [job.stage for job in self._running]
         batch = asyncio.get_running_loop().run_in_executor(self._thread, self._outcomes, stages)
         batch.add_done_callback(partial(self._batch_ended, time.monotonic()))
@@ -89,6 +100,8 @@ class Batcher:
     def _batch_ended(self, start_s: float, batch: asyncio.Future[Sequence[object]]) -> None:
         took_s = time.monotonic() - start_s
         jobs, self._running = self._running, []
+        if jobs[0].rank == FILE_RANK:
+            self.leeway.note_stage(start_s + took_s, took_s)
         for job, outcome in zip(jobs, batch.result(), strict=True):
             job.inference_s += took_s
             if not job.result.done():

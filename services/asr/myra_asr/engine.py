@@ -3,7 +3,7 @@
 import time
 
 from myra_asr.audio import Samples
-from myra_asr.batcher import Batcher
+from myra_asr.batcher import FILE_RANK, Batcher
 from myra_asr.metrics import DECODE_SECONDS
 from myra_asr.recogniser import Heard, Job, Recognition
 from myra_asr.turn_model import TurnModel
@@ -27,6 +27,7 @@ class Engine:
     def __init__(self, vad: Vad, whisper: Whisper, turn_model: TurnModel | None) -> None:
         self.vad = vad
         self.languages = whisper.languages
+        self.text_of = whisper.text
         self.has_turn_model = turn_model is not None
         self._whisper = whisper
         self._turn_model = turn_model
@@ -45,7 +46,18 @@ class Engine:
 
     async def final(self, job: Job, priority: int) -> Heard:
         steps = Recognition(self._whisper, job).final()
-        return await self._decodes.run(priority, steps, DECODE_SECONDS.labels("final").observe)
+        heard = await self._decodes.run(priority, steps, DECODE_SECONDS.labels("final").observe)
+        self.hold_files_for(priority)
+        return heard
+
+    async def final_of_file(self, job: Job) -> Heard:
+        steps = Recognition(self._whisper, job).final()
+        return await self._decodes.run(FILE_RANK, steps, DECODE_SECONDS.labels("file").observe)
+
+    def hold_files_for(self, priority: int) -> None:
+        """A stream of this priority has speech, and will soon wait for its answer."""
+        if priority != PRIORITY_BACKGROUND:
+            self._decodes.leeway.note_live(time.monotonic())
 
     async def first_partial(self, job: Job, priority: int) -> Heard:
         """Waits behind every live final. Not behind files, which may go on for minutes."""

@@ -86,8 +86,10 @@ class Listener:
         if self._unjudged_pause is not None:
             self._judgement = self._tasks.create_task(self._judge(*self._unjudged_pause))
             self._unjudged_pause = None
-        if self._options.send_partials and self._segmenter.in_voice:
-            self._offer_partial()
+        if self._segmenter.in_voice:
+            self._engine.hold_files_for(self._options.priority)
+            if self._options.send_partials:
+                self._offer_partial()
 
     async def wait_until_decoded(self) -> None:
         await self._transcripts.wait_until_decoded()

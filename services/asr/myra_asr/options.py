@@ -27,6 +27,7 @@ class Options:
     send_partials: bool
     priority: int
     close_after_samples: int
+    is_file: bool = False
 
 
 def parse_options(configure: Configure, known_languages: Set[str]) -> Options:

@@ -47,6 +47,7 @@ class Heard:
     language: str
     # Speech, but in none of the expected languages, and so without text.
     is_foreign: bool = field(default=False, compare=False)
+    reading: Reading | None = field(default=None, compare=False)
 
 
 class Recognition:
@@ -139,7 +140,7 @@ class Recognition:
     def _to_the_end(self, reading: Reading, language: str) -> Steps[Reading]:
         """Whisper may stop before a sentence that the clip cuts off, expecting to be called again from there."""
         clip = self._job.clip
-        tokens, part, offset = reading.tokens, reading, 0
+        tokens, breaks, part, offset = reading.tokens, reading.breaks, reading, 0
         while part.end_sample and part.tokens:
             offset += part.end_sample
             if clip.end_sample - clip.audio_start_sample - offset < _UNREAD_SAMPLES:
@@ -151,8 +152,9 @@ class Recognition:
             if self._is_invented(part, voice_confidence=0):
                 break
             part = yield from self._unlooped(part, rest, language)
+            breaks += tuple((len(tokens) + count, offset + sample) for count, sample in part.breaks)
             tokens += part.tokens
-        return replace(reading, tokens=tokens)
+        return replace(reading, tokens=tokens, breaks=breaks)
 
     def _context(self, language: str) -> str:
         """None for a doubtful sound, which context would help Whisper to put words to."""
@@ -166,7 +168,8 @@ class Recognition:
 
     def _heard(self, reading: Reading, language: str) -> Heard:
         text = self._whisper.text(reading.tokens)
-        return Heard(text, language) if guards.words(text) and not self._is_invented(reading) else self._nothing
+        is_real = guards.words(text) and not self._is_invented(reading)
+        return Heard(text, language, reading=reading) if is_real else self._nothing
 
     def _is_invented(self, reading: Reading, voice_confidence: float | None = None) -> bool:
         return guards.is_invented(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import grpc
@@ -10,7 +11,7 @@ import grpc
 from myra_asr.engine import Engine
 from myra_asr.listener import Listener
 from myra_asr.metrics import CAPACITY, OPEN_STREAMS, REFUSED_STREAMS
-from myra_asr.options import ContractError, parse_options
+from myra_asr.options import ContractError, Options, parse_options
 from myra_protos.asr.v1 import asr_pb2_grpc
 from myra_protos.asr.v1.asr_pb2 import (
     Configure,
@@ -20,7 +21,7 @@ from myra_protos.asr.v1.asr_pb2 import (
     TranscribeRequest,
     TranscribeResponse,
 )
-from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
+from myra_service.grpc_options import ADMITTED
 from myra_service.grpc_server import follow_request
 
 # A caller that says nothing must not keep its place.
@@ -34,6 +35,7 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
     def __init__(self, engine: Engine, max_streams: int) -> None:
         self._engine = engine
         self._places = self._free_places = max_streams
+        self._files = 0
         CAPACITY.set(max_streams)
 
     # The generated types know only handlers that yield, and one that yields cannot own a task group.
@@ -41,8 +43,8 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
         self, requests: AsyncIterator[StreamRequest], context: "grpc.aio.ServicerContext[StreamRequest, StreamResponse]"
     ) -> None:
         async with self._admitted(context):
-            configure = (await _first(requests, "configure")).configure
-            async with self._listening(configure, context.write) as (listener, outbox):
+            options = parse_options((await _first(requests, "configure")).configure, self._engine.languages)
+            async with self._listening(options, context.write) as (listener, outbox):
                 outbox.put_nowait(
                     StreamResponse(ready=Ready(has_turn_model=self._engine.has_turn_model, cancels_echo=True))
                 )
@@ -76,10 +78,11 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
             if event.final.text:
                 await context.write(TranscribeResponse(segment=event.final))
 
-        async with self._admitted(context):
-            options = (await _first(requests, "options")).options
-            configure = Configure(language=options.language, prompt=options.prompt, priority=PRIORITY_BACKGROUND)
-            async with self._listening(configure, write_segment) as (listener, outbox):
+        async with self._admitted(context, is_file=True):
+            asked = (await _first(requests, "options")).options
+            options = parse_options(Configure(language=asked.language, prompt=asked.prompt), self._engine.languages)
+            await context.send_initial_metadata([ADMITTED])
+            async with self._listening(replace(options, is_file=True), write_segment) as (listener, outbox):
                 async for request in requests:
                     if not request.HasField("audio"):
                         raise ContractError("After options, send only audio.")
@@ -89,18 +92,23 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                 await listener.wait_until_decoded()
 
     @asynccontextmanager
-    async def _admitted(self, context: "grpc.aio.ServicerContext[Any, Any]") -> AsyncIterator[None]:
+    async def _admitted(
+        self, context: "grpc.aio.ServicerContext[Any, Any]", *, is_file: bool = False
+    ) -> AsyncIterator[None]:
         follow_request(context)
-        if not self._free_places:
+        # Files can wait, and must not use up the places of those who cannot.
+        if not self._free_places or (is_file and self._files >= self._places / 2):
             REFUSED_STREAMS.inc()
             await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "This ASR backend is full.")
         try:
             self._free_places -= 1
+            self._files += is_file
             try:
                 with OPEN_STREAMS.track_inprogress():
                     yield
             finally:
                 self._free_places += 1
+                self._files -= is_file
                 if self._free_places == self._places:
                     self._engine.rest()
         except ContractError as error:
@@ -108,10 +116,9 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
 
     @asynccontextmanager
     async def _listening(
-        self, configure: Configure, write: Callable[[StreamResponse], Awaitable[None]]
+        self, options: Options, write: Callable[[StreamResponse], Awaitable[None]]
     ) -> AsyncIterator[tuple[Listener, Outbox]]:
         """The outbox is bounded by its user, who lets it empty before reading the next request."""
-        options = parse_options(configure, self._engine.languages)
         outbox = Outbox()
 
         async def write_events() -> None:

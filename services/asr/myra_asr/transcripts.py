@@ -12,6 +12,7 @@ from functools import partial
 
 from myra_asr.audio import RATE, Samples
 from myra_asr.engine import Engine
+from myra_asr.file_segments import file_segments
 from myra_asr.options import Options
 from myra_asr.partials import Partials
 from myra_asr.recogniser import Heard, Job
@@ -169,7 +170,10 @@ class Transcripts:
 
     async def _decode(self, pause: _Pause, earlier: asyncio.Task[None] | None) -> Heard:
         await _finished(earlier)
-        return await self._engine.final(self._job(pause.clip, pause.audio, pause.turn), self._options.priority)
+        job = self._job(pause.clip, pause.audio, pause.turn)
+        if self._options.is_file:
+            return await self._engine.final_of_file(job)
+        return await self._engine.final(job, self._options.priority)
 
     async def _guess(
         self, clip: Clip, audio: Samples, turn: int, is_first: bool, earlier: asyncio.Task[None] | None
@@ -201,7 +205,9 @@ class Transcripts:
             self._context_turn = turn
             self._languages = self._languages.after(heard.language, clip)
         self._owed.popleft()
-        self._send(StreamResponse(final=_transcript(clip, heard)))
+        is_file = self._options.is_file
+        for final in file_segments(clip, heard, self._engine.text_of) if is_file else [_transcript(clip, heard)]:
+            self._send(StreamResponse(final=final))
 
     async def _send_flushed(self, earlier: asyncio.Task[None] | None) -> None:
         await _finished(earlier)

@@ -65,6 +65,8 @@ class Reading:
     ran_out_of_tokens: bool
     # How far into the audio the text reaches, if Whisper said so.
     end_sample: int | None
+    # Each timestamp: how many tokens come before it, and its place in the audio.
+    breaks: tuple[tuple[int, int], ...] = ()
 
 
 class Whisper:
@@ -145,12 +147,20 @@ class Whisper:
     def _reading(self, result: ctranslate2.models.WhisperGenerationResult, max_tokens: int) -> Reading:
         ids = result.sequences_ids[0]
         timed = bool(ids) and ids[-1] >= self._first_timestamp
+        tokens: list[int] = []
+        breaks = []
+        for token in ids:
+            if token < self._end_of_text:
+                tokens.append(token)
+            elif token >= self._first_timestamp:
+                breaks.append((len(tokens), (token - self._first_timestamp) * _TIMESTAMP_SAMPLES))
         return Reading(
-            tokens=tuple(token for token in ids if token < self._end_of_text),
+            tokens=tuple(tokens),
             mean_logprob=result.scores[0],
             no_speech_probability=result.no_speech_prob,
             ran_out_of_tokens=len(ids) >= max_tokens,
-            end_sample=(ids[-1] - self._first_timestamp) * _TIMESTAMP_SAMPLES if timed else None,
+            end_sample=breaks[-1][1] if timed else None,
+            breaks=tuple(breaks),
         )
 
     def _ids(self, *names: str) -> list[int]:

@@ -1,5 +1,8 @@
 """Options that a gRPC client and its server must agree on."""
 
+# The header by which a recogniser says that a file has a place.
+ADMITTED = ("x-admitted", "1")
+
 _MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 # A backend that is frozen, or cut off, is given up on after these two together. gRPC's own threads answer the pings, so
 # a busy event loop does not delay them.

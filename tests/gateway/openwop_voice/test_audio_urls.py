@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 import soundfile
 
+from myra_gateway.ports.audio.encoding import encode
 from myra_gateway.pure.limits import Limits
 from myra_gateway.wires.http.errors import Refusal
-from myra_gateway.wires.openwop.audio_files import FORMATS, decode, encode
+from myra_gateway.wires.openwop.audio_files import FORMATS, decode
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_URGENT
 from tests.support.gateway import until
 from tests.support.voice_host import Caller, refusal

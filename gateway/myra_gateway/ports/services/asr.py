@@ -1,13 +1,15 @@
-"""Finds a recogniser with room for a stream."""
+"""Finds a recogniser with room for a stream or a file."""
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
 
 import grpc
 import structlog
 
 from myra_gateway.ports import metrics
+from myra_gateway.ports.services.asr_file import AsrFile
 from myra_gateway.ports.services.asr_stream import AsrStream, configure_for
 from myra_gateway.ports.services.channel import is_serving, request_metadata
 from myra_gateway.pure.codes import Close, SessionError
@@ -15,6 +17,8 @@ from myra_gateway.pure.dialogue import Policy
 from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 
 log = structlog.get_logger()
+
+T = TypeVar("T")
 
 _DIAL_S = 3
 # One address may stand for many backends, and each attempt on it goes to the next of them.
@@ -32,12 +36,19 @@ class Asr:
 
     async def open(self, policy: Policy) -> AsrStream:
         configure = configure_for(policy)
+        return await self._first_with_room(lambda channel: _dial(channel, configure))
+
+    async def open_file(self, language: str, prompt: str) -> AsrFile:
+        return await self._first_with_room(lambda channel: AsrFile.dial(channel, language, prompt))
+
+    async def _first_with_room(self, dial: Callable[[grpc.aio.Channel], Awaitable[T]]) -> T:
         channels = list(self._channels)
         self._channels.rotate(-1)
         refusal, faults_left = Close.UNAVAILABLE, max(len(channels), _LEAST_ATTEMPTS)
         for attempt in range(max(len(channels), _ATTEMPTS_WHILE_FULL)):
             try:
-                stream = await _dial(channels[attempt % len(channels)], configure)
+                async with asyncio.timeout(_DIAL_S):
+                    stream = await dial(channels[attempt % len(channels)])
             except (grpc.aio.AioRpcError, TimeoutError, ConnectionError) as error:
                 status = error.code() if isinstance(error, grpc.aio.AioRpcError) else grpc.StatusCode.UNAVAILABLE
                 if status is grpc.StatusCode.RESOURCE_EXHAUSTED:
@@ -57,9 +68,8 @@ class Asr:
 async def _dial(channel: grpc.aio.Channel, configure: asr_pb2.Configure) -> AsrStream:
     call = asr_pb2_grpc.AsrStub(channel).Stream(metadata=request_metadata())
     try:
-        async with asyncio.timeout(_DIAL_S):
-            await AsrStream.write(call, asr_pb2.StreamRequest(configure=configure))
-            response = await call.read()
+        await AsrStream.write(call, asr_pb2.StreamRequest(configure=configure))
+        response = await call.read()
         if not isinstance(response, asr_pb2.StreamResponse) or not response.HasField("ready"):
             raise ConnectionError
     except BaseException:

@@ -1,6 +1,7 @@
 """The synthesiser."""
 
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import grpc
 import structlog
@@ -28,6 +29,20 @@ class Voice:
     language: str
     sample_rate: int
 
+    @property
+    def id(self) -> str:
+        """An operator may have named it by its path."""
+        return PurePath(self.name).name.removesuffix(".onnx")
+
+
+@dataclass(frozen=True)
+class Voicing:
+    """For an answer in PCM. With no voice named, it is the language's."""
+
+    sample_rate: int
+    voice: str | None = None
+    speed: float = 1
+
 
 class Tts:
     def __init__(self, channel: grpc.aio.Channel) -> None:
@@ -43,13 +58,18 @@ class Tts:
     async def is_serving(self) -> bool:
         return await is_serving(self._channel)
 
-    async def speak(self, text: str, language: str, *, urgent: bool) -> Speech:
+    async def speak(self, text: str, language: str, *, urgent: bool, voicing: Voicing | None = None) -> Speech:
         request = tts_pb2.SynthesizeRequest(
             text=text,
             language=language,
             format=tts_pb2.AUDIO_FORMAT_MP3,
             priority=PRIORITY_URGENT if urgent else PRIORITY_NORMAL,
         )
+        if voicing:
+            request.format = tts_pb2.AUDIO_FORMAT_PCM_S16LE
+            request.sample_rate, request.speed = voicing.sample_rate, voicing.speed
+            if voicing.voice:
+                request.voice = voicing.voice
         return await self._speech(request)
 
     async def pcm(self, text: str, voice: Voice, speed: float = 1) -> Speech:

@@ -22,13 +22,18 @@ class AudioSocket:
         self._limits = limits
         self._received = 0
 
-    async def receive(self) -> str | bytes:
+    async def message(self) -> Message:
+        """The next, unchecked."""
         self._received += 1
         if self._received % _FRAMES_BETWEEN_YIELDS == 0:
             await asyncio.sleep(0)
         message = await self._socket.receive()
         if message["type"] == "websocket.disconnect":
             raise SessionError(Close.HUNG_UP)
+        return message
+
+    async def receive(self) -> str | bytes:
+        message = await self.message()
         frame: str | bytes = message["text"] if "text" in message else message["bytes"]
         # The size comes first, because browsers fragment large messages by themselves.
         if isinstance(frame, bytes) and len(frame) > self._limits.frame_bytes:

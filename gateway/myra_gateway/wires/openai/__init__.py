@@ -2,11 +2,19 @@
 
 from fastapi import APIRouter
 
-from myra_gateway.wires.openai import chat, models
+from myra_gateway.pure.limits import Limits
+from myra_gateway.wires.openai import audio, chat, models, realtime
+from myra_gateway.wires.openai.audio.upload import largest_body_bytes
 from myra_gateway.wires.openai.errors import PATHS, error_body
 
-__all__ = ["PATHS", "error_body", "router"]
+__all__ = ["PATHS", "error_body", "largest_bodies", "router"]
 
 router = APIRouter(prefix="/v1", tags=["openai"])
+router.include_router(audio.router)
 router.include_router(chat.router)
 router.include_router(models.router)
+router.include_router(realtime.router)
+
+
+def largest_bodies(limits: Limits) -> dict[str, int]:
+    return {"/v1/chat/completions": limits.chat_body_bytes, "/v1/audio/transcriptions": largest_body_bytes(limits)}

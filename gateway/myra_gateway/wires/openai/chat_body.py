@@ -1,6 +1,5 @@
 """The body of a chat request, and what it asks of the model."""
 
-import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
@@ -8,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from myra_gateway.ports.services.llm_request import Line, Request, Sampling, ToolCall, ToolOffer, ToolResult, ToolUse
 from myra_gateway.ports.store.records import Author
 from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.openai.options import honoured
 
 # These are about accounting, caching or speed, and never change an answer.
 _IGNORED = frozenset({"user", "safety_identifier", "metadata", "store", "service_tier", "prediction"}) | {
@@ -135,18 +135,7 @@ class ChatBody(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _only_what_is_honoured(cls, body: Any) -> Any:
-        if not isinstance(body, dict):
-            raise ValueError("It must be an object, sent as application/json")
-        try:
-            json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
-        except (ValueError, RecursionError):
-            raise ValueError("It holds NaN, Infinity or half a surrogate pair, or is nested too deeply") from None
-        given = {name: value for name, value in body.items() if value is not None}
-        for name, value in given.items():
-            if name not in cls.model_fields and name not in _IGNORED and value != _NEUTRAL.get(name):
-                but = f" with any value but {json.dumps(_NEUTRAL[name])}" if name in _NEUTRAL else ""
-                raise Refusal(400, "unsupported_parameter", f"{name[:100]} is not supported{but}.", field=name[:100])
-        return given
+        return honoured(body, cls.model_fields.keys() | _IGNORED, _NEUTRAL)
 
     def request(self, cache_salt: str, *, local_only: bool) -> Request:
         if all(message.role != "user" for message in self.messages):

@@ -1,6 +1,7 @@
 """The work that this replica does for callers. Each piece is a run, and may outlive the request that began it."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID
@@ -17,9 +18,10 @@ from myra_gateway.pure.runs import Failure, Workflow
 from myra_gateway.session import Resources
 from myra_gateway.session.runs import RunLog
 from myra_gateway.session.streams import Stream
+from myra_gateway.wires.http.allowance import Allowance
 from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.http.gates import refusal_of
 from myra_gateway.wires.http.hang_up import unless_hung_up
-from myra_gateway.wires.openwop.gates import refusal_of
 
 if TYPE_CHECKING:
     from myra_gateway.wires.openwop.transcription.live_stream import LiveStream
@@ -31,17 +33,18 @@ Work = Callable[[RunLog], Awaitable[Result]]
 
 
 class Calls:
-    def __init__(self) -> None:
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance = allowance
         self.streams: dict[UUID, LiveStream] = {}
         self.seam_sessions = asyncio.Lock()
-        self._running: set[Call] = set()
+        self._running: dict[Call, contextlib.ExitStack] = {}
 
     def start(self, resources: Resources, caller: Principal, workflow: Workflow, work: Work) -> "Call":
-        if sum(call.user_id == caller.user_id for call in self._running) >= resources.limits.calls_at_once:
-            raise Refusal(429, "too_many_calls", f"A user may have {resources.limits.calls_at_once} calls at once.")
-        call = Call(resources, caller, workflow, work)
-        self._running.add(call)
-        call.task.add_done_callback(lambda _: self._running.discard(call))
+        with contextlib.ExitStack() as place:
+            place.enter_context(self._allowance.call(caller.user_id))
+            call = Call(resources, caller, workflow, work)
+            self._running[call] = place.pop_all()
+        call.task.add_done_callback(lambda _: self._running.pop(call).close())
         return call
 
 
@@ -49,7 +52,6 @@ class Call:
     """Like a socket, it holds up a drain, and ends with a shutdown or with its caller's access."""
 
     def __init__(self, resources: Resources, caller: Principal, workflow: Workflow, work: Work) -> None:
-        self.user_id = caller.user_id
         self.log = resources.runs.open(caller, None, lambda: self._stop(Close.CANCELLED), workflow)
         self._stopped_by: Close | None = None
         self.task = asyncio.create_task(

@@ -363,12 +363,17 @@ class Transcript(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     START_SAMPLE_FIELD_NUMBER: _builtins.int
     END_SAMPLE_FIELD_NUMBER: _builtins.int
+    READING_FIELD_NUMBER: _builtins.int
     utterance_id: _builtins.int
     text: _builtins.str
     language: _builtins.str
     """Always set. A Final whose language is not among the expected ones was speech, even if its text is empty."""
     start_sample: _builtins.int
     end_sample: _builtins.int
+    @_builtins.property
+    def reading(self) -> Global___Reading:
+        """Only for a file."""
+
     def __init__(
         self,
         *,
@@ -377,14 +382,43 @@ class Transcript(_message.Message):
         language: _builtins.str = ...,
         start_sample: _builtins.int = ...,
         end_sample: _builtins.int = ...,
+        reading: Global___Reading | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reading", b"reading"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_sample", b"end_sample", "language", b"language", "start_sample", b"start_sample", "text", b"text", "utterance_id", b"utterance_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_sample", b"end_sample", "language", b"language", "reading", b"reading", "start_sample", b"start_sample", "text", b"text", "utterance_id", b"utterance_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Transcript: _TypeAlias = Transcript  # noqa: Y015
+
+@_typing.final
+class Reading(_message.Message):
+    """The text as Whisper wrote it, and how sure it was."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKENS_FIELD_NUMBER: _builtins.int
+    MEAN_LOGPROB_FIELD_NUMBER: _builtins.int
+    NO_SPEECH_PROBABILITY_FIELD_NUMBER: _builtins.int
+    mean_logprob: _builtins.float
+    no_speech_probability: _builtins.float
+    @_builtins.property
+    def tokens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        tokens: _abc.Iterable[_builtins.int] | None = ...,
+        mean_logprob: _builtins.float = ...,
+        no_speech_probability: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mean_logprob", b"mean_logprob", "no_speech_probability", b"no_speech_probability", "tokens", b"tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Reading: _TypeAlias = Reading  # noqa: Y015
 
 @_typing.final
 class NoWords(_message.Message):

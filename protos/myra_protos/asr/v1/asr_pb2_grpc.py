@@ -72,7 +72,9 @@ class AsrServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Transcribe(self, request_iterator, context):
-        """A whole recording in; timed segments out, at background priority.
+        """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
+
+        The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

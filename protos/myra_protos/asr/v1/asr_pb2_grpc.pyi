@@ -50,7 +50,10 @@ class AsrStub:
     Flush and wait for Flushed first.
     """
     Transcribe: _grpc.StreamStreamMultiCallable[_asr_pb2.TranscribeRequest, _asr_pb2.TranscribeResponse]
-    """A whole recording in; timed segments out, at background priority."""
+    """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
+
+    The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
+    """
 
 @_typing.type_check_only
 class AsrAsyncStub(AsrStub):
@@ -74,7 +77,10 @@ class AsrAsyncStub(AsrStub):
     Flush and wait for Flushed first.
     """
     Transcribe: _aio.StreamStreamMultiCallable[_asr_pb2.TranscribeRequest, _asr_pb2.TranscribeResponse]  # type: ignore[assignment]
-    """A whole recording in; timed segments out, at background priority."""
+    """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
+
+    The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
+    """
 
 class AsrServicer(metaclass=_abc_1.ABCMeta):
     """Speech recognition. Audio is 16 kHz mono, signed 16-bit little-endian. A position counts samples from the start of
@@ -107,6 +113,9 @@ class AsrServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_asr_pb2.TranscribeRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_asr_pb2.TranscribeResponse], _abc.AsyncIterator[_asr_pb2.TranscribeResponse]]:
-        """A whole recording in; timed segments out, at background priority."""
+        """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
+
+        The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
+        """
 
 def add_AsrServicer_to_server(servicer: AsrServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -16,13 +16,14 @@ from myra_gateway.session import Resources, Session
 from myra_gateway.session.runs import RunLog
 from myra_gateway.wires.http.callers import Shared
 from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.http.gates import refusal_of
 from myra_gateway.wires.http.hang_up import unless_hung_up
+from myra_gateway.wires.http.speaking import say, voices
 from myra_gateway.wires.openwop.bodies import Synthesis, Transcription, Tuning
 from myra_gateway.wires.openwop.calls import Here, Result
-from myra_gateway.wires.openwop.gates import MaySynthesise, MayTranscribe, refusal_of
+from myra_gateway.wires.openwop.gates import MaySynthesise, MayTranscribe
 from myra_gateway.wires.openwop.seams.interrupter import Interrupter
 from myra_gateway.wires.openwop.synthesis.routes import pick_voice, synthesize
-from myra_gateway.wires.openwop.synthesis.speaker import say, voices
 from myra_gateway.wires.openwop.transcription.recording import Recording
 from myra_gateway.wires.openwop.transcription.routes import MODEL, transcribe
 from myra_gateway.wires.openwop.transcription.transcriber import run_to_its_end

@@ -5,17 +5,18 @@ from uuid import UUID
 from fastapi import APIRouter, Request, Response
 
 from myra_gateway.ports.access import Principal
+from myra_gateway.ports.audio.encoding import Format
 from myra_gateway.ports.services.tts import Voice
 from myra_gateway.ports.store.media import MEDIA_PATH
-from myra_gateway.pure.limits import LANGUAGES
 from myra_gateway.pure.runs import Workflow
 from myra_gateway.wires.http.callers import Caller, Shared
 from myra_gateway.wires.http.errors import Refusal, not_found
-from myra_gateway.wires.openwop.audio_files import FORMATS, Format
+from myra_gateway.wires.http.speaking import usual_language, voices
+from myra_gateway.wires.openwop.audio_files import FORMATS
 from myra_gateway.wires.openwop.bodies import Synthesis
 from myra_gateway.wires.openwop.calls import Here
 from myra_gateway.wires.openwop.gates import MaySynthesise
-from myra_gateway.wires.openwop.synthesis.speaker import Speaker, failed, id_of, voices
+from myra_gateway.wires.openwop.synthesis.speaker import Speaker, failed
 
 MODEL = "piper"
 VOICES_PATH = "/v1/host/voice/voices"
@@ -39,7 +40,7 @@ async def synthesize(
 
 @router.get(VOICES_PATH)
 async def list_voices(_: MaySynthesise, resources: Shared) -> dict[str, list[dict[str, str]]]:
-    return {"voices": [{"voiceId": id_of(each), "languageCode": each.language} for each in await voices(resources)]}
+    return {"voices": [{"voiceId": each.id, "languageCode": each.language} for each in await voices(resources)]}
 
 
 @router.get(MEDIA_PATH + "/{media_id}")
@@ -59,11 +60,11 @@ def _format(order: Synthesis) -> Format:
 
 
 def pick_voice(voice_id: str, language: str | None, caller: Principal, loaded: list[Voice]) -> Voice:
-    usual = caller.dictation_language if caller.dictation_language in LANGUAGES else LANGUAGES[0]
+    usual = usual_language(caller)
     if voice_id == "default" or voice_id.startswith("host:"):
         fitting = [voice for voice in loaded if voice.language == (language or usual)]
     else:
-        fitting = [voice for voice in loaded if id_of(voice) == voice_id and language in (None, voice.language)]
+        fitting = [voice for voice in loaded if voice.id == voice_id and language in (None, voice.language)]
     if not fitting:
         raise failed("voice_not_found", f"No such voice is loaded for the language. {VOICES_PATH} lists the others.")
     return max(fitting, key=lambda voice: voice.language == usual)

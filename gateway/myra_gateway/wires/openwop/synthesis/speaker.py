@@ -2,22 +2,20 @@
 
 import asyncio
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Any
 from uuid import uuid4
 
 from myra_gateway.ports.access import Principal
-from myra_gateway.ports.services.tts import Speech, Voice
+from myra_gateway.ports.audio.encoding import Format, encode
+from myra_gateway.ports.services.tts import Voice
 from myra_gateway.ports.store.media import media_url
-from myra_gateway.ports.store.requests import Request
-from myra_gateway.pure.codes import AnswerCode, AnswerError
-from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES
+from myra_gateway.pure.limits import SAMPLE_BYTES
 from myra_gateway.pure.runs import EventType
-from myra_gateway.pure.speakable import Sentence, Splitter
 from myra_gateway.session import Resources
 from myra_gateway.session.runs import RunLog
 from myra_gateway.wires.http.errors import Refusal
-from myra_gateway.wires.openwop.audio_files import Format, encode
+from myra_gateway.wires.http.metering import metered
+from myra_gateway.wires.http.speaking import say, sentences_of
 from myra_gateway.wires.openwop.bodies import Synthesis
 
 
@@ -30,31 +28,22 @@ class Speaker:
     format: Format
 
     async def speak(self, log: RunLog) -> dict[str, Any]:
-        pcm, outcome = bytearray(), "cancelled"
-        try:
-            await self._speak_into(pcm, log)
-            url = await self._keep(bytes(pcm), log)
-            outcome = "ok"
-        except Refusal as refusal:
-            outcome = refusal.code
-            raise
-        except asyncio.CancelledError:
-            log.emit(EventType.CANCELLED, {"atMs": round(1000 * self._seconds(pcm)), "reason": "explicit"})
-            raise
-        finally:
-            used = Request(
-                tenant_id=self.caller.tenant_id,
-                user_id=self.caller.user_id,
-                kind="synthesised",
-                outcome=outcome,
-                spoken_s=self._seconds(pcm),
-            )
-            self.resources.store.requests.record(used)
+        pcm = bytearray()
+        with metered(self.resources, self.caller, "synthesised") as used:
+            try:
+                await self._speak_into(pcm, log)
+                url = await self._keep(bytes(pcm), log)
+            except asyncio.CancelledError:
+                log.emit(EventType.CANCELLED, {"atMs": round(1000 * self._seconds(pcm)), "reason": "explicit"})
+                raise
+            finally:
+                used.spoken_s = self._seconds(pcm)
         audio = {"url": url, "mimeType": self.format.mime_type, "voiceId": self.order.voice_id}
         return {"audio": audio | {"durationSeconds": round(self._seconds(pcm), 3)}}
 
     async def _speak_into(self, pcm: bytearray, log: RunLog) -> None:
-        clauses, limit_s = await asyncio.to_thread(self._clauses), self.resources.limits.file_s
+        text, limit_s = self.order.text, self.resources.limits.file_s
+        clauses = await asyncio.to_thread(sentences_of, text, self.voice.language, clause_first=bool(self.order.stream))
         for seq, clause in enumerate(clauses):
             speech = await say(self.resources, clause.spoken, self.voice, self.order.speed or 1)
             pcm += speech.audio
@@ -68,10 +57,6 @@ class Speaker:
         if not pcm:
             raise failed("nothing_to_say", "The text holds nothing that can be spoken.")
 
-    def _clauses(self) -> list[Sentence]:
-        splitter = Splitter(self.voice.language, clause_first=bool(self.order.stream), keeps_sources=True)
-        return [*splitter.feed(self.order.text), *splitter.finish()]
-
     async def _keep(self, pcm: bytes, log: RunLog) -> str:
         file, media_id = await asyncio.to_thread(encode, pcm, self.voice.sample_rate, self.format), uuid4()
         if not await self.resources.store.media.put(
@@ -84,29 +69,5 @@ class Speaker:
         return len(pcm) / SAMPLE_BYTES / self.voice.sample_rate
 
 
-async def say(resources: Resources, text: str, voice: Voice, speed: float = 1) -> Speech:
-    try:
-        return await resources.tts.pcm(text, voice, speed)
-    except AnswerError as error:
-        raise _unavailable(error) from None
-
-
-async def voices(resources: Resources) -> list[Voice]:
-    try:
-        return [voice for voice in await resources.tts.voices() if voice.language in LANGUAGES]
-    except AnswerError as error:
-        raise _unavailable(error) from None
-
-
-def id_of(voice: Voice) -> str:
-    """An operator may have named it by its path."""
-    return PurePath(voice.name).name.removesuffix(".onnx")
-
-
 def failed(reason: str, message: str, status: int = 400) -> Refusal:
     return Refusal(status, "speech_synthesis_failed", message, details={"reason": reason})
-
-
-def _unavailable(error: AnswerError) -> Refusal:
-    fault = "is at capacity" if error.code is AnswerCode.SPEECH_BUSY else "failed, or cannot be reached"
-    return Refusal(503, "provider_unavailable", f"The speech service {fault}. Try again shortly.")

@@ -13,8 +13,8 @@ from myra_gateway.session import Resources, Session
 from myra_gateway.session.outbox import Event
 from myra_gateway.session.runs import RunLog
 from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.http.gates import refusal_of
 from myra_gateway.wires.openwop.bodies import Tuning
-from myra_gateway.wires.openwop.gates import refusal_of
 from myra_gateway.wires.openwop.transcription.transcriber import Transcriber, result_of
 
 _PIECE_BYTES = samples(500) * SAMPLE_BYTES

@@ -15,13 +15,14 @@ from myra_gateway.session import Resources
 from myra_gateway.session.runs import RunLog
 from myra_gateway.session.runs.watchers import TooManyWatchers
 from myra_gateway.wires.http.callers import Shared
+from myra_gateway.wires.http.gates import refusal_of
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.openwop.audio_files import decode
 from myra_gateway.wires.openwop.bodies import Transcription
 from myra_gateway.wires.openwop.calls import Here, Result
 from myra_gateway.wires.openwop.errors import too_many_watchers
 from myra_gateway.wires.openwop.forwarding import forward
-from myra_gateway.wires.openwop.gates import MayTranscribe, refusal_of
+from myra_gateway.wires.openwop.gates import MayTranscribe
 from myra_gateway.wires.openwop.transcription.audio_url import read_url
 from myra_gateway.wires.openwop.transcription.handles import refusal_without_holder, run_of
 from myra_gateway.wires.openwop.transcription.recording import Recording

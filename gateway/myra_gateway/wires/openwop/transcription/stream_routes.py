@@ -13,10 +13,11 @@ from myra_gateway.session.streams import Stream
 from myra_gateway.wires.http.audio_socket import AudioSocket
 from myra_gateway.wires.http.callers import Caller, Shared, Writer, check_origin
 from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.http.gates import refusal_of
 from myra_gateway.wires.openwop.bodies import Tuning
 from myra_gateway.wires.openwop.calls import Calls, Here
 from myra_gateway.wires.openwop.forwarding import forward, forward_socket
-from myra_gateway.wires.openwop.gates import MayTranscribe, refusal_of
+from myra_gateway.wires.openwop.gates import MayTranscribe
 from myra_gateway.wires.openwop.transcription.handles import (
     STREAMS_PATH,
     describe,

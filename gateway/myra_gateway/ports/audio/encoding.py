@@ -1,0 +1,94 @@
+"""Mono PCM to a file, whole or as it comes."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import av
+
+from myra_gateway.pure.limits import SAMPLE_BYTES
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    mime_type: str
+    codec: str
+    container: str
+
+
+MP3 = Format("mp3", "audio/mpeg", "libmp3lame", "mp3")
+WAV = Format("wav", "audio/wav", "pcm_s16le", "wav")
+FORMATS = (
+    MP3,
+    WAV,
+    Format("pcm", "audio/pcm", "pcm_s16le", "s16le"),
+    Format("opus", "audio/ogg", "libopus", "ogg"),
+    Format("flac", "audio/flac", "flac", "flac"),
+    Format("aac", "audio/aac", "aac", "adts"),
+)
+_BIT_RATE = 64_000
+# Without the encoder's name a WAV has the 44-byte header that simple players skip. An Ogg page is held back until the
+# next is full, and the default is a second.
+_OPTIONS = {"fflags": "+bitexact", "flush_packets": "1", "page_duration": "100000"}
+
+
+def encode(pcm: bytes, sample_rate: int, wanted: Format) -> bytes:
+    """With its length in its header."""
+    file = io.BytesIO()
+    encoder = _Encoder(file, sample_rate, wanted)
+    encoder.add(pcm)
+    encoder.finish()
+    return file.getvalue()
+
+
+class GrowingFile:
+    """Each call gives the file's next bytes. Its header has gone out before its length is known, and says so."""
+
+    def __init__(self, sample_rate: int, wanted: Format) -> None:
+        self._pipe = _Pipe()
+        self._encoder = _Encoder(self._pipe, sample_rate, wanted)
+
+    def add(self, pcm: bytes) -> bytes:
+        self._encoder.add(pcm)
+        return self._pipe.take()
+
+    def finish(self) -> bytes:
+        self._encoder.finish()
+        return self._pipe.take()
+
+
+class _Pipe:
+    """It cannot seek, so FFmpeg never goes back to a header."""
+
+    def __init__(self) -> None:
+        self._written = bytearray()
+
+    def write(self, data: bytes) -> int:
+        self._written += data
+        return len(data)
+
+    def take(self) -> bytes:
+        taken, self._written = self._written, bytearray()
+        return bytes(taken)
+
+
+class _Encoder:
+    def __init__(self, file: Any, sample_rate: int, wanted: Format) -> None:
+        self._container = av.open(file, "w", format=wanted.container, container_options=dict(_OPTIONS))
+        stream = self._container.add_stream(wanted.codec, rate=sample_rate, layout="mono", bit_rate=_BIT_RATE)
+        assert isinstance(stream, av.AudioStream)
+        self._stream = stream
+        self._sample_rate = sample_rate
+        self._samples = 0
+
+    def add(self, pcm: bytes) -> None:
+        frame = av.AudioFrame("s16", "mono", len(pcm) // SAMPLE_BYTES)
+        frame.planes[0].update(pcm)
+        frame.sample_rate, frame.pts = self._sample_rate, self._samples
+        self._samples += frame.samples
+        self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode(None))
+        self._container.close()

@@ -1,0 +1,48 @@
+"""Which of our three languages a text is written in, by its commonest words and its letters."""
+
+import re
+import unicodedata
+
+from myra_gateway.pure.limits import LANGUAGES
+
+# A word of several languages stands in each, so that it decides only against the others.
+_WORDS = {
+    "en": """a about after all also am an and any are as at be been but by can could day did die do does don for from
+        get good had has hat have he hello her here him his how i if in is it just like man may me more morning my new
+        no not now of on one or our out please she so some son sorry than thank thanks that the their them then there
+        these they this time to today tomorrow up us war was we welcome were what when where which who why will with
+        would yes you your""",
+    "de": """abend aber alle alles als also am an auch auf aus bei bin bis bitte da dank danke dann das dass dein deine
+        dem den der des dich die diese dieser dir doch du ein eine einem einen einer er es gern gerne gibt gut gute
+        guten habe haben hallo hat herzlich heute hier ich ihnen ihr ihre im in ist ja jetzt kann kein keine kostet
+        leider man mein meine mich mir mit morgen nach nacht nein nicht noch nur oder schon sehr sich sie sind so tag
+        uhr um und uns vielen vom von vor war warum was welt wenn wer werden wie will willkommen wir wird wo wurde zu
+        zum zur""",
+    "fr": """a ai au aujourd aussi aux avec avez avons beaucoup bien bienvenue bon bonjour bonne bonsoir ce ces cette
+        comme comment dans de demain des deux du elle en es est et fait heures il ils je la le les leur ma mais me merci
+        mes moi mon ne non nos notre nous on ont ou oui par pas plus pour pourquoi que quel quelle qui revoir sa salut
+        se ses son sont suis sur tout tu un une va vos votre vous""",
+}
+_COMMON = {language: frozenset(words.split()) for language, words in _WORDS.items()}
+# Names and borrowed words have these too, so each counts for less than a word.
+_SPELLINGS = {
+    "en": re.compile(r"\w'(?:s|t|re|ll|ve|m)$|^wh|^th|ght|(?:ing|ly|ed)$"),
+    "de": re.compile(r"[äöüß]|sch[^o]|(?:ung|ungen|keit|heit|lich|iert)$"),
+    "fr": re.compile(r"[àâçèéêëîïôùûœ]|^(?:[cdjlmnst]|qu)'|(?:eaux?|eux|ez|ée?s?)$"),
+}
+_SPELLING_WEIGHT = 0.6
+# One odd word, such as a name, does not change the voice.
+_USUAL_WEIGHT = 0.7
+
+
+def language_of(text: str, usual: str) -> str:
+    """`usual` where the text does not tell."""
+    plain = unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    words = re.findall(r"[^\W\d_]+(?:'[^\W\d_]+)?", plain)
+
+    def score(language: str) -> float:
+        common = sum(not _COMMON[language].isdisjoint(word.split("'")) for word in words)
+        spelt = sum(bool(_SPELLINGS[language].search(word)) for word in words)
+        return common + _SPELLING_WEIGHT * spelt + _USUAL_WEIGHT * (language == usual)
+
+    return max(LANGUAGES, key=score)

@@ -1,0 +1,32 @@
+"""One row of the request log for a call that asks no model."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.store.requests import Request
+from myra_gateway.session import Resources
+from myra_gateway.wires.http.errors import as_refusal
+
+
+@dataclass
+class Used:
+    heard_s: float = 0.0
+    spoken_s: float = 0.0
+
+
+@contextlib.contextmanager
+def metered(resources: Resources, caller: Principal, kind: Literal["synthesised", "transcribed"]) -> Iterator[Used]:
+    used, outcome = Used(), "cancelled"
+    try:
+        yield used
+        outcome = "ok"
+    except Exception as error:
+        code = as_refusal(error).code
+        outcome = "aborted" if code == "hung_up" else code
+        raise
+    finally:
+        row = Request(tenant_id=caller.tenant_id, user_id=caller.user_id, kind=kind, outcome=outcome, **vars(used))
+        resources.store.requests.record(row)

@@ -1,0 +1,75 @@
+"""Text in, one audio file out, sent sentence by sentence."""
+
+import asyncio
+from dataclasses import replace
+
+from fastapi import APIRouter, Request, Response
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.ports.audio.encoding import GrowingFile, encode
+from myra_gateway.ports.services.tts import Voice
+from myra_gateway.pure.limits import SAMPLE_BYTES
+from myra_gateway.pure.text_language import language_of
+from myra_gateway.session import Resources
+from myra_gateway.wires.http.allowance import Allowed
+from myra_gateway.wires.http.callers import Shared, Writer
+from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.http.gates import entitled
+from myra_gateway.wires.http.hang_up import unless_hung_up
+from myra_gateway.wires.http.metering import Used, metered
+from myra_gateway.wires.http.speaking import say, sentences_of, usual_language, voices
+from myra_gateway.wires.openai.audio.bodies import SpeechBody
+from myra_gateway.wires.openai.audio.call import Outlet, Written, stoppable
+from myra_gateway.wires.openai.audio.language_names import NAMES
+from myra_gateway.wires.openai.voices import OPENAI_VOICES
+
+# OpenAI's, which a client of `pcm` has no header to learn.
+_SAMPLE_RATE = 24_000
+
+router = APIRouter()
+
+
+@router.post("/speech")
+async def speak(body: SpeechBody, request: Request, caller: Writer, resources: Shared, allowance: Allowed) -> Response:
+    entitled(caller, converses=True)
+    if len(body.input) > (limit := resources.limits.synthesis_characters):
+        raise Refusal(400, "content_too_long", f"input: It may have at most {limit} characters.", field="input")
+    voice = replace(_voice_for(body, caller, await voices(resources)), sample_rate=_SAMPLE_RATE)
+
+    async def work(outlet: Outlet) -> None:
+        with allowance.call(caller.user_id), metered(resources, caller, "synthesised") as used:
+            async with stoppable(resources, caller, converses=True):
+                last = await unless_hung_up(request, _speak(resources, body, voice, outlet, used))
+        await outlet.write(body.format.mime_type, last, is_last=True)
+
+    return Written(work, resources.limits.answer_s)
+
+
+def _voice_for(body: SpeechBody, caller: Principal, loaded: list[Voice]) -> Voice:
+    language = language_of(body.input, usual_language(caller))
+    if named := [voice for voice in loaded if voice.id == body.voice]:
+        return max(named, key=lambda voice: voice.language == language)
+    ours = ", ".join(dict.fromkeys(voice.id for voice in loaded)) or "none"
+    if body.voice.lower() not in OPENAI_VOICES:
+        fault = "There is no such voice. Name one of OpenAI's, such as alloy, or one that is loaded"
+    elif fitting := [voice for voice in loaded if voice.language == language]:
+        return fitting[0]
+    else:
+        fault = f"No voice is loaded for {NAMES[language].title()}. To have the text read anyway, name one that is"
+    raise Refusal(400, "voice_not_found", f"voice: {fault}: {ours}.", field="voice")
+
+
+async def _speak(resources: Resources, body: SpeechBody, voice: Voice, outlet: Outlet, used: Used) -> bytes:
+    """Gives what is left to send."""
+    sentences = await asyncio.to_thread(sentences_of, body.input, voice.language)
+    file = GrowingFile(_SAMPLE_RATE, body.format)
+    for sentence in sentences:
+        if not (pcm := (await say(resources, sentence.spoken, voice, body.speed)).audio):
+            continue
+        used.spoken_s += len(pcm) / SAMPLE_BYTES / _SAMPLE_RATE
+        if len(sentences) == 1:
+            return await asyncio.to_thread(encode, pcm, _SAMPLE_RATE, body.format)
+        await outlet.write(body.format.mime_type, await asyncio.to_thread(file.add, pcm))
+    if not outlet.is_open:
+        raise Refusal(400, "nothing_to_say", "input: It holds nothing that can be spoken.", field="input")
+    return await asyncio.to_thread(file.finish)

@@ -1,0 +1,114 @@
+"""A file in, its text out. It is decoded only as fast as the recogniser takes it."""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+
+from myra_gateway.ports.audio.decoding import AudioTooLong, UnreadableAudio, check_length, pcm_of
+from myra_gateway.ports.services.asr_file import UnknownLanguage
+from myra_gateway.pure.codes import SessionError
+from myra_gateway.pure.limits import SAMPLE_BYTES, SAMPLE_RATE, Limits
+from myra_gateway.session import Resources
+from myra_gateway.wires.http.allowance import Allowed
+from myra_gateway.wires.http.callers import Shared, Writer
+from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.http.gates import entitled, refusal_of
+from myra_gateway.wires.http.hang_up import unless_hung_up
+from myra_gateway.wires.http.metering import Used, metered
+from myra_gateway.wires.openai.audio.bodies import TranscriptionForm
+from myra_gateway.wires.openai.audio.call import Outlet, Written, stoppable
+from myra_gateway.wires.openai.audio.transcripts import EVENTS, Transcript, event
+from myra_gateway.wires.openai.audio.upload import expected_bytes, read_upload
+from myra_gateway.wires.openai.errors import error_body
+
+# A few milliseconds of decoding, whichever comes first.
+_PIECE_BYTES = 2 * SAMPLE_RATE * SAMPLE_BYTES
+_PIECE_FRAMES = 200
+
+router = APIRouter()
+
+
+@router.post("/transcriptions")
+async def transcribe(request: Request, caller: Writer, resources: Shared, allowance: Allowed) -> Response:
+    """FastAPI would read a declared form before it had looked at the token, and onto the disk."""
+    entitled(caller, converses=False)
+    limits = resources.limits
+
+    async def work(outlet: Outlet) -> None:
+        try:
+            with allowance.call(caller.user_id, expected_bytes(request, limits)), contextlib.ExitStack() as meter:
+                async with stoppable(resources, caller, converses=False):
+                    file, fields = await read_upload(request, limits)
+                    form = _checked(fields)
+                    used = meter.enter_context(metered(resources, caller, "transcribed"))
+                    last = await unless_hung_up(request, _transcribe(resources, file, form, outlet, used))
+        except Refusal as refusal:
+            if not outlet.is_open:
+                raise
+            last = EVENTS, event(error_body(refusal))
+        await outlet.write(*last, is_last=True)
+
+    return Written(work, limits.answer_s)
+
+
+def _checked(fields: dict[str, Any]) -> TranscriptionForm:
+    try:
+        return TranscriptionForm.model_validate(fields)
+    except ValidationError as error:
+        raise RequestValidationError([{**each, "loc": ("body", *each["loc"])} for each in error.errors()]) from None
+
+
+async def _transcribe(
+    resources: Resources, file: bytes, form: TranscriptionForm, outlet: Outlet, used: Used
+) -> tuple[str, bytes]:
+    """Gives what is left to send."""
+    limits, transcript = resources.limits, Transcript(form.fixed_language)
+
+    async def audio() -> AsyncIterator[bytes]:
+        frames = pcm_of(file, limits.upload_s)
+        while (pcm := await asyncio.to_thread(_piece, frames)) is not None:
+            transcript.duration_s += len(pcm) / SAMPLE_BYTES / SAMPLE_RATE
+            yield pcm
+
+    with _as_refusals(limits):
+        await asyncio.to_thread(check_length, file, limits.upload_s)
+        recogniser = await resources.asr.open_file(form.fixed_language, form.hint)
+        async with contextlib.aclosing(recogniser.segments(audio())) as segments:
+            async for segment in segments:
+                transcript.segments.append(segment)
+                used.heard_s += segment.end_s - segment.start_s
+                if form.stream:
+                    await outlet.write(EVENTS, transcript.delta())
+    return (EVENTS, transcript.done()) if form.stream else transcript.whole(form.response_format)
+
+
+def _piece(frames: Iterator[bytes]) -> bytes | None:
+    if (first := next(frames, None)) is None:
+        return None
+    piece = bytearray(first)
+    for pcm in itertools.islice(frames, _PIECE_FRAMES):
+        piece += pcm
+        if len(piece) >= _PIECE_BYTES:
+            break
+    return bytes(piece)
+
+
+@contextlib.contextmanager
+def _as_refusals(limits: Limits) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableAudio as fault:
+        raise Refusal(400, "audio_unreadable", f"file: It {fault}.", field="file") from None
+    except AudioTooLong:
+        message = f"file: It is longer than {limits.upload_s:g} seconds. Split it."
+        raise Refusal(400, "content_too_long", message, field="file") from None
+    except UnknownLanguage:
+        raise Refusal(400, "invalid_request", "language: This host's model lacks it.", field="language") from None
+    except SessionError as error:
+        raise refusal_of(error.close) from None

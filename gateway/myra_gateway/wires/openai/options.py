@@ -1,0 +1,27 @@
+"""An option that we do not support is refused by name, unless ignoring it cannot change the result."""
+
+import json
+from collections.abc import Container, Mapping
+from typing import Any
+
+from myra_gateway.wires.http.errors import Refusal
+
+
+def unsupported(name: str, but: str = "") -> Refusal:
+    return Refusal(400, "unsupported_parameter", f"{name[:100]} is not supported{but}.", field=name[:100])
+
+
+def honoured(body: Any, known: Container[str], neutral: Mapping[str, Any]) -> dict[str, Any]:
+    """The body without its nulls. `neutral` has, for some other options, the one value that asks for what happens
+    anyway."""
+    if not isinstance(body, dict):
+        raise ValueError("It must be an object, sent as application/json")
+    try:
+        json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        raise ValueError("It holds NaN, Infinity or half a surrogate pair, or is nested too deeply") from None
+    given = {name: value for name, value in body.items() if value is not None}
+    for name, value in given.items():
+        if name not in known and value != neutral.get(name):
+            raise unsupported(name, f" with any value but {json.dumps(neutral[name])}" if name in neutral else "")
+    return given

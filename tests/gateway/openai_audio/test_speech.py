@@ -1,0 +1,143 @@
+import asyncio
+import io
+import wave
+
+import av
+import grpc
+import httpx
+import pytest
+
+from myra_gateway.pure.text_language import language_of
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
+from tests.gateway.openai_audio.scene import fault, logged, pitch, tone
+from tests.support.gateway import until
+
+TWO = "Good morning. How are you?"
+
+
+def speak(audio, text=TWO, **options):
+    return audio.speech.create(**{"model": "tts-1", "voice": "alloy", "input": text} | options)
+
+
+def hold_the_second_sentence(gateway):
+    """Gives the event that lets it through, and a list that is filled when its call ends."""
+    tts, through, ended = gateway.resources.tts, asyncio.Event(), []
+    pcm = tts.pcm
+
+    async def held(text, *more):
+        if text.startswith("How"):
+            try:
+                await through.wait()
+            finally:
+                ended.append(text)
+        return await pcm(text, *more)
+
+    tts.pcm = held
+    return through, ended
+
+
+async def test_every_format_is_one_file_that_begins_before_its_text_is_spoken(start):
+    gateway, audio = await start()
+    through, _ = hold_the_second_sentence(gateway)
+    for name, container, media_type in [
+        ("mp3", "mp3", "audio/mpeg"),
+        ("wav", "wav", "audio/wav"),
+        ("opus", "ogg", "audio/ogg"),
+        ("flac", "flac", "audio/flac"),
+        ("aac", "aac", "audio/aac"),
+        ("pcm", None, "audio/pcm"),
+    ]:
+        through.clear()
+        async with speak(audio.with_streaming_response, response_format=name) as response:
+            file = b""
+            async for piece in response.iter_bytes():
+                file += piece
+                if len(file) > 5000:
+                    through.set()
+        assert response.headers["content-type"] == media_type
+        pcm, rate = file, 24000
+        if container:
+            with av.open(io.BytesIO(file)) as opened:
+                assert opened.format.name == container
+                resample = av.AudioResampler("s16", "mono", rate).resample
+                pcm = b"".join(each.to_ndarray().tobytes() for frame in opened.decode() for each in resample(frame))
+        assert (len(pcm) / 2 / rate, pitch(pcm, rate)) == (pytest.approx(3, abs=0.1), 440), name
+        if name in ("wav", "pcm"):
+            assert file[44 if container else 0 :] == 2 * tone(1.5, rate).tobytes()
+    assert await logged(gateway, "kind", "outcome", "spoken_s") == [("synthesised", "ok", 3)] * 6
+
+    with wave.open(io.BytesIO((await speak(audio, "Hello.", response_format="wav")).content)) as short:
+        assert (short.getnframes(), short.getframerate()) == (36000, 24000)
+
+
+async def test_the_voice_and_the_wording_follow_the_text(start):
+    gateway, audio = await start()
+    for text, options, voice, spoken in [
+        ("It costs **$5**.", {"speed": 2, "instructions": ""}, "en-voice", "It costs five dollars."),
+        ("Das kostet 5 €.", {"voice": "nova", "model": "gpt-4o-mini-tts"}, "de-voice", "Das kostet fünf Euro."),
+        ("It is 5.", {"voice": {"id": "de-voice"}}, "de-voice", "It is fünf."),
+    ]:
+        await speak(audio, text, **options)
+        asked = gateway.tts.requests[-1]
+        assert (asked.voice, asked.text, asked.speed) == (voice, spoken, options.get("speed", 1))
+        assert (asked.sample_rate, asked.priority) == (24000, PRIORITY_BACKGROUND)
+    await gateway.admin.patch("/me", json={"dictation_language": "de"})
+    await speak(audio, "42")
+    assert gateway.tts.requests[-1].text == "zweiundvierzig"
+
+
+@pytest.mark.parametrize(
+    ("text", "usual", "language"),
+    [
+        ("Guten Morgen!", "en", "de"),
+        ("Bonjour", "de", "fr"),
+        ("Thank you.", "fr", "en"),
+        ("Zahlung fehlgeschlagen, Karte ungültig", "en", "de"),
+        ("C’est terminé.", "en", "fr"),
+        ("Call Müller", "en", "en"),
+        ("The war was in Zürich, near a café.", "de", "en"),
+        ("Das Meeting ist im Office von Microsoft.", "en", "de"),
+        ("Okay, 12:30", "fr", "fr"),
+    ],
+)
+def test_the_language_of_a_text(text, usual, language):
+    assert language_of(text, usual) == language
+
+
+async def test_bad_input_names_its_field(start):
+    gateway, audio = await start()
+    for options, expected in [
+        ({"instructions": "Whisper it."}, (400, "unsupported_parameter", "instructions")),
+        ({"stream_format": "sse"}, (400, "unsupported_parameter", "stream_format")),
+        ({"extra_body": {"pitch": 2}}, (400, "unsupported_parameter", "pitch")),
+        ({"speed": 4.1}, (400, "invalid_request", "speed")),
+        ({"response_format": "wma"}, (400, "invalid_request", "response_format")),
+        ({"model": "whisper-1"}, (404, "model_not_found", "model")),
+        ({"voice": "hal"}, (400, "voice_not_found", "voice")),
+        ({"input": "Bonjour tout le monde."}, (400, "voice_not_found", "voice")),
+        ({"input": "a" * 5001}, (400, "content_too_long", "input")),
+        ({"input": " ... "}, (400, "nothing_to_say", "input")),
+        ({"input": None}, (400, "invalid_request", "input")),
+    ]:
+        assert await fault(speak(audio, **options)) == expected
+    await gateway.admin.patch(f"/tenants/{gateway.me['tenant_id']}", json={"voice_mode_enabled": False})
+    assert await fault(speak(audio)) == (403, "not_entitled", None)
+    assert not gateway.tts.requests
+
+
+async def test_a_hang_up_stops_the_work_and_a_fault_breaks_the_file_off(start):
+    gateway, audio = await start()
+    through, ended = hold_the_second_sentence(gateway)
+    async with speak(audio.with_streaming_response):
+        await asyncio.sleep(0)
+    await until(lambda: ended)
+    await gateway.idle()
+    assert len(gateway.tts.requests) == 1
+
+    through.set()
+    gateway.tts.clip = lambda text: grpc.StatusCode.INTERNAL if text.startswith("How") else bytes(48000)
+    with pytest.raises(httpx.RemoteProtocolError):
+        await gateway.admin.post(f"{gateway.url}/v1/audio/speech", json={"input": TWO})
+    assert await fault(speak(audio, "How are you?")) == (503, "provider_unavailable", None)
+    rows = await logged(gateway, "outcome", "spoken_s")
+    assert rows == [("aborted", 1.5), ("provider_unavailable", 1), ("provider_unavailable", 0)]
