@@ -10,6 +10,10 @@ from openai.types.audio import TranscriptionVerbose
 
 from myra_bench.asr import plain_words
 from myra_bench.recordings import load_recordings
+from tests.e2e.realtime import (  # noqa: F401
+    test_pipecats_realtime_service_holds_a_conversation,
+    test_the_sdk_holds_a_spoken_conversation_with_an_interruption,
+)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Messages in, guarded text out. Knows no audio."""
 
 from myra_gateway.chat.backing import AccessWithdrawn, cache_salt
+from myra_gateway.chat.brief import Brief
 from myra_gateway.chat.history import HistoryWindow
 from myra_gateway.chat.path import Chat
 from myra_gateway.chat.persona import VOICE_LANGUAGES
@@ -14,6 +15,7 @@ from myra_gateway.chat.toolbox import MayNotAct
 __all__ = [
     "VOICE_LANGUAGES",
     "AccessWithdrawn",
+    "Brief",
     "Chat",
     "Flush",
     "HistoryWindow",

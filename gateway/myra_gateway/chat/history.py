@@ -1,10 +1,10 @@
 """What the model is shown of a conversation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
-from myra_gateway.ports.services.llm_request import Line
+from myra_gateway.ports.services.llm_request import Line, ToolResult
 from myra_gateway.ports.store.records import Author, Message
 from myra_gateway.pure.dialogue.effects import Question
 
@@ -29,6 +29,31 @@ class HistoryWindow:
             lines.pop()
         runs = groupby(reversed(lines), key=lambda line: line.author)
         return [Line(author, "\n".join(line.text for line in run)) for author, run in runs]
+
+    def fit(self, given: Sequence[Line | ToolResult], cue: str) -> list[Line | ToolResult]:
+        """The same for a client's own lines. `cue` speaks for the user where the client has given them no word."""
+        lines = list(given)
+        if not lines or _is_by(lines[-1], Author.ASSISTANT):
+            lines.append(Line(Author.USER, cue))
+        if not _is_by(lines[0], Author.USER):
+            lines.insert(0, Line(Author.USER, cue))
+        first, room_bytes = None, self.max_bytes
+        for index in reversed(range(len(lines))):
+            room_bytes -= len(lines[index].text.encode())
+            if first is not None and (room_bytes < 0 or len(lines) - index > self.max_messages):
+                break
+            if _is_by(lines[index], Author.USER):
+                first = index
+        fitted: list[Line | ToolResult] = []
+        for line in lines[first:]:
+            if fitted and isinstance(line, Line) and _is_by(fitted[-1], line.author):
+                line = replace(line, text=f"{fitted.pop().text}\n{line.text}".strip())
+            fitted.append(line)
+        return fitted
+
+
+def _is_by(line: Line | ToolResult, author: Author) -> bool:
+    return isinstance(line, Line) and line.author is author
 
 
 def _in_dialogue_order(stored: Sequence[Message]) -> list[Message]:

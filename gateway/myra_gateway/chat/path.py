@@ -3,6 +3,7 @@
 from uuid import uuid4
 
 from myra_gateway.chat.backing import Backing
+from myra_gateway.chat.brief import Brief
 from myra_gateway.chat.history import HistoryWindow
 from myra_gateway.chat.requested import Marks, RequestedReply
 from myra_gateway.chat.spoken import SpokenReply, Thread
@@ -21,16 +22,16 @@ class Chat:
         self._backing = Backing(store, llm, tools, limits)
         self._window = window
 
-    def spoken(self, thread: Thread, question: Question, may_act: MayAct) -> SpokenReply:
-        return SpokenReply(self._backing, self._window, thread, question, may_act)
+    def spoken(self, thread: Thread, question: Question, may_act: MayAct, brief: Brief | None = None) -> SpokenReply:
+        return SpokenReply(self._backing, self._window, thread, question, may_act, brief)
 
     def requested(self, user: Principal, request: Request, marks: Marks) -> RequestedReply:
         """With no model in the request, it is the conversation's, or else the tenant's first."""
         return RequestedReply(self._backing, user, request, marks)
 
-    async def prepare(self, thread: Thread, language: str) -> None:
+    async def prepare(self, thread: Thread, language: str, brief: Brief | None = None) -> None:
         """Has the model read the conversation while nobody waits, so a long one is answered as soon as a new one."""
-        await self.spoken(thread, Question(uuid4(), "", language), _never).read_ahead()
+        await self.spoken(thread, Question(uuid4(), "", language), _never, brief).read_ahead()
 
     async def models(self, user: Principal) -> list[Model]:
         tenant = await self._backing.store.tenants.get(user.tenant_id)

@@ -39,6 +39,9 @@ _SPOKEN = {
 }
 _TYPED_CHARACTER = "You are Myra, a friendly assistant."
 
+# A model speaks only after the user, and a client may ask it to speak first, or twice.
+CUES = {"de": "Du bist dran.", "en": "Go ahead.", "fr": "À toi."}
+
 VOICE_LANGUAGES = tuple(_SPOKEN)
 
 

@@ -10,7 +10,6 @@ from myra_gateway.chat.rounds import Rounds
 from myra_gateway.chat.routing import Turn
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.briefing import Briefing
-from myra_gateway.ports.services.llm_reply import Fault, LlmError
 from myra_gateway.ports.services.llm_request import Line, Request, ToolResult
 from myra_gateway.ports.store.records import Author, Message
 
@@ -48,9 +47,7 @@ class RequestedReply(Reply):
         briefing.check_writable()
         route = await self._route(briefing, request.model or briefing.model)
         if request.tools:
-            if not route.models[0].calls_tools:
-                raise LlmError(Fault.INVALID, "tools: This model cannot call tools.")
-            route = replace(route, models=tuple(model for model in route.models if model.calls_tools))
+            route = route.with_tools()
         if conversation_id and not self.turn_id:
             self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id)
         system = system_prompt(self._voice_language, briefing.persona, briefing.memories, request.system)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
 from myra_gateway.ports.services.llm import Model
+from myra_gateway.ports.services.llm_reply import Fault, LlmError
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 
 
@@ -33,6 +34,12 @@ class Route:
 
     models: tuple[Model, ...]
     local_only: bool
+
+    def with_tools(self) -> "Route":
+        """For a caller that brings its own."""
+        if not self.models[0].calls_tools:
+            raise LlmError(Fault.INVALID, "tools: This model cannot call tools.")
+        return Route(tuple(model for model in self.models if model.calls_tools), self.local_only)
 
 
 def route(

@@ -1,4 +1,7 @@
-"""The answer to a turn of a voice session. Its history is the stored conversation, and its faults are answer codes."""
+"""The answer to a turn of a voice session. Its faults are answer codes.
+
+Its history is the stored conversation, or a client's brief, which can hold calls and their results.
+"""
 
 import contextlib
 from collections.abc import AsyncGenerator, Iterator
@@ -8,15 +11,17 @@ from uuid import UUID
 import structlog
 
 from myra_gateway.chat.backing import Backing, cache_salt
+from myra_gateway.chat.brief import Brief
 from myra_gateway.chat.history import HistoryWindow
-from myra_gateway.chat.persona import system_prompt
+from myra_gateway.chat.persona import CUES, system_prompt
 from myra_gateway.chat.reply import Reply
 from myra_gateway.chat.rounds import Flush, Rounds
 from myra_gateway.chat.routing import Route, Turn
-from myra_gateway.chat.toolbox import MayAct
+from myra_gateway.chat.toolbox import MayAct, MayNotAct
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.briefing import Briefing
-from myra_gateway.ports.services.llm_request import Request
+from myra_gateway.ports.services.llm_reply import Finish
+from myra_gateway.ports.services.llm_request import Request, Sampling, ToolCall
 from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.dialogue.effects import Question
@@ -34,9 +39,17 @@ class Thread:
 
 class SpokenReply(Reply):
     def __init__(
-        self, backing: Backing, window: HistoryWindow, thread: Thread, question: Question, may_act: MayAct
+        self,
+        backing: Backing,
+        window: HistoryWindow,
+        thread: Thread,
+        question: Question,
+        may_act: MayAct,
+        brief: Brief | None = None,
     ) -> None:
-        super().__init__(backing, thread.principal, thread.conversation_id, question.message_id, Turn.SPOKEN)
+        turn_id = brief.turn_id if brief else question.message_id
+        super().__init__(backing, thread.principal, thread.conversation_id, turn_id, Turn.SPOKEN)
+        self._brief = brief
         self._window = window
         self._thread = thread
         self._question = question
@@ -54,6 +67,16 @@ class SpokenReply(Reply):
             async for event in events:
                 if isinstance(event, str | Flush):
                     yield event
+        if self.calls:
+            yield Flush()
+            # The client's tools are deeds too, so they wait for the same floor as the operator's.
+            if not await self._may_act():
+                raise MayNotAct
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        """Of the client's tools, once the model has finished. One that was cut off may have meant other arguments."""
+        return self.calls_for_caller if self.finish is Finish.TOOL_CALLS else []
 
     async def keep(self, text: str, *, partial: bool) -> UUID | None:
         with _as_answer_errors():
@@ -80,11 +103,13 @@ class SpokenReply(Reply):
 
     async def _request(self) -> tuple[Briefing, Route, Request]:
         with _as_answer_errors():
-            briefing = await self._backing.briefing(self._user, self._conversation_id, self._window.max_messages)
+            last = 0 if self._brief else self._window.max_messages
+            briefing = await self._backing.briefing(self._user, self._conversation_id, last)
             if not briefing.is_owned:
                 raise AnswerError(AnswerCode.CONVERSATION_NOT_OWNED)
             briefing.check_writable()
-        route = await self._route(briefing, briefing.model)
+        brief = self._brief
+        route = await self._route(briefing, brief.model if brief and brief.model in briefing.models else briefing.model)
         request = Request(
             model=route.models[0].name,
             system=system_prompt(self._question.language, briefing.persona, briefing.memories),
@@ -94,7 +119,23 @@ class SpokenReply(Reply):
             local_only=True,
             urgent=True,
         )
-        return briefing, route, request
+        if brief is None:
+            return briefing, route, request
+        return briefing, route.with_tools() if brief.tools else route, self._as_briefed(request, briefing, brief)
+
+    def _as_briefed(self, request: Request, briefing: Briefing, brief: Brief) -> Request:
+        language = self._question.language
+        voice_language = language if brief.is_spoken else None
+        return replace(
+            request,
+            system=system_prompt(voice_language, briefing.persona, briefing.memories, brief.instructions),
+            personal_system=request.personal_system or bool(brief.instructions),
+            lines=self._window.fit(brief.lines, CUES[language]),
+            sampling=Sampling(max_tokens=brief.max_tokens),
+            tools=brief.tools,
+            tool_choice=brief.tool_choice,
+            parallel_tool_calls=brief.parallel_tool_calls,
+        )
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 
 SAMPLE_RATE = 16_000
 SAMPLE_BYTES = 2
+MP3 = "audio/mpeg"
 LANGUAGES = ("en", "de", "fr")
 
 _KIB = 1024
@@ -49,14 +50,23 @@ class Limits:
     clip_bytes: int = _limit(1 * _MIB, "Largest clip")
     unsent_audio_bytes: int = _limit(2 * _MIB, "Audio waiting for the client, above which speaking pauses")
 
+    realtime_idle_s: float = _limit(120, "Time on `/v1/realtime` with no event from the client and no answer's end")
+    realtime_event_bytes: int = _limit(256 * _KIB, "Largest event there that cannot hold audio")
+    realtime_items_bytes: int = _limit(1 * _MIB, "Items that the client of one such session may create")
+    instructions_bytes: int = _limit(32 * _KIB, "Longest `instructions` there, and its system messages together")
+
     unfed_s: float = _limit(60, "Time to connect to a new `streamRef`, and to collect the turns of an ended one")
     unfed_streams: int = _limit(8, "A user's `streamRef`s that wait to be fed, on one replica")
     uncommitted_s: float = _limit(180, "Audio on a `streamRef` since its last committed turn")
     fetch_s: float = _limit(20, "Time to fetch an `audio.url`")
     fetch_bytes: int = _limit(32 * _MIB, "Largest file behind an `audio.url`")
     file_s: float = _limit(600, "Longest audio behind a URL, transcribed or synthesised")
+    upload_bytes: int = _limit(64 * _MIB, "Largest file for `/v1/audio/transcriptions`")
+    upload_s: float = _limit(3600, "Longest audio in that file")
+    upload_wait_s: float = _limit(300, "Time to send that file")
+    uploads_bytes: int = _limit(256 * _MIB, "Those files in one replica's memory at once")
     synthesis_characters: int = _limit(5000, "Longest text to synthesise")
-    calls_at_once: int = _limit(4, "A user's syntheses and URL transcriptions at once, on one replica")
+    calls_at_once: int = _limit(4, "A user's syntheses and file transcriptions at once, on one replica")
     media_s: float = _limit(900, "How long synthesised audio stays behind its URL")
     media_bytes: int = _limit(128 * _MIB, "Synthesised audio that is kept for one user")
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from typing import Any, Literal
+from uuid import UUID
 
 import structlog
 
@@ -15,8 +16,9 @@ from myra_gateway.ports.store.records import Pace
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.dialogue.effects import PrepareAnswer
 from myra_gateway.pure.dialogue.inputs import AnswerFinished, AnswerReady, ClipSent, FromAnswer, ToolWanted
-from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.pure.limits import LANGUAGES, MP3
 from myra_gateway.pure.speakable import Sentence
+from myra_gateway.session.director import Director, Progress
 from myra_gateway.session.outbox import Clip, Outbox
 from myra_gateway.session.resources import Resources
 from myra_gateway.session.script import Script
@@ -36,9 +38,14 @@ class Answer:
         outbox: Outbox,
         send: Callable[[Clip], None],
         report: Callable[[FromAnswer], None],
+        director: Director | None = None,
     ) -> None:
         self._id, self._language = order.answer_id, order.question.language
-        self._reply = resources.chat.spoken(thread, order.question, self._may_act)
+        self._director = director
+        brief = director.brief(order.question) if director else None
+        self._voicing = director.voicing() if director else None
+        self._is_spoken = brief is None or brief.is_spoken
+        self._reply = resources.chat.spoken(thread, order.question, self._may_act, brief)
         self._resources = resources
         self._limits = resources.limits
         self._outbox = outbox
@@ -51,14 +58,14 @@ class Answer:
         self._halted: asyncio.Future[Literal["void", "stop"]] = loop.create_future()
         self._decision: asyncio.Future[bool] = loop.create_future()
         self._has_run = asyncio.Event()
-        self._script = Script(
-            self._language, self._limits.spoken_bytes, clause_first=thread.principal.pace is Pace.EAGER
-        )
+        eager = thread.principal.pace is Pace.EAGER
+        self._script = Script(self._language, self._limits.spoken_bytes, clause_first=eager, is_spoken=self._is_spoken)
         # For each clip that was sent, where it ends in the text.
         self._clip_ends: list[int] = []
         self._heard_s = self._spoken_s = 0.0
         self._outcome: str = "cancelled"
         self._keeping: asyncio.Task[AnswerFinished] | None = None
+        self._message_id: UUID | None = None
         self._text_fault: AnswerCode | None = None
         self._speech_fault: AnswerCode | None = None
 
@@ -88,11 +95,12 @@ class Answer:
             self._has_run.set()
             self._reply.meter(self._outcome, heard_s=self._heard_s, spoken_s=self._spoken_s)
 
-    async def cut(self, heard_clips: int) -> None:
+    async def cut(self, heard_clips: int | None) -> None:
         """After a void, or after its end: leaves the text of these clips as its message."""
         await self._has_run.wait()
-        text = self._script.text(self._clip_ends[heard_clips - 1]) if heard_clips else ""
-        if self._keeping and (message_id := self._keeping.result().message_id):
+        del self._clip_ends[len(self._clip_ends) if heard_clips is None else heard_clips :]
+        text = self._script.text(self._clip_ends[-1]) if self._clip_ends else ""
+        if message_id := self._message_id:
             await self._reply.cut(message_id, text)
             self._report(AnswerFinished(self._id, message_id if text else None, None))
         else:
@@ -123,6 +131,10 @@ class Answer:
         code = (None if stands else self._text_fault) or kept.code or self._speech_fault
         if not self._halted.done():
             self._outcome = code or "ok"
+            if self._director:
+                reply = self._reply
+                ending = (None, []) if code or self._text_fault else (reply.finish, reply.calls)
+                self._director.progress(Progress(self._id, self._script.text(), reply.usage, *ending))
             self._report(AnswerFinished(self._id, kept.message_id, code))
 
     async def _spend_budget(self) -> None:
@@ -155,7 +167,7 @@ class Answer:
                     self._script.add(piece)
                 if self._script.has_sentence:
                     self._stopwatch.lap(Stage.FIRST_SENTENCE)
-        if not self._script.text():
+        if not (self._script.text() or self._reply.calls):
             raise AnswerError(AnswerCode.ANSWER_FAILED)
         self._script.flush()
 
@@ -168,10 +180,17 @@ class Answer:
         try:
             while sentence := await self._script.next_sentence():
                 self._stopwatch.lap(Stage.FIRST_SENTENCE)
+                if not self._is_spoken:
+                    await self._floor()
+                    self._show(sentence)
+                    continue
                 await self._outbox.room()
-                speech = await self._resources.tts.speak(sentence.spoken, self._language, urgent=not self._clip_ends)
+                speech = await self._resources.tts.speak(
+                    sentence.spoken, self._language, urgent=not self._clip_ends, voicing=self._voicing
+                )
                 self._spoken_s += speech.duration_ms / 1000
-                if len(speech.audio) > self._limits.clip_bytes:
+                # PCM is sent in pieces, so it need not fit a frame.
+                if len(speech.audio) > self._limits.clip_bytes and not self._voicing:
                     raise AnswerError(AnswerCode.SPEECH_FAILED)
                 if speech.audio:
                     await self._play(sentence, speech)
@@ -189,9 +208,16 @@ class Answer:
             self._stopwatch.lap(Stage.FLOOR)
             metrics.first_audio_seconds.observe(self._stopwatch.total_s)
         if not self._halted.done():
-            self._clip_ends.append(sentence.end_offset)
-            self._send(Clip(self._id, seq, sentence.text, speech.audio, duration_s))
+            self._show(sentence)
+            media_type = f"audio/pcm;rate={self._voicing.sample_rate}" if self._voicing else MP3
+            self._send(Clip(self._id, seq, sentence.text, speech.audio, duration_s, media_type))
             self._report(ClipSent(self._id, sentence.text, sentence.spoken, duration_s, speech.audio))
+
+    def _show(self, sentence: Sentence) -> None:
+        if not self._halted.done():
+            self._clip_ends.append(sentence.end_offset)
+            if self._director:
+                self._director.progress(Progress(self._id, self._script.text(sentence.end_offset), self._reply.usage))
 
     async def _floor(self) -> None:
         if not self._released.is_set():
@@ -205,6 +231,7 @@ class Answer:
 
     async def _store(self, text: str, *, partial: bool) -> AnswerFinished:
         try:
-            return AnswerFinished(self._id, await self._reply.keep(text, partial=partial) if text else None, None)
+            self._message_id = await self._reply.keep(text, partial=partial) if text else None
+            return AnswerFinished(self._id, self._message_id, None)
         except AnswerError as error:
             return AnswerFinished(self._id, None, error.code)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import structlog
 
@@ -16,6 +16,7 @@ from myra_gateway.pure.codes import AnswerCode, Close, SessionError
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue.inputs import Input, TurnStored
 from myra_gateway.session.answer import Answer
+from myra_gateway.session.director import Director
 from myra_gateway.session.meter import Meter
 from myra_gateway.session.outbox import Clip, Outbox
 from myra_gateway.session.resources import Resources
@@ -34,7 +35,9 @@ class Conversation:
         report: Callable[[Input], None],
         meter: Meter,
         language: str,
+        director: Director | None,
     ) -> None:
+        self._director = director
         self._language = language
         self._thread = thread
         self._resources = resources
@@ -45,33 +48,44 @@ class Conversation:
         self._report = report
         self._in_order = asyncio.Lock()
         self._answers: dict[UUID, Answer] = {}
-        # The last to be released, which can still be cut after it has run.
-        self._audible: Answer | None = None
+        # Those that can still be cut after they have run: the last to be released, or for a director, all.
+        self._audible: dict[UUID, Answer] = {}
         self._interrupted_at: dict[UUID, float] = {}
 
     def prepare(self) -> None:
-        self._spawn(self._resources.chat.prepare(self._thread, self._language))
+        brief = self._director.brief(fx.Question(uuid4(), "", self._language)) if self._director else None
+        self._spawn(self._resources.chat.prepare(self._thread, self._language, brief))
+
+    async def add(self, author: Author, text: str) -> UUID:
+        """Stores a message that the client has written."""
+        where = (self._thread.principal.user_id, self._thread.conversation_id)
+        async with self._in_order:
+            return (await self._resources.store.messages.append(*where, author, text)).id
 
     def carry_out(self, effect: fx.Effect) -> None:
         match effect:
             case fx.StoreTurn():
                 self._spawn(self._store(effect.turn))
             case fx.PrepareAnswer():
-                answer = Answer(effect, self._thread, self._resources, self._outbox, self._send, self._report)
+                answer = Answer(
+                    effect, self._thread, self._resources, self._outbox, self._send, self._report, self._director
+                )
                 self._answers[effect.answer_id] = answer
                 self._spawn(self._run(effect.answer_id, answer))
             case fx.AnswerStarted():
                 self._language = effect.language
                 self._answers[effect.answer_id].announce(self._meter.take_s())
             case fx.ReleaseAnswer():
-                self._audible = self._answers[effect.answer_id]
-                self._audible.release()
+                if self._director is None:
+                    self._audible.clear()
+                self._audible[effect.answer_id] = self._answers[effect.answer_id]
+                self._audible[effect.answer_id].release()
             case fx.ToolDecided() if effect.answer_id in self._answers:
                 self._answers[effect.answer_id].decide(may_act=effect.allowed)
-            case fx.CutAnswer() if self._audible:
+            case fx.CutAnswer() if audible := self._audible.get(effect.answer_id):
                 self._outbox.drop_clips(effect.answer_id)
-                self._audible.halt("void")
-                self._spawn(self._cut(self._audible, effect.heard_clips))
+                audible.halt("void")
+                self._spawn(self._cut(audible, effect.heard_clips))
             case fx.Cancelled() if effect.answer_id in self._answers:
                 self._answers[effect.answer_id].ended(AnswerCode.BARGED_IN)
             case fx.VoidAnswer():
@@ -94,7 +108,7 @@ class Conversation:
         if interrupted_at := self._interrupted_at.pop(answer_id, None):
             metrics.barge_in_seconds.observe(time.monotonic() - interrupted_at)
 
-    async def _cut(self, answer: Answer, heard_clips: int) -> None:
+    async def _cut(self, answer: Answer, heard_clips: int | None) -> None:
         # Before the turn that cut into it, so that the messages lie in the order in which they were said.
         async with self._in_order:
             await answer.cut(heard_clips)

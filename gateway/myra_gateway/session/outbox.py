@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from myra_gateway.pure.dialogue.effects import ForClient
+from myra_gateway.pure.limits import MP3
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,17 @@ class Clip:
     text: str
     audio: bytes
     duration_s: float
+    media_type: str = MP3
 
 
-Event = Ready | Clip | ForClient
+@dataclass(frozen=True)
+class Frame:
+    """A wire's own, which must keep its place among the rest. The wire bounds them."""
+
+    text: str
+
+
+Event = Ready | Clip | Frame | ForClient
 
 
 class Outbox:

@@ -4,12 +4,14 @@ import asyncio
 from dataclasses import replace
 
 from myra_gateway.pure.speakable import Sentence, Splitter
+from myra_gateway.pure.speakable.verbatim import Verbatim
 
 
 class Script:
-    def __init__(self, language: str, limit_bytes: int, *, clause_first: bool) -> None:
+    def __init__(self, language: str, limit_bytes: int, *, clause_first: bool, is_spoken: bool = True) -> None:
         self._language = language
-        self._splitter = Splitter(language, clause_first=clause_first)
+        self._is_spoken = is_spoken
+        self._splitter = self._new_splitter(clause_first=clause_first)
         self._pieces: list[str] = []
         # Where the splitter's text begins in the whole.
         self._offset = 0
@@ -33,13 +35,16 @@ class Script:
     def flush(self) -> None:
         """The text so far is whole, though more may follow."""
         self._queue(self._splitter.finish())
-        self._splitter, self._offset = Splitter(self._language), sum(map(len, self._pieces))
+        self._splitter, self._offset = self._new_splitter(), sum(map(len, self._pieces))
 
     def close(self) -> None:
         self._sentences.put_nowait(None)
 
     async def next_sentence(self) -> Sentence | None:
         return await self._sentences.get()
+
+    def _new_splitter(self, *, clause_first: bool = False) -> Splitter | Verbatim:
+        return Splitter(self._language, clause_first=clause_first) if self._is_spoken else Verbatim()
 
     def _queue(self, sentences: list[Sentence]) -> None:
         for sentence in sentences:

@@ -13,15 +13,17 @@ from myra_gateway.ports import metrics
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.services.asr_stream import AsrStream
 from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
+from myra_gateway.ports.store.records import Author
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.dialogue import Dialogue, Policy, inputs
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES, SAMPLE_RATE
 from myra_gateway.session.conversation import Conversation
+from myra_gateway.session.director import Director
 from myra_gateway.session.ending import RECOGNISE_SHARE, SEND_SHARE, STORE_SHARE, Ending
 from myra_gateway.session.meter import Meter
 from myra_gateway.session.observer import Observer
-from myra_gateway.session.outbox import Clip, Event, Outbox, Ready
+from myra_gateway.session.outbox import Clip, Event, Frame, Outbox, Ready
 from myra_gateway.session.resources import Resources
 from myra_gateway.session.runs import RunLog
 from myra_gateway.session.streams import Stream
@@ -47,8 +49,14 @@ class Subscriber(Protocol):
 
 class Session:
     def __init__(
-        self, resources: Resources, principal: Principal, policy: Policy, subscriber: Subscriber | None = None
+        self,
+        resources: Resources,
+        principal: Principal,
+        policy: Policy,
+        subscriber: Subscriber | None = None,
+        director: Director | None = None,
     ) -> None:
+        self._director = director
         self._meter = Meter()
         self._subscribers: list[Subscriber] = [self._meter, subscriber] if subscriber else [self._meter]
         self._run: RunLog | None = None
@@ -77,6 +85,10 @@ class Session:
     def is_at_rest(self) -> bool:
         return self._dialogue.is_at_rest
 
+    @property
+    def is_settled(self) -> bool:
+        return self._dialogue.is_settled
+
     async def run(self, wire: Wire) -> None:
         started_at = self._loop.time()
         with self._resources.streams.connected(self._stream), contextlib.suppress(TimeoutError):
@@ -97,19 +109,21 @@ class Session:
                 await sending
                 await wire.close(close)
 
-    async def open(self, conversation_id: UUID | None) -> None:
+    async def open(self, conversation_id: UUID | None) -> UUID | None:
+        """For a director it makes a conversation, and only once it is admitted, so that a refusal leaves none."""
         resources, principal = self._resources, self._stream.principal
         if self._policy.language not in (None, *LANGUAGES):
             raise SessionError(Close.UNSUPPORTED_LANGUAGE)
         if conversation_id is not None:
             await resources.store.conversations.check_writable(principal.user_id, conversation_id)
-            thread = Thread(principal, conversation_id)
-            language = self._policy.language or LANGUAGES[0]
-            self._conversation = Conversation(
-                thread, resources, self._outbox, self._publish, self._spawn, self._apply, self._meter, language
-            )
         await resources.streams.admit(self._stream, conversation_id)
         self._asr = await resources.asr.open(dialled := self._policy)
+        if self._director:
+            conversation_id = (await resources.store.conversations.create(principal.user_id)).id
+        if conversation_id is not None:
+            thread, language = Thread(principal, conversation_id), self._policy.language or LANGUAGES[0]
+            shell = (self._outbox, self._publish, self._spawn, self._apply, self._meter)
+            self._conversation = Conversation(thread, resources, *shell, language, self._director)
         if self._policy is not dialled:
             self._asr.retune(self._policy)
         self._apply(inputs.RecogniserReady(self._asr.has_turn_model))
@@ -120,6 +134,7 @@ class Session:
             self._run = resources.runs.open(principal, conversation_id, lambda: self.end(Close.CANCELLED))
             self._subscribers.append(self._run)
             self._conversation.prepare()
+        return conversation_id
 
     def hear(self, pcm: bytes) -> None:
         if self._asr is None or self._ending.has_begun:
@@ -132,7 +147,7 @@ class Session:
         self._apply(inputs.AudioArrived(samples))
 
     def retune(self, policy: Policy) -> None:
-        """Changes the language and the holds, before `open` or after."""
+        """Changes what `Dialogue.retune` allows, before `open` or after."""
         if policy == self._policy or self._ending.has_begun:
             return
         self._policy = policy
@@ -143,6 +158,17 @@ class Session:
 
     def tell(self, event: inputs.FromClient) -> None:
         self._apply(event)
+
+    def post(self, frame: Frame) -> None:
+        self._outbox.put(frame)
+
+    def stay(self) -> None:
+        """Puts off the idle timeout, for a client that need not send audio."""
+        self._heard_at = self._loop.time()
+
+    async def add(self, author: Author, text: str) -> UUID:
+        assert self._conversation is not None
+        return await self._conversation.add(author, text)
 
     async def _converse(self, wire: Wire) -> None:
         """Returns with the words stored, the slot free and nothing left running."""
@@ -247,7 +273,7 @@ class Session:
             self._observer.effect(effect)
             self._publish(effect)
             if self._asr and isinstance(effect, fx.FlushRecogniser):
-                self._asr.flush()
+                self._asr.flush(reports=effect.reports)
             elif self._asr and isinstance(effect, fx.ForgetTurn):
                 self._asr.forget_turn()
             elif self._asr and isinstance(effect, fx.ExpectEcho):

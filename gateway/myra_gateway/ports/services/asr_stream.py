@@ -44,7 +44,8 @@ class AsrStream:
         self._gathered = bytearray()
         self._gathering: asyncio.TimerHandle | None = None
         self._wake = asyncio.Event()
-        self._flushes_owed = 0
+        # For each flush that is still to be answered, whether the dialogue waits for that.
+        self._flushes_owed: deque[bool] = deque()
         self._finishing = False
 
     def send_audio(self, pcm: bytes, *, may_gather: bool) -> None:
@@ -67,8 +68,8 @@ class AsrStream:
             self._queued.append(pcm)
             self._wake.set()
 
-    def flush(self) -> None:
-        self._flushes_owed += 1
+    def flush(self, *, reports: bool = False) -> None:
+        self._flushes_owed.append(reports)
         self._queue(asr_pb2.StreamRequest(flush=asr_pb2.Flush()))
 
     def retune(self, policy: Policy) -> None:
@@ -111,7 +112,8 @@ class AsrStream:
                 if event := _translate(response):
                     yield event
                 elif response.HasField("flushed"):
-                    self._flushes_owed -= 1
+                    if self._flushes_owed and self._flushes_owed.popleft():
+                        yield inputs.Flushed()
                     if self._finishing and not self._flushes_owed:
                         return
         except grpc.aio.AioRpcError as error:

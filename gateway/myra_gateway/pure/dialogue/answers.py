@@ -30,14 +30,15 @@ class Held:
     """Announced, and not yet audible, so its turn can still be taken back."""
 
     id: UUID
-    stored: TurnStored
+    # None if the client asked for it. Then it does not wait for the floor.
+    stored: TurnStored | None
     ready: bool = False
 
 
 @dataclass(frozen=True)
 class Released:
     id: UUID
-    stored: TurnStored
+    stored: TurnStored | None
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Cutting:
 class Answers:
     def __init__(self, new_id: Callable[[], UUID], *, until_played: bool) -> None:
         self._new_id = new_id
-        self._until_played = until_played
+        self.until_played = until_played
         self._pending: TurnStored | None = None
         self._failed_question: fx.Question | None = None
         self.state: Speculating | Held | Released | Playing | Cutting | None = None
@@ -98,6 +99,12 @@ class Answers:
             effects.append(fx.PrepareAnswer(self.state.id, question))
         return [*effects, fx.AnswerStarted(self.state.id, stored.message_id, question.language)]
 
+    def request(self, language: str) -> list[fx.Effect]:
+        effects = self.speculate(None, may_start=False)
+        self.state, question = Held(self._new_id(), None), fx.Question(self._new_id(), "", language)
+        started = fx.AnswerStarted(self.state.id, question.message_id, language)
+        return [*effects, fx.PrepareAnswer(self.state.id, question), started]
+
     def ready(self, event: AnswerReady) -> list[fx.Effect]:
         if not isinstance(self.state, Speculating | Held) or self.state.id != event.answer_id:
             return []
@@ -122,7 +129,7 @@ class Answers:
             return []
         if isinstance(state, Cutting):
             return [state.owed or replace(ended, code=AnswerCode.BARGED_IN), *self._next()]
-        if self._until_played:
+        if self.until_played:
             self.state = Playing(state.id)
             return [ended]
         return [ended, *self._next()]
@@ -130,7 +137,7 @@ class Answers:
     def played(self) -> list[fx.Effect]:
         return self._next() if isinstance(self.state, Playing) else []
 
-    def cancel(self, cancelled: fx.Cancelled, heard_clips: int) -> list[fx.Effect]:
+    def cancel(self, cancelled: fx.Cancelled, heard_clips: int | None) -> list[fx.Effect]:
         answer_id = cancelled.answer_id
         if isinstance(self.state, Held):
             ended = fx.AnswerEnded(answer_id, None, AnswerCode.BARGED_IN)

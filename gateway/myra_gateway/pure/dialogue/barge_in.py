@@ -1,10 +1,10 @@
 """Speech over an answer: a sound pauses it, and its transcript says whether it plays on or is cancelled.
 
 What turns out to be a backchannel or an echo reaches the rest of the dialogue as a sound with no words in it.
+A client that cannot pause gets only that: `requests.py` cancels its answers.
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal
 from uuid import UUID
 
 from myra_gateway.pure.dialogue import effects as fx
@@ -59,7 +59,8 @@ class _Overlap:
 
 
 class BargeIn:
-    def __init__(self, answers: Answers, utterances: Utterances, clock: AudioClock) -> None:
+    def __init__(self, answers: Answers, utterances: Utterances, clock: AudioClock, *, pauses: bool) -> None:
+        self._pauses = pauses
         self._answers = answers
         self._utterances = utterances
         self._clock = clock
@@ -78,7 +79,7 @@ class BargeIn:
                 self._sent(event, now)
             case inputs.Playback() if (answer := self._audible) and answer.id == event.answer_id:
                 answer.playback.report(event.seq, finished=event.finished, now=now)
-            case inputs.Cancel():
+            case inputs.Cancel() if self._pauses:
                 return event, self._cancel("client", now)
             case inputs.Ending():
                 return event, self._end(now)
@@ -93,11 +94,13 @@ class BargeIn:
     def settle(self, now: float) -> list[fx.Effect]:
         """Keeps playback paused for just as long as a sound may turn out to be words."""
         if (answer := self._audible) is None:
+            if not self._pauses and self._latest and self._latest.stopped_at is None:
+                self._latest.stopped_at = now
             return self._answers.played()
         playback, effects = answer.playback, list[fx.Effect]()
         ends_at = self.deadline
         is_over = ends_at is not None and now >= ends_at
-        speech = [] if is_over or answer.echoes else self._utterances.speech
+        speech = [] if is_over or answer.echoes or not self._pauses else self._utterances.speech
         if speech:
             return self._pause(answer, speech[0].start_sample, now)
         if playback.paused_at is not None:
@@ -106,7 +109,7 @@ class BargeIn:
         if is_over:
             answer.stopped_at = now
             return effects + self._answers.played()
-        for each in playback.upcoming(now):
+        for each in playback.upcoming(now) if self._pauses else ():
             effects.append(fx.ExpectEcho(each.clip.audio, self._clock.sample_at(each.starts_at, now)))
         return effects
 
@@ -151,11 +154,11 @@ class BargeIn:
         overlap.has_words = True
         if overlap.answer.echoes:
             transcript = replace(transcript, text=without_echo(transcript.text, shown))
-        if (answer := self._audible) is None:
+        if (answer := self._audible) is None or not self._pauses:
             return transcript, []
         return transcript, self._pause(answer, transcript.start_sample, now) + self._cancel("barge_in", now)
 
-    def _cancel(self, reason: Literal["barge_in", "client"], now: float) -> list[fx.Effect]:
+    def _cancel(self, reason: fx.CancelReason, now: float) -> list[fx.Effect]:
         state, answer, at_sample = self._answers.state, self._audible, self._clock.received_sample
         if not isinstance(state, Held | Released | Playing):
             return []

@@ -6,10 +6,15 @@ from uuid import UUID
 
 from myra_gateway.pure.codes import AnswerCode, TurnReason
 
+CancelReason = Literal["barge_in", "client"]
+
 
 @dataclass(frozen=True)
 class Question:
-    """All that an answer depends on. Its turn may not be stored yet, but will be under this id."""
+    """All that an answer depends on. Its turn may not be stored yet, but will be under this id.
+
+    With no text, the answer is to the conversation as it stands, and the id names no message.
+    """
 
     message_id: UUID
     text: str
@@ -110,13 +115,39 @@ class Cancelled:
     """No more of this answer is sent, and none of it should be played. It may have ended already."""
 
     answer_id: UUID
-    reason: Literal["barge_in", "client"]
+    reason: CancelReason
     at_sample: int
 
 
 @dataclass(frozen=True)
+class TurnBegan:
+    """For a client that directs. `TurnStopped` follows, and then the turn, unless the sound held no words."""
+
+    turn_id: UUID
+    start_sample: int
+
+
+@dataclass(frozen=True)
+class TurnStopped:
+    turn_id: UUID
+    end_sample: int
+
+
+@dataclass(frozen=True)
+class NothingCommitted:
+    """The audio of a `Commit` held no words, so no turn is stored."""
+
+
+@dataclass(frozen=True)
+class Cleared:
+    """Answers a `Clear`."""
+
+
+@dataclass(frozen=True)
 class FlushRecogniser:
-    """Settle the open utterance without waiting for silence."""
+    """Settle the open utterance without waiting for silence. If it `reports`, it is answered by `Flushed`."""
+
+    reports: bool = False
 
 
 @dataclass(frozen=True)
@@ -166,7 +197,8 @@ class CutAnswer:
     """Stop if still running, and keep only the text of the first clips. Answered by `AnswerFinished`."""
 
     answer_id: UUID
-    heard_clips: int
+    # None for all that were sent.
+    heard_clips: int | None
 
 
 @dataclass(frozen=True)
@@ -201,6 +233,10 @@ InDuplex = SpeechBegan | BargedIn | Continued | Cancelled
 ForClient = InProtocol | InDuplex | PauseHeard | TurnCommitted
 Effect = (
     ForClient
+    | TurnBegan
+    | TurnStopped
+    | NothingCommitted
+    | Cleared
     | FlushRecogniser
     | ForgetTurn
     | StoreTurn

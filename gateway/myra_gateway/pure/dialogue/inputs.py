@@ -73,6 +73,11 @@ class EndOfTurn:
 
 
 @dataclass(frozen=True)
+class Flushed:
+    """All audio before a `FlushRecogniser` that `reports` has had its finals."""
+
+
+@dataclass(frozen=True)
 class TurnStored:
     """`message_id` differs from the turn's id when a resumed turn's row was gone."""
 
@@ -128,6 +133,37 @@ class Cancel:
 
 
 @dataclass(frozen=True)
+class Commit:
+    """The audio so far is a turn. It is not answered until the client asks."""
+
+
+@dataclass(frozen=True)
+class Clear:
+    """Forget the audio since the last turn."""
+
+
+@dataclass(frozen=True)
+class Respond:
+    """Answer the conversation as it stands. Ignored while an answer is running."""
+
+    # Tells the answer's language, if the last words were not spoken.
+    written: str = ""
+
+
+@dataclass(frozen=True)
+class Truncate:
+    """The client played only the first clips of a released answer, which may be long over."""
+
+    answer_id: UUID
+    heard_clips: int
+
+
+@dataclass(frozen=True)
+class Revised:
+    """The client has changed what answers are made of, so one that it knows nothing of yet is stale."""
+
+
+@dataclass(frozen=True)
 class Tick:
     """The deadline has come. One that comes early or twice does no harm."""
 
@@ -142,7 +178,7 @@ class Drained:
     """After `Ending`: the recogniser has said all that it is going to."""
 
 
-Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | NoWords | EndOfTurn
-FromClient = Playback | Cancel
+Heard = AudioConsumed | SpeechStarted | SpeechPaused | Partial | Draft | Final | NoWords | EndOfTurn | Flushed
+FromClient = Playback | Cancel | Commit | Clear | Respond | Truncate | Revised
 FromAnswer = AnswerReady | ToolWanted | ClipSent | AnswerFinished
 Input = Heard | FromClient | FromAnswer | RecogniserReady | AudioArrived | TurnStored | Tick | Ending | Drained

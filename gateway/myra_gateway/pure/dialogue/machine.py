@@ -1,4 +1,4 @@
-"""Composes the clock, the utterances, the turns, the answers, their tools and barge-in."""
+"""Composes the clock, the utterances, the turns, the answers, their tools, barge-in and the client's requests."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,9 +10,12 @@ from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.dialogue import inputs
 from myra_gateway.pure.dialogue.answers import Answers, Held
 from myra_gateway.pure.dialogue.barge_in import BargeIn
+from myra_gateway.pure.dialogue.buffer import Buffer
 from myra_gateway.pure.dialogue.clock import AudioClock
 from myra_gateway.pure.dialogue.floor import LastWords, floor_ms, is_clearly_finished
 from myra_gateway.pure.dialogue.policy import Policy
+from myra_gateway.pure.dialogue.requests import Requests
+from myra_gateway.pure.dialogue.speaking import Speaking
 from myra_gateway.pure.dialogue.tools import Tools
 from myra_gateway.pure.dialogue.turns import Prospect, Turns
 from myra_gateway.pure.dialogue.utterances import Utterances
@@ -27,7 +30,11 @@ class Dialogue:
         self._turns = Turns(policy, new_id)
         self._answers = Answers(new_id, until_played=policy.barge_in)
         self._tools = Tools(self._answers, policy.limits)
-        self._barge_in = BargeIn(self._answers, self._utterances, self._clock) if policy.barge_in else None
+        self._barge_in = self._barge_in_for(policy)
+        self._buffer = Buffer()
+        parts = (self._turns, self._answers, self._utterances, self._clock)
+        self._requests = Requests(*parts) if policy.is_directed else None
+        self._speaking = Speaking(*parts) if policy.is_directed else None
         self._last_words: LastWords | None = None
         self._prospect: Prospect | None = None
         self._uncommitted: inputs.TurnStored | None = None
@@ -46,6 +53,11 @@ class Dialogue:
         return not (self._utterances.open or waits or (self._barge_in and self._answers.state))
 
     @property
+    def is_settled(self) -> bool:
+        """Every turn that has ended is announced, and every request has taken effect."""
+        return not (self._buffer.waits or self._unstored_turns or (self._requests and self._requests.waits))
+
+    @property
     def deadline(self) -> float | None:
         """When to send `Tick` if nothing else happens."""
         if self._ending:
@@ -57,15 +69,33 @@ class Dialogue:
         return min((time for time in times if time is not None), default=None)
 
     def retune(self, policy: Policy) -> None:
-        """Only its language and its holds may differ."""
+        """Only its language and its holds may differ, and for a client that directs, what happens by itself."""
+        if policy.barge_in != self._policy.barge_in:
+            self._answers.played()
+            self._answers.until_played = policy.barge_in
+            self._barge_in = self._barge_in_for(policy)
         self._policy = policy
         self._turns.retune(policy)
+        self._tools.retune(policy.limits)
 
     def handle(self, event: inputs.Input, now: float) -> list[fx.Effect]:
+        if self._speaking is None:
+            return self._handle(event, now)
+        effects = self._handle(self._buffer.screen(event), now)
+        return self._speaking.marked(effects, detects=self._policy.ends_turns)
+
+    def _barge_in_for(self, policy: Policy) -> BargeIn | None:
+        if not policy.barge_in:
+            return None
+        return BargeIn(self._answers, self._utterances, self._clock, pauses=not policy.is_directed)
+
+    def _handle(self, event: inputs.Input, now: float) -> list[fx.Effect]:
         effects: list[fx.Effect] = []
         if self._barge_in:
             event, effects = self._barge_in.take(event, now)
         effects += self._take(event, now)
+        if self._requests and not self._ending:
+            effects += self._requests.take(event) + self._requests.interrupt(self._policy)
         self._utterances.give_up_on_noise(now)
         # Once the session is ending no more audio is due, so its absence is not silence.
         position = self._clock.judged_sample if self._ending else self._clock.position(now)
@@ -75,6 +105,8 @@ class Dialogue:
             return effects + self._tools.decide(is_due=False, is_ending=True) + self._commit()
         if self._barge_in:
             effects += self._barge_in.settle(now)
+        if self._requests and not (self._unstored_turns or self._buffer.waits):
+            effects += self._requests.start(self._policy)
         if effects or not isinstance(event, inputs.AudioArrived | inputs.AudioConsumed):
             self._prospect = self._turns.prospect(self._utterances.speech)
             effects += self._speculate()
@@ -111,6 +143,10 @@ class Dialogue:
                 if last and (last.utterance_id, last.end_sample) == (event.utterance_id, event.end_sample):
                     self._last_words = replace(last, finished_probability=event.probability)
                 return self._utterances.judged(event)
+            case inputs.Commit() | inputs.Clear():
+                return self._buffer.ask(event)
+            case inputs.Flushed():
+                return self._flushed()
             case inputs.TurnStored():
                 return self._stored(event)
             case inputs.AnswerReady():
@@ -125,7 +161,9 @@ class Dialogue:
                 return [] if isinstance(self._answers.state, Held) else self._answers.stop()
             case inputs.Drained():
                 return [*self._answers.stop(), *self._flush()]
-            case inputs.Tick() | inputs.ClipSent() | inputs.Playback() | inputs.Cancel():
+            case inputs.Tick() | inputs.ClipSent() | inputs.Playback():
+                pass
+            case inputs.Cancel() | inputs.Respond() | inputs.Truncate() | inputs.Revised():
                 pass
         return []
 
@@ -159,17 +197,30 @@ class Dialogue:
 
     def _resume(self, words: inputs.Transcript) -> list[fx.Effect]:
         held = self._answers.state
-        if not isinstance(held, Held) or not self._turns.may_resume(held.stored.turn):
+        if not isinstance(held, Held) or held.stored is None or not self._turns.may_resume(held.stored.turn):
             return []
         if not self._turns.resume(held.stored.turn, held.stored.message_id, words):
             return [fx.ResumeRefused()]
         self._uncommitted = None
         return self._answers.stop(keeps_text=False) if self._ending else self._answers.interrupt(held)
 
+    def _flushed(self) -> list[fx.Effect]:
+        match self._buffer.flushed():
+            case inputs.Commit():
+                return self._store(self._turns.end(TurnReason.FLUSH)) or [fx.NothingCommitted()]
+            case inputs.Clear():
+                self._turns.drop()
+                return [fx.Cleared()]
+            case None:
+                return []
+
     def _flush(self) -> list[fx.Effect]:
         """A guess stands in for a final that never came: better a word misheard than lost."""
         guesses = [utterance.guess for utterance in self._utterances.open.values() if utterance.guess]
         self._utterances.open.clear()
+        if not self._buffer.is_committing and (self._buffer.waits or not self._policy.ends_turns):
+            self._turns.drop()
+            return []
         # Whoever reads a transcriber's turns may act on them, so those hold finals only.
         guesses = guesses if self._policy.converses else []
         captions = [replace(_caption(guess), final=True, stands_in=True) for guess in guesses]
@@ -186,7 +237,9 @@ class Dialogue:
         self._unstored_turns -= 1
         effects = [*self._commit(), fx.TurnAnnounced(event.turn, event.message_id)]
         self._uncommitted = event
-        return effects if self._ending else effects + self._answers.answer(event)
+        if self._ending:
+            return effects
+        return effects + (self._requests.stored(event, self._policy) if self._requests else self._answers.answer(event))
 
     def _commit(self) -> list[fx.Effect]:
         stored = self._uncommitted
@@ -201,6 +254,7 @@ class Dialogue:
             return []
         prospect, turn = self._prospect, self._turns.open
         worth_it = prospect and prospect.completeness is not Completeness.UNFINISHED and not (turn and turn.resumes)
+        worth_it = worth_it and self._policy.starts_answers
         may_start = all(utterance.draft for utterance in self._utterances.speech)
         return self._answers.speculate(prospect.question if prospect and worth_it else None, may_start=may_start)
 
@@ -209,7 +263,7 @@ class Dialogue:
         return self._policy.eager and finished
 
     def _turn_due(self) -> tuple[int, TurnReason] | None:
-        if (turn := self._turns.open) is None:
+        if (turn := self._turns.open) is None or self._buffer.waits or not self._policy.ends_turns:
             return None
         probability = self._last_words.finished_probability if self._last_words else None
         return self._turns.due(self._utterances.speech, early=self._may_end_early(turn.completeness, probability))
@@ -230,7 +284,11 @@ class Dialogue:
 
     def _release_sample(self) -> int | None:
         held, last, limits = self._answers.state, self._last_words, self._policy.limits
-        if not isinstance(held, Held) or not held.ready or last is None or self._utterances.speech:
+        if not isinstance(held, Held) or not held.ready:
+            return None
+        if held.stored is None:
+            return 0
+        if last is None or self._utterances.speech:
             return None
         early = self._may_end_early(last.completeness, last.finished_probability)
         return last.end_sample + samples(limits.eager_hold_ms if early else floor_ms(last, limits))

@@ -25,12 +25,22 @@ class Policy:
     marks_turns: bool = False
     # Nobody is waiting in silence for its finals, so those of live speech go first.
     is_recording: bool = False
+    # The client may commit, clear, ask for answers and truncate them. No turn is resumed, and no playback is paused.
+    is_directed: bool = False
+    # With `is_directed`: whether these also happen by themselves.
+    ends_turns: bool = True
+    starts_answers: bool = True
 
     @classmethod
     def transcriber(cls, language: str | None, limits: Limits, hold_ms: int | None = None) -> "Policy":
         if hold_ms is not None:
             limits = replace(limits, hold_ms=hold_ms, long_hold_ms=max(hold_ms, limits.long_hold_ms))
         return cls(converses=False, language=language, limits=limits, marks_turns=True)
+
+    def by_silence(self, silence_ms: int) -> "Policy":
+        """One silence ends a turn and frees the floor, whatever was said and however it sounded."""
+        limits = replace(self.limits, hold_ms=silence_ms, long_hold_ms=silence_ms, floor_ms=silence_ms)
+        return replace(self, limits=limits, eager=False)
 
     @property
     def has_turns(self) -> bool:

@@ -27,6 +27,9 @@ class Tools:
     def await_floor(self) -> bool:
         return self._wish is not None
 
+    def retune(self, limits: Limits) -> None:
+        self._limits = limits
+
     def wanted(self, answer_id: UUID, received_sample: int) -> list[fx.Effect]:
         if self._answers.state is None or self._answers.state.id != answer_id:
             return [fx.ToolDecided(answer_id, allowed=False)]
@@ -39,7 +42,11 @@ class Tools:
 
     def due(self, last: LastWords | None, *, has_turn_model: bool) -> int | None:
         """The position at which a waiting call may run, if no speech is being transcribed."""
-        if self._wish is None or last is None or not isinstance(self._answers.state, Held | Released):
+        if self._wish is None or not isinstance(state := self._answers.state, Held | Released):
+            return None
+        if state.stored is None:
+            return 0
+        if last is None:
             return None
         awaits_verdict = has_turn_model and last.finished_probability is None
         wait_ms = self._limits.floor_ms if awaits_verdict else floor_ms(last, self._limits)
@@ -59,6 +66,7 @@ class Tools:
             case Speculating(id=wish.answer_id):
                 return True
             case Held(id=wish.answer_id, stored=stored) | Released(id=wish.answer_id, stored=stored):
-                return stored.turn.end_sample >= self._spoken_sample and not stored.turn.is_cut_short
+                turn = stored.turn if stored else None
+                return turn is None or (turn.end_sample >= self._spoken_sample and not turn.is_cut_short)
             case _:
                 return False

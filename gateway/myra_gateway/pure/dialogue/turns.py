@@ -38,8 +38,9 @@ class Turns:
     def __init__(self, policy: Policy, new_id: Callable[[], UUID]) -> None:
         self._limits = policy.limits
         self._new_id = new_id
-        self._next_id = new_id()
-        self._reply_language = policy.language
+        self._resumes = not policy.is_directed
+        self.next_id = new_id()
+        self.reply_language = policy.language
         self._resumable: Turn | None = None
         self.open: OpenTurn | None = None
 
@@ -52,7 +53,7 @@ class Turns:
         if self.open is not None and (reason := self._no_room(self.open, words)):
             ended.append(self._end(self.open, reason))
         if isinstance(words, Final):
-            self._reply_language = words.language
+            self.reply_language = words.language
         rest = words.text
         while rest:
             piece, rest = _cut(rest, self._limits.turn_bytes)
@@ -93,13 +94,16 @@ class Turns:
     def end(self, reason: TurnReason) -> list[Turn]:
         return [self._end(self.open, reason)] if self.open else []
 
+    def drop(self) -> None:
+        self.open = None
+
     def prospect(self, speech: list[Utterance]) -> Prospect | None:
         """What the open turn will be if the speaker has finished, going by the draft if its final is still to come."""
         turn, draft = self.open, speech[0].draft if speech else None
         if draft and not (turn and self._no_room(turn, draft)):
             text = _joined(turn.text if turn else "", draft.text)
-            return Prospect(Question(self._next_id, text, draft.language), judge(text, draft.language))
-        return Prospect(Question(self._next_id, turn.text, turn.language), turn.completeness) if turn else None
+            return Prospect(Question(self.next_id, text, draft.language), judge(text, draft.language))
+        return Prospect(Question(self.next_id, turn.text, turn.language), turn.completeness) if turn else None
 
     def may_resume(self, turn: Turn) -> bool:
         return turn is self._resumable
@@ -139,18 +143,18 @@ class Turns:
 
     def _end(self, turn: OpenTurn, reason: TurnReason) -> Turn:
         ended = Turn(
-            id=turn.resumes or self._next_id,
+            id=turn.resumes or self.next_id,
             text=turn.text,
             language=turn.language,
-            reply_language=self._reply_language or turn.language,
+            reply_language=self.reply_language or turn.language,
             reason=reason,
             start_sample=turn.start_sample,
             end_sample=turn.end_sample,
             resumed=turn.resumes is not None,
         )
         self.open = None
-        self._next_id = self._new_id()
-        self._resumable = None if turn.sealed else ended
+        self.next_id = self._new_id()
+        self._resumable = ended if self._resumes and not turn.sealed else None
         return ended
 
 

@@ -5,7 +5,7 @@ that can be promised is the turn's settled utterances, and only the turn's text 
 """
 
 from myra_gateway.pure.dialogue import effects as fx
-from myra_gateway.pure.limits import SAMPLE_RATE
+from myra_gateway.pure.limits import MP3, SAMPLE_RATE
 from myra_gateway.pure.redaction import Redactor, redact
 from myra_gateway.pure.runs.events import Entry, EventType, Payload
 
@@ -14,6 +14,7 @@ _REASONS = {"barge_in": "barge-in", "client": "explicit"}
 
 class Narrator:
     def __init__(self) -> None:
+        self._media_type = MP3
         self._settled = ""
         self._guess = ""
         self._is_withdrawn = False
@@ -46,6 +47,9 @@ class Narrator:
                     self._settled = _joined(self._settled, effect.text)
             case fx.StoreTurn(turn=turn):
                 self._ended = [*(self._ended[:-1] if turn.resumed else self._ended), turn.text]
+            case fx.Cleared():
+                self._is_withdrawn = self.interim is not None
+                self._settled, self._guess = " ".join(self._ended), ""
             case fx.AnswerStarted():
                 self._is_answering = True
             case fx.AnswerEnded() | fx.StopAnswer():
@@ -57,9 +61,9 @@ class Narrator:
                     return [*self._release(), *entries]
         return []
 
-    def clip(self, seq: int, duration_s: float) -> list[Entry]:
-        entries = self._release()
-        self._held, self._next_seq = _chunk(seq, duration_s), seq + 1
+    def clip(self, seq: int, duration_s: float, media_type: str = MP3) -> list[Entry]:
+        entries, self._media_type = self._release(), media_type
+        self._held, self._next_seq = _chunk(seq, duration_s, media_type), seq + 1
         return entries
 
     def finish(self) -> list[Entry]:
@@ -67,7 +71,7 @@ class Narrator:
         self._is_answering = False
         if not self._next_seq:
             return []
-        last = self._held or _chunk(self._next_seq, 0)
+        last = self._held or _chunk(self._next_seq, 0, self._media_type)
         self._held, self._next_seq = None, 0
         return [(EventType.SYNTHESIS_CHUNK, {**last, "final": True})]
 
@@ -123,5 +127,5 @@ def _transcript(text: str, end_sample: int, *, final: bool) -> dict[str, object]
     return _at(end_sample) | {"text": text, "isFinal": final, "formatted": True, "contentTrust": "untrusted"}
 
 
-def _chunk(seq: int, duration_s: float) -> Payload:
-    return {"seq": seq, "mimeType": "audio/mpeg", "durationMs": round(duration_s * 1000), "final": False}
+def _chunk(seq: int, duration_s: float, media_type: str) -> Payload:
+    return {"seq": seq, "mimeType": media_type, "durationMs": round(duration_s * 1000), "final": False}

@@ -49,7 +49,10 @@ class RunLog:
 
     def note(self, event: fx.Effect | Clip) -> None:
         narrator = self._narrator
-        self._add(narrator.clip(event.seq, event.duration_s) if isinstance(event, Clip) else narrator.effect(event))
+        if isinstance(event, Clip):
+            self._add(narrator.clip(event.seq, event.duration_s, event.media_type))
+        else:
+            self._add(narrator.effect(event))
         if self._followers and isinstance(event, fx.Caption):
             self._notify()
 

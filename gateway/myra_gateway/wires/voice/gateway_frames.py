@@ -142,7 +142,7 @@ def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame | None:
                 max_session_s=round(limits.session_s),
             )
             return Ready(language=event.language or "auto", limits=stated)
-        case fx.PauseHeard() | fx.TurnCommitted() | fx.Caption(stands_in=True):
+        case fx.PauseHeard() | fx.TurnCommitted() | fx.Caption(stands_in=True) | outbox.Frame():
             return None
         case fx.Caption():
             t0, t1 = (round(sample / SAMPLE_RATE, 3) for sample in (event.start_sample, event.end_sample))

@@ -1,0 +1,34 @@
+"""A wire whose client says what each answer is made of, and how it sounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+from uuid import UUID
+
+from myra_gateway.chat import Brief
+from myra_gateway.ports.services.llm_reply import Finish, Usage
+from myra_gateway.ports.services.llm_request import ToolCall
+from myra_gateway.ports.services.tts import Voicing
+from myra_gateway.pure.dialogue.effects import Question
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Comes before each clip, and before the answer's end. Only that last one has `finish` and `calls`."""
+
+    answer_id: UUID
+    # All that has been released so far.
+    text: str
+    usage: Usage
+    finish: Finish | None = None
+    # Of the client's own tools.
+    calls: Sequence[ToolCall] = ()
+
+
+class Director(Protocol):
+    def brief(self, question: Question) -> Brief:
+        """Also asked for answers that are never heard, so it changes nothing."""
+
+    def voicing(self) -> Voicing: ...
+
+    def progress(self, progress: Progress) -> None: ...

@@ -1,0 +1,43 @@
+"""The input audio buffer. Audio goes on to the recogniser as it comes, so there is nothing to keep but a count."""
+
+import asyncio
+
+from myra_gateway.pure.dialogue import inputs
+from myra_gateway.pure.limits import SAMPLE_RATE, Limits
+from myra_gateway.session import Session
+from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.openai.realtime.formats import Decoder, pieces
+from myra_gateway.wires.openai.realtime.settings import Format
+
+_POLL_S = 0.02
+
+
+class Microphone:
+    def __init__(self, session: Session, limits: Limits) -> None:
+        self._session = session
+        self._ahead_samples = limits.backlog_s * SAMPLE_RATE / 2
+        self._decoder: Decoder | None = None
+        self._is_empty = True
+
+    async def append(self, audio: bytes, format: Format) -> None:
+        """A whole file may come at once, so this waits for the recogniser, and the socket is not read meanwhile."""
+        if self._decoder is None or self._decoder.format != format:
+            self._decoder = Decoder(format)
+        self._is_empty = self._is_empty and not audio
+        for index, piece in enumerate(pieces(audio, format)):
+            if index:
+                await asyncio.sleep(0)
+            while self._session.backlog_samples > self._ahead_samples:
+                await asyncio.sleep(_POLL_S)
+            if pcm := self._decoder.pcm(piece):
+                self._session.hear(pcm)
+
+    def commit(self) -> None:
+        if self._is_empty:
+            raise Refusal(400, "input_audio_buffer_commit_empty", "There is no audio to commit.")
+        self._is_empty, self._decoder = True, None
+        self._session.tell(inputs.Commit())
+
+    def clear(self) -> None:
+        self._is_empty, self._decoder = True, None
+        self._session.tell(inputs.Clear())

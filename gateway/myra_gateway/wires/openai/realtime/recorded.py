@@ -1,0 +1,35 @@
+"""Audio that comes as an item's content. It is transcribed as a file, so it leaves the input buffer alone."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from myra_gateway.ports.access import Principal
+from myra_gateway.pure.codes import SessionError
+from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.session import Resources
+from myra_gateway.wires.http.gates import refusal_of
+from myra_gateway.wires.http.metering import metered
+from myra_gateway.wires.openai.realtime.formats import Decoder, pieces
+from myra_gateway.wires.openai.realtime.parsing import invalid
+from myra_gateway.wires.openai.realtime.settings import Format
+
+
+async def transcript(
+    resources: Resources, caller: Principal, audio: bytes, format: Format, language: str | None
+) -> str:
+    async def pcm() -> AsyncIterator[bytes]:
+        decoder = Decoder(format)
+        for piece in pieces(audio, format):
+            yield decoder.pcm(piece)
+
+    with metered(resources, caller, "transcribed") as used:
+        try:
+            file = await resources.asr.open_file(language or "", "")
+            async with contextlib.aclosing(file.segments(pcm())) as found:
+                segments = [segment async for segment in found]
+        except SessionError as error:
+            raise refusal_of(error.close) from None
+        used.heard_s = sum(segment.end_s - segment.start_s for segment in segments)
+    if not (said := [segment.text for segment in segments if segment.language in LANGUAGES]):
+        raise invalid("item.content", f"Its audio holds no speech in {', '.join(LANGUAGES)}")
+    return " ".join(said)

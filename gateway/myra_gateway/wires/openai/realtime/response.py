@@ -1,0 +1,167 @@
+"""One answer, as the events of a response."""
+
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from myra_gateway.ports.services.llm_reply import Finish, Usage
+from myra_gateway.ports.services.llm_request import ToolCall
+from myra_gateway.pure.codes import AnswerCode
+from myra_gateway.session.director import Progress
+from myra_gateway.wires.openai.realtime.items import Item, Items, Json, Post, Said, item_id
+from myra_gateway.wires.openai.realtime.settings import Settings
+
+_UNFINISHED = {Finish.LENGTH: "max_output_tokens", Finish.CONTENT_FILTER: "content_filter"}
+_FAILURES = {
+    AnswerCode.ANSWER_UNAVAILABLE: "The conversation cannot be read, or this token may no longer write.",
+    AnswerCode.CONVERSATION_NOT_OWNED: "The conversation has been deleted.",
+    AnswerCode.CONVERSATION_READ_ONLY: "The conversation is read-only.",
+    AnswerCode.MODEL_NOT_LOCAL: "A Realtime session needs a local model that is enabled for this tenant.",
+    AnswerCode.SPEECH_FAILED: "The answer could not be spoken.",
+    AnswerCode.SPEECH_BUSY: "Speech synthesis is at capacity. Try again shortly.",
+}
+
+
+@dataclass(frozen=True)
+class Order:
+    """What a response is made with: the session's settings, or those of a `response.create`."""
+
+    settings: Settings
+    # The synthesiser's name for it. None follows the answer's language.
+    voice: str | None = None
+    metadata: dict[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class _Clip:
+    start_ms: float
+    # The transcript before it.
+    characters: int
+
+
+class Response:
+    def __init__(self, answer_id: UUID, order: Order, conversation_id: UUID | None, items: Items, post: Post) -> None:
+        self.answer_id = answer_id
+        self.id = f"resp_{answer_id.hex}"
+        self.format = order.settings.audio.output.format
+        self.is_spoken = order.settings.is_spoken
+        self.is_done = False
+        self.audio_ms = 0.0
+        # Names the message's one part in an event.
+        self.part = {"response_id": self.id, "item_id": item_id(answer_id), "output_index": 0, "content_index": 0}
+        self._order = order
+        self._conversation_id = conversation_id
+        self._items = items
+        self._post = post
+        self._said = Said("assistant", "", self.is_spoken)
+        self._message: Item | None = None
+        self._output: list[Item] = []
+        self._clips: list[_Clip] = []
+        self._characters = 0
+        self._progress = Progress(answer_id, "", Usage())
+        post("response.created", {"response": self._shown("in_progress")})
+
+    def progress(self, progress: Progress) -> None:
+        self._progress = progress
+        if not (delta := progress.text[len(self._said.text) :]):
+            return
+        if self._message is None:
+            self._message = self._open(Item(item_id(self.answer_id), self._said))
+            self._post("response.content_part.added", self.part | {"part": self._content()})
+        self._said.text = progress.text
+        kind = "output_audio_transcript" if self.is_spoken else "output_text"
+        self._post(f"response.{kind}.delta", self.part | {"delta": delta})
+
+    def spoke(self, duration_s: float) -> None:
+        self._clips.append(_Clip(self.audio_ms, self._characters))
+        self._characters, self.audio_ms = len(self._said.text), self.audio_ms + 1000 * duration_s
+
+    def truncate(self, audio_end_ms: int) -> int:
+        """Keeps the clips that had begun by then, and gives their number."""
+        heard = [clip for clip in self._clips if clip.start_ms < audio_end_ms]
+        unheard = self._clips[len(heard) :]
+        self._characters = unheard[0].characters if unheard else self._characters
+        self._said.text, self._clips = self._said.text[: self._characters], heard
+        self.audio_ms = min(self.audio_ms, audio_end_ms)
+        return len(heard)
+
+    def cancel(self, reason: str) -> None:
+        self._finish("cancelled", {"reason": reason})
+
+    def end(self, code: AnswerCode | None) -> None:
+        finish = Finish.LENGTH if code is AnswerCode.ANSWER_TOO_LONG else self._progress.finish
+        if finish in _UNFINISHED:
+            self._finish("incomplete", {"reason": _UNFINISHED[finish]})
+        elif code is None:
+            self._finish("completed")
+        elif code in (AnswerCode.INTERRUPTED, AnswerCode.BARGED_IN):
+            self.cancel("turn_detected")
+        else:
+            message = _FAILURES.get(code, "The model failed to answer.")
+            self._finish("failed", {"error": {"type": "server_error", "code": code.value, "message": message}})
+
+    def _finish(self, status: str, details: Json | None = None) -> None:
+        if self.is_done:
+            return
+        self.is_done = True
+        if self._message:
+            if self.is_spoken:
+                self._post("response.output_audio.done", self.part)
+                self._post("response.output_audio_transcript.done", self.part | {"transcript": self._said.text})
+            else:
+                self._post("response.output_text.done", self.part | {"text": self._said.text})
+            self._post("response.content_part.done", self.part | {"part": self._content()})
+            self._close(self._message, is_whole=status == "completed")
+        for call in self._progress.calls if status == "completed" else ():
+            self._call(call)
+        used = self._progress.usage
+        tokens = {"input_tokens": used.prompt_tokens, "output_tokens": used.completion_tokens}
+        usage = tokens | {
+            "total_tokens": sum(tokens.values()),
+            "input_token_details": {"text_tokens": used.prompt_tokens, "audio_tokens": 0, "cached_tokens": 0},
+            "output_token_details": {"text_tokens": used.completion_tokens, "audio_tokens": 0},
+        }
+        more = {"status_details": details and {"type": status} | details, "usage": usage}
+        self._post("response.done", {"response": self._shown(status) | more})
+
+    def _call(self, call: ToolCall) -> None:
+        arguments = call.arguments_json.strip() or "{}"
+        item = self._open(Item(item_id(uuid4()), ToolCall(call.id, call.name, arguments)))
+        where = {"response_id": self.id, "item_id": item.id, "output_index": len(self._output) - 1, "call_id": call.id}
+        self._post("response.function_call_arguments.delta", where | {"delta": arguments})
+        self._post("response.function_call_arguments.done", where | {"name": call.name, "arguments": arguments})
+        self._close(item, is_whole=True)
+
+    def _open(self, item: Item) -> Item:
+        item.status = "in_progress"
+        self._output.append(item)
+        self._tell("response.output_item.added", item)
+        self._items.add(item)
+        return item
+
+    def _close(self, item: Item, *, is_whole: bool) -> None:
+        item.status = "completed" if is_whole else "incomplete"
+        self._items.done(item)
+        self._tell("response.output_item.done", item)
+
+    def _tell(self, type: str, item: Item) -> None:
+        self._post(type, {"response_id": self.id, "output_index": len(self._output) - 1, "item": item.shown()})
+
+    def _content(self) -> Json:
+        text = self._said.text
+        return {"type": "audio", "transcript": text} if self.is_spoken else {"type": "text", "text": text}
+
+    def _shown(self, status: str) -> Json:
+        settings = self._order.settings
+        return {
+            "id": self.id,
+            "object": "realtime.response",
+            "status": status,
+            "status_details": None,
+            "output": [item.shown() for item in self._output],
+            "conversation_id": str(self._conversation_id),
+            "output_modalities": settings.output_modalities,
+            "max_output_tokens": settings.max_output_tokens,
+            "audio": {"output": settings.audio.output.model_dump(include={"format", "voice"})},
+            "usage": None,
+            "metadata": self._order.metadata,
+        }

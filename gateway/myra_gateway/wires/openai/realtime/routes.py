@@ -1,0 +1,33 @@
+"""The socket and its gates, in the order in which they are checked."""
+
+from fastapi import APIRouter, WebSocket
+
+from myra_gateway.wires.http.callers import Shared, Writer, check_origin
+from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.http.gates import entitled
+from myra_gateway.wires.openai.options import unsupported
+from myra_gateway.wires.openai.realtime.parsing import parsed
+from myra_gateway.wires.openai.realtime.settings import Settings
+from myra_gateway.wires.openai.realtime.wire import RealtimeWire
+
+_SUBPROTOCOL = "realtime"
+
+router = APIRouter()
+
+
+@router.get("/realtime", include_in_schema=False)
+async def without_upgrade() -> None:
+    raise Refusal(400, "websocket_required", "This is a WebSocket endpoint. Send `Upgrade: websocket`.")
+
+
+@router.websocket("/realtime")
+async def realtime(socket: WebSocket, caller: Writer, resources: Shared) -> None:
+    for name in socket.query_params.keys() - {"model"}:
+        raise unsupported(name)
+    if "realtime=v1" in socket.headers.get("openai-beta", ""):
+        raise unsupported("OpenAI-Beta", ": only the current Realtime API is, and not its beta")
+    settings = parsed(Settings, dict(socket.query_params))
+    check_origin(socket, resources)
+    entitled(caller, converses=True)
+    await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in socket.scope["subprotocols"] else None)
+    await RealtimeWire(socket, caller, resources, settings).run()
