@@ -3,6 +3,7 @@ from uuid import UUID
 import pytest
 
 from myra_gateway.chat import HistoryWindow
+from myra_gateway.ports.services.llm_request import Line, ToolCall, ToolResult
 from myra_gateway.ports.store.records import Author, Message
 from myra_gateway.pure.dialogue.effects import Question
 
@@ -36,3 +37,11 @@ def shown(stored, max_messages=20, max_bytes=1000):
 )
 def test_the_window_drops_the_oldest_and_roles_alternate(stored, bounds, expected):
     assert shown(stored, **bounds) == expected
+
+
+def test_a_clients_own_lines_are_cut_at_a_users_line_and_never_between_a_call_and_its_result():
+    call = ToolCall("1", "now", "{}")
+    old = [Line(Author.ASSISTANT, "Hello."), Line(Author.USER, "Hi."), Line(Author.ASSISTANT, "Yes?")]
+    new = [Line(Author.USER, "Time?"), Line(Author.ASSISTANT, "", [call]), ToolResult("1", "noon" * 50)]
+    assert HistoryWindow(20, 1000).fit(old + new, "Go.") == [Line(Author.USER, "Go."), *old, *new]
+    assert HistoryWindow(4, 1000).fit(old + new, "Go.") == HistoryWindow(1, 10).fit(old + new, "Go.") == new

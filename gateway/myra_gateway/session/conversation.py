@@ -53,8 +53,11 @@ class Conversation:
         self._interrupted_at: dict[UUID, float] = {}
 
     def prepare(self) -> None:
+        self._spawn(self.read_ahead())
+
+    async def read_ahead(self) -> None:
         brief = self._director.brief(fx.Question(uuid4(), "", self._language)) if self._director else None
-        self._spawn(self._resources.chat.prepare(self._thread, self._language, brief))
+        await self._resources.chat.prepare(self._thread, self._language, brief)
 
     async def add(self, author: Author, text: str) -> UUID:
         """Stores a message that the client has written."""

@@ -110,20 +110,20 @@ class Session:
                 await wire.close(close)
 
     async def open(self, conversation_id: UUID | None) -> UUID | None:
-        """For a director it makes a conversation, and only once it is admitted, so that a refusal leaves none."""
+        """For a director it makes a conversation, once it has the slot, so that a second dial leaves none."""
         resources, principal = self._resources, self._stream.principal
         if self._policy.language not in (None, *LANGUAGES):
             raise SessionError(Close.UNSUPPORTED_LANGUAGE)
         if conversation_id is not None:
             await resources.store.conversations.check_writable(principal.user_id, conversation_id)
         await resources.streams.admit(self._stream, conversation_id)
-        self._asr = await resources.asr.open(dialled := self._policy)
         if self._director:
             conversation_id = (await resources.store.conversations.create(principal.user_id)).id
         if conversation_id is not None:
             thread, language = Thread(principal, conversation_id), self._policy.language or LANGUAGES[0]
             shell = (self._outbox, self._publish, self._spawn, self._apply, self._meter)
             self._conversation = Conversation(thread, resources, *shell, language, self._director)
+        self._asr = await resources.asr.open(dialled := self._policy)
         if self._policy is not dialled:
             self._asr.retune(self._policy)
         self._apply(inputs.RecogniserReady(self._asr.has_turn_model))
@@ -165,6 +165,10 @@ class Session:
     def stay(self) -> None:
         """Puts off the idle timeout, for a client that need not send audio."""
         self._heard_at = self._loop.time()
+
+    async def read_ahead(self) -> None:
+        assert self._conversation is not None
+        await self._conversation.read_ahead()
 
     async def add(self, author: Author, text: str) -> UUID:
         assert self._conversation is not None

@@ -219,6 +219,26 @@ def test_a_truncate_cuts_and_ends_the_playback(has_ended, seen):
     assert call.messages == ["Okay."]
 
 
+def test_a_cancel_spares_a_turn_that_waits_for_its_answer():
+    call = answering(PATIENT, has_ended=False)
+    call.says("And in Paris?", then=800)
+    call.give(inputs.Cancel())
+    call.answer_ends()
+    assert call.seen == "answer audio began stopped turn cancelled end answer audio"
+
+
+@pytest.mark.parametrize(
+    ("fixed", "spoken", "written", "language"),
+    [(None, "fr", "", "fr"), (None, "fr", "Wie spät ist es?", "de"), ("en", "en", "Wie spät ist es?", "en")],
+)
+def test_a_requested_answer_is_in_the_language_of_the_last_words(fixed, spoken, written, language):
+    call = Directed(replace(MANUAL, language=fixed))
+    call.says("Paris.", spoken)
+    call.asks(inputs.Commit())
+    call.give(inputs.Respond(written))
+    assert [each.language for each in call.of(fx.AnswerStarted)] == [language]
+
+
 def test_a_requested_answers_tool_waits_for_no_silence():
     call = Directed(MANUAL, answer_ms=None)
     call.give(inputs.Respond())

@@ -76,6 +76,7 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
     [request] = gateway.llm.requests
     assert (request.model, request.local_only) == ("myra", True)
     assert "Call me Captain." in request.messages[0].content
+    assert gateway.llm.prepared[0].messages[0] == request.messages[0]
     assert {(each.format, each.sample_rate) for each in gateway.tts.requests} == {
         (tts_pb2.AUDIO_FORMAT_PCM_S16LE, 24000)
     }
@@ -164,9 +165,13 @@ async def test_a_response_is_cancelled_on_request_and_the_next_may_follow_at_onc
     await peer.until("response.output_audio.delta")
     assert await peer.refused("response.create") == ("conversation_already_has_active_response", None)
     assert await peer.refused("response.cancel", response_id="other") == ("response_cancel_not_active", "response_id")
+    # A cancel does not wait for the recogniser, as a clear does.
+    peer.asr.frozen = True
+    await peer.send("input_audio_buffer.clear")
     await peer.send("response.cancel")
     await peer.send("response.create")
     assert (await peer.done())["status_details"]["reason"] == "client_cancelled"
+    peer.asr.emit(flushed={})
     assert (await peer.done())["status"] == "completed"
     await stored(gateway, peer, ["One is here.", "Sure. It is noon."])
 

@@ -36,8 +36,8 @@ class Requests:
         return state.id if isinstance(state, Held | Released) else None
 
     def stored(self, event: inputs.TurnStored, policy: Policy) -> list[fx.Effect]:
-        if policy.starts_answers and event.turn.reason is not TurnReason.FLUSH and not self.waits:
-            self._wanted = event
+        if not self.waits:
+            self._wanted = event if policy.starts_answers and event.turn.reason is not TurnReason.FLUSH else None
         return [fx.ForgetTurn()]
 
     def take(self, event: inputs.Input) -> list[fx.Effect]:
@@ -45,7 +45,7 @@ class Requests:
             case inputs.Respond() if self.running is None:
                 self._wanted = event
             case inputs.Cancel():
-                self._wanted = None
+                self._wanted = None if self.waits else self._wanted
                 return self._cancel("client")
             case inputs.Truncate() if event.answer_id == self.running:
                 return self._cancel("client", event.heard_clips)

@@ -42,6 +42,14 @@ class Commands:
         head = {"id": str(self._reporter.conversation_id), "object": "realtime.session"}
         self._post(type, {"session": head | self._reporter.order.settings.shown()})
 
+    def must_wait(self, event: client.Event) -> bool:
+        """Events take effect in their order, although a commit takes a while."""
+        if isinstance(event, client.CancelResponse | client.TruncateItem):
+            # These stop what is being heard, so they wait only for the response that they may mean.
+            return self._reporter.next_order is not None
+        # Audio keeps its place among commits and clears anyway.
+        return not (isinstance(event, client.Append) or self._session.is_settled)
+
     async def carry_out(self, event: client.Event) -> None:
         match event:
             case client.Append():
@@ -51,10 +59,7 @@ class Commands:
             case client.Clear():
                 self._microphone.clear()
             case client.Update():
-                self._reporter.order = await self._order(event.session, "session")
-                self.show_session("session.updated")
-                self._session.tell(inputs.Revised())
-                self._session.retune(self._reporter.order.settings.policy(self._account))
+                await self._update(event.session)
             case client.CreateItem():
                 await self._create(event)
             case client.RetrieveItem():
@@ -70,6 +75,15 @@ class Commands:
                     field = "response_id" if active else None
                     raise Refusal(400, "response_cancel_not_active", "No such response is in progress.", field=field)
                 self._session.tell(inputs.Cancel())
+
+    async def _update(self, changes: Json) -> None:
+        old, new = self._reporter.order, await self._order(changes, "session")
+        self._reporter.order = new
+        self.show_session("session.updated")
+        self._session.tell(inputs.Revised())
+        self._session.retune(new.settings.policy(self._account))
+        if new.settings.instructions != old.settings.instructions:
+            await self._session.read_ahead()
 
     async def _order(self, changes: Json, under: str) -> Order:
         old = self._reporter.order

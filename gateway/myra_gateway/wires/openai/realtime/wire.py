@@ -19,7 +19,7 @@ from myra_gateway.wires.http.audio_socket import AudioSocket
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.gates import refusal_of
 from myra_gateway.wires.openai.errors import error_body
-from myra_gateway.wires.openai.realtime.client_events import MAY_HOLD_AUDIO, Append, event_of
+from myra_gateway.wires.openai.realtime.client_events import MAY_HOLD_AUDIO, event_of
 from myra_gateway.wires.openai.realtime.commands import Commands
 from myra_gateway.wires.openai.realtime.formats import encoded, pieces
 from myra_gateway.wires.openai.realtime.items import Json
@@ -60,8 +60,7 @@ class RealtimeWire:
                     why = f"This event may have {self._limits.realtime_event_bytes} bytes."
                     raise Refusal(400, "event_too_large", why)
                 event = event_of(given)
-                # Events take effect in their order, although a commit takes a while. Audio keeps its place anyway.
-                while not (isinstance(event, Append) or session.is_settled):
+                while self._commands.must_wait(event):
                     await self._change()
                 await self._commands.carry_out(event)
             except Refusal as refusal:
@@ -114,7 +113,8 @@ def _json(frame: str | bytes) -> Json:
 
 
 def _text(type: str, fields: Json) -> str:
-    return pydantic_core.to_json({"type": type, "event_id": f"event_{uuid4().hex}"} | fields).decode()
+    event = {"type": type, "event_id": f"event_{uuid4().hex}"} | fields
+    return pydantic_core.to_json(event, inf_nan_mode="null").decode()
 
 
 def _error(refusal: Refusal, event_id: object = None) -> Json:
