@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import grpc
 import pytest
@@ -6,6 +7,10 @@ from prometheus_client import REGISTRY
 
 from myra_asr import leeway
 from myra_asr.engine import Engine
+from myra_asr.file_segments import file_segments
+from myra_asr.recogniser import Heard
+from myra_asr.segmenter import Clip
+from myra_asr.whisper import Reading
 from myra_protos.asr.v1.asr_pb2 import TranscribeRequest
 from myra_service.grpc_options import ADMITTED
 from tests.asr.calls import plain, served
@@ -89,18 +94,41 @@ async def test_files_get_half_of_the_places_and_a_hang_up_frees_one(vad, whisper
         await live.finish()
 
 
-async def test_speech_with_no_long_pause_is_parted_at_sentences_and_loses_no_word(asr, say):
+async def test_speech_with_no_long_pause_is_parted_and_loses_no_word(asr, say):
     sentences = [
         "The meeting starts after lunch tomorrow, in the large room.",
         "Please bring the report and the new list of customers.",
         "We will talk about the plans for the coming year.",
     ]
-    spoken = [say(sentence) + silence(0.15) for sentence in sentences]
+    spoken = [say(sentence) + silence(0.05) for sentence in sentences]
     segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": b"".join(spoken)}})
 
     assert plain(" ".join(segment.text for segment in segments)) == plain(" ".join(sentences))
-    assert segments[0].utterance_id == segments[1].utterance_id
-    pauses = {plain(" ".join(sentences[:count])): len(b"".join(spoken[:count])) / 2 for count in (1, 2)}
-    assert (
-        segments[0].end_sample == segments[1].start_sample == pytest.approx(pauses[plain(segments[0].text)], abs=RATE)
-    )
+    assert max(segment.end_sample - segment.start_sample for segment in segments) < 8 * RATE
+
+
+def test_a_long_utterance_is_parted_at_the_timestamps_that_leave_words_and_time_on_both_sides():
+    def parts(seconds, *breaks):
+        clip = Clip(1, RATE, (1 + seconds) * RATE, 0, (2 + seconds) * RATE, seconds * RATE, 1)
+        reading = Reading(tuple(b"abcd"), 0, 0, False, None, tuple((count, s * RATE) for count, s in breaks))
+        found = file_segments(clip, Heard("abcd", "en", reading=reading), lambda tokens: bytes(tokens).decode())
+        return [(each.text, each.start_sample / RATE, each.end_sample / RATE) for each in found]
+
+    assert parts(9, (0, 3), (1, 1), (2, 5), (2, 6), (3, 10), (4, 8)) == [("ab", 1, 5), ("cd", 5, 10)]
+    assert parts(6, (2, 4)) == [("abcd", 1, 7)]
+
+
+async def test_a_sentence_that_whisper_left_out_is_found_at_a_second_look(asr, whisper, say, monkeypatch):
+    first, second = "The meeting starts after lunch tomorrow.", "Please bring the report and the new list."
+    read, skipped = whisper.read, []
+
+    def skipping(rows):
+        [reading] = read(rows)
+        if not skipped:
+            skipped.append(reading)
+            reading = replace(reading, tokens=tuple(whisper.tokens(first)), breaks=())
+        return [reading]
+
+    monkeypatch.setattr(whisper, "read", skipping)
+    segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": say(first) + silence(0.1) + say(second)}})
+    assert [plain(segment.text) for segment in segments] == [plain(f"{first} {second}")]

@@ -83,7 +83,8 @@ async def test_only_a_trial_that_the_file_outlasts_counts_as_beside_it(gateway, 
     monkeypatch.setattr(uploads, "_trial", counted)
     monkeypatch.setattr(uploads, "_transcribe", transcribe)
     monkeypatch.setattr(uploads, "_LEAD_S", 0)
-    result = await uploads.run(admin, Plan(gateway.url), [SPEECH] * 2, uploads.LongFile(b"", 600, None), pause_s=0)
+    plan = Plan(gateway.url, manner=Manner(hurried=True))
+    result = await uploads.run(admin, plan, [SPEECH] * 2, uploads.LongFile(b"", 600, None), pause_s=0)
 
     assert sent == [0, 3]
     assert (result.beside.trials, result.alone.trials) == ((trials[0], trials[3]), (trials[2], trials[4]))

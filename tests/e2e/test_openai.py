@@ -23,7 +23,8 @@ def audio(stack):
 
 
 def test_the_sdk_transcribes_a_real_recording(audio, speech_dir):
-    recording = next(each for each in load_recordings(speech_dir, "sentences") if each.language == "en")
+    english = [each for each in load_recordings(speech_dir, "sentences") if each.language == "en"]
+    recording = max(english, key=lambda each: len(each.text))
     answer = audio.transcriptions.create(model="whisper-1", file=recording.path, response_format="verbose_json")
     heard = TranscriptionVerbose.model_validate(answer.to_dict())
     assert jiwer.wer(plain_words([recording.reference]), plain_words([heard.text])) <= 0.25, heard.text

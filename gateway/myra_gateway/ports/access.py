@@ -33,6 +33,11 @@ class Principal:
     pace: Pace
 
     @property
+    def language(self) -> str | None:
+        """The one fixed on the account."""
+        return None if self.dictation_language == "auto" else self.dictation_language
+
+    @property
     def may_write(self) -> bool:
         return self.role is not Role.VIEWER and not self.impersonated
 

@@ -6,6 +6,7 @@ from myra_asr.audio import Samples
 from myra_asr.batcher import FILE_RANK, Batcher
 from myra_asr.metrics import DECODE_SECONDS
 from myra_asr.recogniser import Heard, Job, Recognition
+from myra_asr.second_look import with_second_look
 from myra_asr.turn_model import TurnModel
 from myra_asr.vad import Vad
 from myra_asr.whisper import Whisper
@@ -51,7 +52,7 @@ class Engine:
         return heard
 
     async def final_of_file(self, job: Job) -> Heard:
-        steps = Recognition(self._whisper, job).final()
+        steps = with_second_look(self._whisper, job)
         return await self._decodes.run(FILE_RANK, steps, DECODE_SECONDS.labels("file").observe)
 
     def hold_files_for(self, priority: int) -> None:

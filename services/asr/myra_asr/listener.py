@@ -7,7 +7,7 @@ from myra_asr.audio import Samples, Tape, from_pcm, in_samples, to_pcm
 from myra_asr.echo import Echo, decode
 from myra_asr.engine import Engine
 from myra_asr.options import ContractError, Options
-from myra_asr.segmenter import VOICE_LASTS, Clip, Closed, Event, Paused, Segmenter, Started
+from myra_asr.segmenter import FILE, LIVE, VOICE_LASTS, Clip, Closed, Event, Paused, Segmenter, Started
 from myra_asr.transcripts import Send, Transcripts
 from myra_asr.turn_model import TURN_WINDOW_SAMPLES
 from myra_asr.vad import FRAME_SAMPLES, Frame, VadStream
@@ -26,7 +26,7 @@ class Listener:
         self._tape = Tape()
         self._vad = VadStream(engine.vad)
         self._echo = Echo()
-        self._segmenter = Segmenter(options.close_after_samples, all_is_speech=not options.use_vad)
+        self._segmenter = Segmenter(options.close_after_samples, not options.use_vad, FILE if options.is_file else LIVE)
         self._transcripts = Transcripts(engine, options, tasks, send)
         self._turn_start_sample: int | None = None
         self._unjudged_pause: tuple[Paused, Samples] | None = None

@@ -27,12 +27,22 @@ _LULL_SAMPLES = 2 * FRAME_SAMPLES
 PRE_ROLL_SAMPLES = in_samples(300)
 _SYLLABLE_FRAMES = 6
 
-# (length, silence): a long utterance closes at a shorter pause, so that the final a person waits for stays cheap.
-_EARLY_CLOSES = ((in_samples(10_000), in_samples(320)), (in_samples(15_000), _PAUSE_SAMPLES))
-# Leaves room for the pre-roll and trailing silence in Whisper's 30 s.
-_MAX_UTTERANCE_SAMPLES = in_samples(24_000)
-# A cut is sought from 10 s to 2 s back: wide enough to hold a breath, and leaving a rest whose language can be told.
-_CUT_FRAMES = slice(-in_samples(10_000) // FRAME_SAMPLES, -in_samples(2000) // FRAME_SAMPLES)
+
+@dataclass(frozen=True)
+class Lengths:
+    # (length, silence): a long utterance closes at a shorter pause.
+    early_closes_ms: tuple[tuple[int, int], ...]
+    most_ms: int
+    # How far back a cut is sought: wide enough to hold a breath.
+    cut_within_ms: int
+
+
+# The final that a person waits for stays cheap, and Whisper's 30 s have room for the pre-roll and trailing silence.
+LIVE = Lengths(((10_000, 320), (15_000, 160)), most_ms=24_000, cut_within_ms=10_000)
+# Given several sentences at once, Whisper may leave one out without a sign. And a short stage is soon out of the way.
+FILE = Lengths(((3000, 320), (6000, 160)), most_ms=12_000, cut_within_ms=7000)
+# A cut leaves a rest whose language can be told.
+_LEAST_REST_SAMPLES = in_samples(2000)
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,8 @@ class _Silent:
 
 
 class Segmenter:
-    def __init__(self, close_after_samples: int, all_is_speech: bool = False) -> None:
+    def __init__(self, close_after_samples: int, all_is_speech: bool = False, lengths: Lengths = LIVE) -> None:
+        self._lengths = lengths
         self.close_after_samples = close_after_samples
         self._all_is_speech = all_is_speech
         self._state: _Silent | _Speaking | _Pausing = _Silent(0 if all_is_speech else -PRE_ROLL_SAMPLES)
@@ -177,7 +188,8 @@ class Segmenter:
             speech.lull = speech.clip(self._position)
         if voiced:
             speech.end_sample = self._position
-            return self._cut(speech) if self._position - speech.start_sample >= _MAX_UTTERANCE_SAMPLES else []
+            is_full = self._position - speech.start_sample >= in_samples(self._lengths.most_ms)
+            return self._cut(speech) if is_full else []
         if self._position - speech.end_sample >= _PAUSE_SAMPLES:
             return [*self._pause(speech), *self._close_if_due()]
         return []
@@ -213,7 +225,8 @@ class Segmenter:
         if not isinstance(self._state, _Pausing):
             return []
         clip = self._state.clip
-        early = [silence for length, silence in _EARLY_CLOSES if self._position - clip.start_sample >= length]
+        length, closes = self._position - clip.start_sample, self._lengths.early_closes_ms
+        early = [in_samples(silence_ms) for from_ms, silence_ms in closes if length >= in_samples(from_ms)]
         due = self._position - clip.end_sample >= min([self.close_after_samples, *early])
         return [self._close(clip)] if due else []
 
@@ -222,7 +235,7 @@ class Segmenter:
         return Closed(clip)
 
     def _cut(self, speech: _Speaking) -> list[Event]:
-        kept = _best_pause(speech.frames)
+        kept = _best_pause(speech.frames, self._lengths.cut_within_ms)
         speech.frames, rest = speech.frames[:kept], speech.frames[kept:]
         speech.end_sample = cut_sample = speech.start_sample + kept * FRAME_SAMPLES
         clip = speech.clip(cut_sample)
@@ -231,9 +244,10 @@ class Segmenter:
         return [paused, Closed(clip), Started(following.utterance_id, self._position)]
 
 
-def _best_pause(frames: list[Frame]) -> int:
+def _best_pause(frames: list[Frame], within_ms: int) -> int:
     """The index of the frame to cut at. Loudness decides, because the VAD stays high between words."""
     sound = np.array([frame.rms * (1 + frame.speech_probability) for frame in frames])
     # Weighted over a pause's length, so that a gap between words beats the shorter silence inside one.
     around = np.convolve(sound, np.bartlett(_PAUSE_SAMPLES // FRAME_SAMPLES + 3), "same")
-    return int(np.arange(len(frames))[_CUT_FRAMES][around[_CUT_FRAMES].argmin()])
+    sought = slice(-in_samples(within_ms) // FRAME_SAMPLES, -_LEAST_REST_SAMPLES // FRAME_SAMPLES)
+    return int(np.arange(len(frames))[sought][around[sought].argmin()])

@@ -10,6 +10,7 @@ from starlette.websockets import WebSocketState
 
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.limits import SAMPLE_BYTES, Limits
+from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.socket import MALFORMED
 
 # Frames that are already buffered are received without ever yielding, so a flood would starve the other sessions.
@@ -60,6 +61,10 @@ class AudioSocket:
             # uvicorn raises RuntimeError once it has closed the socket over a framing fault.
             with contextlib.suppress(WebSocketDisconnect, RuntimeError):
                 await self._socket.send(message)
+
+
+async def without_upgrade() -> None:
+    raise Refusal(400, "websocket_required", "This is a WebSocket endpoint. Send `Upgrade: websocket`.")
 
 
 def pcm_of(frame: bytes) -> bytes:

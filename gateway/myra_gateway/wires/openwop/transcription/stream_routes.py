@@ -10,7 +10,7 @@ from myra_gateway.pure.codes import Close
 from myra_gateway.pure.runs import Status
 from myra_gateway.session import Resources
 from myra_gateway.session.streams import Stream
-from myra_gateway.wires.http.audio_socket import AudioSocket
+from myra_gateway.wires.http.audio_socket import AudioSocket, without_upgrade
 from myra_gateway.wires.http.callers import Caller, Shared, Writer, check_origin
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.gates import refusal_of
@@ -54,9 +54,7 @@ async def end(run_id: UUID, request: Request, caller: Writer, resources: Shared,
     return await _state(run_id, request, caller, resources, calls, ends=True)
 
 
-@router.get("/{run_id}/audio", include_in_schema=False)
-async def without_upgrade() -> None:
-    raise Refusal(400, "websocket_required", "This is a WebSocket endpoint. Send `Upgrade: websocket`.")
+router.add_api_route("/{run_id}/audio", without_upgrade, include_in_schema=False)
 
 
 @router.websocket("/{run_id}/audio")

@@ -43,8 +43,7 @@ class Transcriber(ABC):
 
     def _tuned(self, tuning: Tuning) -> Policy:
         self.log.interims = tuning.interim_results is not False
-        on_account = None if self.caller.dictation_language == "auto" else self.caller.dictation_language
-        return Policy.transcriber(tuning.language_code or on_account, self._limits, tuning.hold_ms)
+        return Policy.transcriber(tuning.language_code or self.caller.language, self._limits, tuning.hold_ms)
 
 
 async def run_to_its_end(session: Session, wire: Wire) -> None:
