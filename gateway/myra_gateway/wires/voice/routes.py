@@ -6,6 +6,7 @@ from myra_gateway.ports.access import Principal
 from myra_gateway.ports.store.records import Pace
 from myra_gateway.pure.dialogue import Policy
 from myra_gateway.session import Resources, Session
+from myra_gateway.wires.http.audio_socket import without_upgrade
 from myra_gateway.wires.http.callers import Shared, Writer, check_origin
 from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.voice.wire import VoiceWire
@@ -15,12 +16,8 @@ DICTATION_PATH = "/admin/v1/chat/transcribe/stream"
 DUPLEX = "myra.duplex.v1"
 
 router = APIRouter()
-
-
-@router.get(VOICE_PATH, include_in_schema=False)
-@router.get(DICTATION_PATH, include_in_schema=False)
-async def without_upgrade() -> None:
-    raise Refusal(400, "websocket_required", "This is a WebSocket endpoint. Send `Upgrade: websocket`.")
+router.add_api_route(VOICE_PATH, without_upgrade, include_in_schema=False)
+router.add_api_route(DICTATION_PATH, without_upgrade, include_in_schema=False)
 
 
 @router.websocket(VOICE_PATH)
@@ -39,6 +36,5 @@ async def _serve(socket: WebSocket, caller: Principal, resources: Resources, *, 
     check_origin(socket, resources)
     duplex = converses and DUPLEX in socket.scope["subprotocols"]
     await socket.accept(DUPLEX if duplex else None)
-    language = None if caller.dictation_language == "auto" else caller.dictation_language
-    policy = Policy(converses, language, resources.limits, eager=caller.pace is Pace.EAGER, barge_in=duplex)
+    policy = Policy(converses, caller.language, resources.limits, eager=caller.pace is Pace.EAGER, barge_in=duplex)
     await Session(resources, caller, policy).run(VoiceWire(socket, policy))

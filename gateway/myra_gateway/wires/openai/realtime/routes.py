@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter, WebSocket
 
+from myra_gateway.wires.http.audio_socket import without_upgrade
 from myra_gateway.wires.http.callers import Shared, Writer, check_origin
-from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.gates import entitled
 from myra_gateway.wires.openai.options import unsupported
 from myra_gateway.wires.openai.realtime.parsing import parsed
@@ -13,11 +13,7 @@ from myra_gateway.wires.openai.realtime.wire import RealtimeWire
 _SUBPROTOCOL = "realtime"
 
 router = APIRouter()
-
-
-@router.get("/realtime", include_in_schema=False)
-async def without_upgrade() -> None:
-    raise Refusal(400, "websocket_required", "This is a WebSocket endpoint. Send `Upgrade: websocket`.")
+router.add_api_route("/realtime", without_upgrade, include_in_schema=False)
 
 
 @router.websocket("/realtime")

@@ -36,8 +36,8 @@ class RealtimeWire:
     def __init__(self, socket: WebSocket, caller: Principal, resources: Resources, settings: Settings) -> None:
         self._limits = replace(resources.limits, idle_s=resources.limits.realtime_idle_s)
         self._socket = AudioSocket(socket, self._limits)
-        language = None if caller.dictation_language == "auto" else caller.dictation_language
-        account = Policy(language=language, limits=self._limits, eager=caller.pace is Pace.EAGER, is_directed=True)
+        eager = caller.pace is Pace.EAGER
+        account = Policy(language=caller.language, limits=self._limits, eager=eager, is_directed=True)
         self._reporter = Reporter(Order(settings), self._post)
         self._session = Session(resources, caller, settings.policy(account), self, self._reporter)
         self._commands = Commands(self._session, self._reporter, caller, resources, account, self._post)
