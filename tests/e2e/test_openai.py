@@ -43,4 +43,4 @@ def test_what_the_sdk_synthesises_can_be_understood(audio):
         with wave.open(io.BytesIO(file.content)) as opened:
             return opened.getnframes() / opened.getframerate()
 
-    assert seconds(0.5) > 2 * seconds(2) > 1
+    assert seconds(0.5) / seconds(2) == pytest.approx(4, rel=0.3)

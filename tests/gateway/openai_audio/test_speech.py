@@ -70,16 +70,24 @@ async def test_every_format_is_one_file_that_begins_before_its_text_is_spoken(st
         assert (short.getnframes(), short.getframerate()) == (36000, 24000)
 
 
+async def test_speed_divides_the_length_and_keeps_the_pitch(start):
+    gateway, audio = await start()
+    gateway.tts.clip = lambda _: tone(5, 24000).tobytes()
+    for speed in (0.25, 0.9, 2, 4):
+        pcm = (await speak(audio, "Hello.", response_format="pcm", speed=speed)).content
+        assert (len(pcm) / 48000, pitch(pcm, 24000)) == pytest.approx((5 / speed, 440), rel=0.02)
+
+
 async def test_the_voice_and_the_wording_follow_the_text(start):
     gateway, audio = await start()
     for text, options, voice, spoken in [
-        ("It costs **$5**.", {"speed": 2, "instructions": ""}, "en-voice", "It costs five dollars."),
+        ("It costs **$5**.", {"instructions": ""}, "en-voice", "It costs five dollars."),
         ("Das kostet 5 €.", {"voice": "nova", "model": "gpt-4o-mini-tts"}, "de-voice", "Das kostet fünf Euro."),
         ("It is 5.", {"voice": {"id": "de-voice"}}, "de-voice", "It is fünf."),
     ]:
         await speak(audio, text, **options)
         asked = gateway.tts.requests[-1]
-        assert (asked.voice, asked.text, asked.speed) == (voice, spoken, options.get("speed", 1))
+        assert (asked.voice, asked.text) == (voice, spoken)
         assert (asked.sample_rate, asked.priority) == (24000, PRIORITY_BACKGROUND)
     await gateway.admin.patch("/me", json={"dictation_language": "de"})
     await speak(audio, "42")

@@ -33,6 +33,13 @@ _BIT_RATE = 64_000
 _OPTIONS = {"fflags": "+bitexact", "flush_packets": "1", "page_duration": "100000"}
 
 
+def frame_of(pcm: bytes, sample_rate: int, start_sample: int) -> av.AudioFrame:
+    frame = av.AudioFrame("s16", "mono", len(pcm) // SAMPLE_BYTES)
+    frame.planes[0].update(pcm)
+    frame.sample_rate, frame.pts = sample_rate, start_sample
+    return frame
+
+
 def encode(pcm: bytes, sample_rate: int, wanted: Format) -> bytes:
     """With its length in its header."""
     file = io.BytesIO()
@@ -83,9 +90,7 @@ class _Encoder:
         self._samples = 0
 
     def add(self, pcm: bytes) -> None:
-        frame = av.AudioFrame("s16", "mono", len(pcm) // SAMPLE_BYTES)
-        frame.planes[0].update(pcm)
-        frame.sample_rate, frame.pts = self._sample_rate, self._samples
+        frame = frame_of(pcm, self._sample_rate, self._samples)
         self._samples += frame.samples
         self._container.mux(self._stream.encode(frame))
 
