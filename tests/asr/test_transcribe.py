@@ -1,8 +1,20 @@
+import asyncio
+from dataclasses import replace
+
 import grpc
 import pytest
+from prometheus_client import REGISTRY
 
+from myra_asr import leeway
+from myra_asr.engine import Engine
+from myra_asr.file_segments import file_segments
+from myra_asr.recogniser import Heard
+from myra_asr.segmenter import Clip
+from myra_asr.whisper import Reading
 from myra_protos.asr.v1.asr_pb2 import TranscribeRequest
-from tests.asr.calls import plain
+from myra_service.grpc_options import ADMITTED
+from tests.asr.calls import plain, served
+from tests.asr.gate import Gate, eventually
 from tests.support.speech import RATE, silence
 
 
@@ -44,3 +56,79 @@ async def test_broken_requests_are_refused(asr, requests):
     with pytest.raises(grpc.aio.AioRpcError) as refusal:
         await transcribe(asr, *requests)
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+async def test_a_file_rests_while_somebody_speaks_and_costs_them_no_partial(vad, whisper, say, monkeypatch):
+    monkeypatch.setattr(leeway, "_ANSWER_S", 60)
+    monkeypatch.setattr(leeway, "_PATIENCE_S", 60)
+    gate = Gate(whisper, "run")
+    gate.open()
+    engine = Engine(vad, gate, None)
+    async with served(engine) as asr:
+        talker = await asr.open()
+        await talker.speak(say("Close the door.")[:RATE])
+        file = asyncio.create_task(transcribe(asr, {"options": {}}, {"audio": {"pcm": say("Open the window.")}}))
+        await eventually(lambda: engine._decodes._wake)
+        assert (gate.calls, engine.has_time_to_spare) == ([], True)
+
+        monkeypatch.setattr(leeway, "_ANSWER_S", 0.1)
+        await talker.speak(say("Close the door.")[RATE:])
+        assert (await talker.finish()).text == "close the door"
+        [segment] = await file
+    assert whisper.text(tuple(segment.reading.tokens)) == segment.text == "Open the window."
+    assert -1 < segment.reading.mean_logprob < 0 < segment.reading.no_speech_probability < 0.5
+
+
+async def test_files_get_half_of_the_places_and_a_hang_up_frees_one(vad, whisper):
+    async with served(Engine(vad, whisper, None), max_streams=2) as asr:
+        first = asr.stub.Transcribe()
+        await first.write(TranscribeRequest(options={}))
+        assert ADMITTED in list(await first.initial_metadata())
+        with pytest.raises(grpc.aio.AioRpcError) as refusal:
+            await transcribe(asr, {"options": {}})
+        assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        live = await asr.open()
+        first.cancel()
+        await eventually(lambda: REGISTRY.get_sample_value("myra_asr_open_streams") == 1)
+        assert await transcribe(asr, {"options": {}}) == []
+        await live.finish()
+
+
+async def test_speech_with_no_long_pause_is_parted_and_loses_no_word(asr, say):
+    sentences = [
+        "The meeting starts after lunch tomorrow, in the large room.",
+        "Please bring the report and the new list of customers.",
+        "We will talk about the plans for the coming year.",
+    ]
+    spoken = [say(sentence) + silence(0.05) for sentence in sentences]
+    segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": b"".join(spoken)}})
+
+    assert plain(" ".join(segment.text for segment in segments)) == plain(" ".join(sentences))
+    assert max(segment.end_sample - segment.start_sample for segment in segments) < 8 * RATE
+
+
+def test_a_long_utterance_is_parted_at_the_timestamps_that_leave_words_and_time_on_both_sides():
+    def parts(seconds, *breaks):
+        clip = Clip(1, RATE, (1 + seconds) * RATE, 0, (2 + seconds) * RATE, seconds * RATE, 1)
+        reading = Reading(tuple(b"abcd"), 0, 0, False, None, tuple((count, s * RATE) for count, s in breaks))
+        found = file_segments(clip, Heard("abcd", "en", reading=reading), lambda tokens: bytes(tokens).decode())
+        return [(each.text, each.start_sample / RATE, each.end_sample / RATE) for each in found]
+
+    assert parts(9, (0, 3), (1, 1), (2, 5), (2, 6), (3, 10), (4, 8)) == [("ab", 1, 5), ("cd", 5, 10)]
+    assert parts(6, (2, 4)) == [("abcd", 1, 7)]
+
+
+async def test_a_sentence_that_whisper_left_out_is_found_at_a_second_look(asr, whisper, say, monkeypatch):
+    first, second = "The meeting starts after lunch tomorrow.", "Please bring the report and the new list."
+    read, skipped = whisper.read, []
+
+    def skipping(rows):
+        [reading] = read(rows)
+        if not skipped:
+            skipped.append(reading)
+            reading = replace(reading, tokens=tuple(whisper.tokens(first)), breaks=())
+        return [reading]
+
+    monkeypatch.setattr(whisper, "read", skipping)
+    segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": say(first) + silence(0.1) + say(second)}})
+    assert [plain(segment.text) for segment in segments] == [plain(f"{first} {second}")]

@@ -10,6 +10,7 @@ from starlette.websockets import WebSocketState
 
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.limits import SAMPLE_BYTES, Limits
+from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.socket import MALFORMED
 
 # Frames that are already buffered are received without ever yielding, so a flood would starve the other sessions.
@@ -22,13 +23,18 @@ class AudioSocket:
         self._limits = limits
         self._received = 0
 
-    async def receive(self) -> str | bytes:
+    async def message(self) -> Message:
+        """The next, unchecked."""
         self._received += 1
         if self._received % _FRAMES_BETWEEN_YIELDS == 0:
             await asyncio.sleep(0)
         message = await self._socket.receive()
         if message["type"] == "websocket.disconnect":
             raise SessionError(Close.HUNG_UP)
+        return message
+
+    async def receive(self) -> str | bytes:
+        message = await self.message()
         frame: str | bytes = message["text"] if "text" in message else message["bytes"]
         # The size comes first, because browsers fragment large messages by themselves.
         if isinstance(frame, bytes) and len(frame) > self._limits.frame_bytes:
@@ -55,6 +61,10 @@ class AudioSocket:
             # uvicorn raises RuntimeError once it has closed the socket over a framing fault.
             with contextlib.suppress(WebSocketDisconnect, RuntimeError):
                 await self._socket.send(message)
+
+
+async def without_upgrade() -> None:
+    raise Refusal(400, "websocket_required", "This is a WebSocket endpoint. Send `Upgrade: websocket`.")
 
 
 def pcm_of(frame: bytes) -> bytes:
