@@ -14,8 +14,8 @@ from myra_cli import profiles
 from myra_cli.vllm import weights
 from myra_cli.vllm.settings import VllmSettings
 from myra_gateway.pure.limits import Limits
-from myra_gateway.wires.openai import largest_bodies
 from myra_gateway.settings import GatewaySettings
+from myra_gateway.wires.openai import largest_bodies
 from myra_llm.settings import LlmSettings
 from myra_service.model_cache import ModelCache
 from myra_tts.settings import TtsSettings
