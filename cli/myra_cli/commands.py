@@ -13,11 +13,11 @@ import typer
 import myra_client
 from myra_cli import accounts, bench, bench_endurance, extras, profiles
 from myra_cli.drain import drain
-from myra_cli.lifeline import exit_with_parent
 from myra_cli.output import ERROR_PREFIX, err, one_line, out
 from myra_cli.profiles import Profile, ProfileOption
 from myra_cli.remote import DEFAULT_URL, DataDir, Token, Url, connect
 from myra_service.errors import SetupError
+from myra_service.lifeline import exit_with_parent
 
 PortOption = Annotated[int | None, typer.Option("--port", min=1, max=65535, help="Default: MYRA_PORT, or 8080.")]
 
@@ -102,7 +102,7 @@ def backup(file: Annotated[Path, typer.Argument(help="A new file.")], data_dir: 
 def pull(profile: ProfileOption = Profile.SMALL) -> None:
     """Download and convert a profile's models. The cache can then be copied to a machine with no network."""
     _configure(profile)
-    from myra_cli.models.profile import pull_all
+    from myra_cli.models.pull import pull_all
 
     out.print(f"The models are in {pull_all(ask_again=True).root}")
 

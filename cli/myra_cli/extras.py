@@ -5,13 +5,13 @@ from importlib.util import find_spec
 from myra_service.errors import SetupError
 
 _MODULES = {
-    "gateway": ("grpc", "fastapi", "uvicorn", "sqlalchemy", "alembic", "asyncpg"),
+    "gateway": ("grpc", "fastapi", "uvicorn", "sqlalchemy", "alembic", "asyncpg", "python_multipart"),
     "asr": ("grpc", "faster_whisper", "onnxruntime"),
     "tts": ("grpc", "piper", "soundfile", "soxr"),
     "llm": ("grpc", "ctranslate2", "httpx_sse", "jinja2", "tokenizers"),
     "bench": ("grpc", "faster_whisper", "jiwer", "psutil"),
     "mic": ("sounddevice",),
-    "convert": ("ctranslate2", "filelock", "huggingface_hub", "silero_vad", "torch", "transformers"),
+    "convert": ("ctranslate2", "huggingface_hub", "silero_vad", "torch", "transformers"),
 }
 
 

@@ -13,7 +13,7 @@ import httpx
 from myra_asr.settings import AsrSettings
 from myra_cli import supervisor
 from myra_cli.gpu import GpuNeeds
-from myra_cli.models.profile import pull_all
+from myra_cli.models.pull import pull_all
 from myra_cli.output import err, out
 from myra_cli.remote import DEFAULT_URL
 from myra_cli.vllm import install

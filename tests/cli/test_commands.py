@@ -97,7 +97,7 @@ def test_the_command_needs_no_extra_and_names_the_one_that_a_sub_command_lacks()
     program = """
 import sys
 sys.modules.update(dict.fromkeys(["grpc", "numpy", "fastapi", "structlog", "prometheus_client", "huggingface_hub"]))
-import myra_cli.talk, myra_cli.models.profile
+import myra_cli.talk, myra_cli.models.pull
 from myra_cli.main import main
 main()
 """

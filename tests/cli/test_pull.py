@@ -71,6 +71,23 @@ def test_a_model_in_ctranslate2s_format_is_taken_as_it_is(tmp_path, hub, monkeyp
     assert pull(ModelCache(tmp_path / "other"), Kind.WHISPER, str(folder)) == folder
 
 
+def test_vllms_weights_come_once_in_one_format_and_whole(tmp_path, hub, monkeypatch):
+    wanted = ["config.json", "consolidated.safetensors", "params.json", "tekken.json"]
+    listing = [*wanted, "README.md", "model-1-of-2.safetensors", "model.safetensors.index.json", "onnx/config.json"]
+    monkeypatch.setattr(sources, "list_repo_files", lambda *_, **__: listing)
+    cache, name = ModelCache(tmp_path), "maker/model@v1"
+    hub.faults["safetensors"] = OSError("No space left")
+    with pytest.raises(SetupError, match="No space left"):
+        pull(cache, Kind.VLLM, name)
+    assert cache.find(Kind.VLLM, name) is None
+    hub.faults.clear()
+    folder = pull(cache, Kind.VLLM, name)
+    listing.clear()
+    assert pull(cache, Kind.VLLM, name) == folder
+    assert sorted(file.name for file in folder.iterdir()) == wanted
+    assert {(repository, revision) for repository, _, revision in hub.asked} == {("maker/model", "v1")}
+
+
 @pytest.fixture
 def tiny_llm(tmp_path, llm_path):
     config = transformers.AutoConfig.for_model(

@@ -11,10 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from myra_cli.vllm import install, weights
+from myra_cli.vllm import install
 from myra_cli.vllm.settings import VllmSettings
 from myra_service.errors import SetupError
-from myra_service.model_cache import ModelCache
 from tests.support.stack import Stack, failure, is_gone, run, running_stack, wait_for
 
 
@@ -104,32 +103,7 @@ def test_what_is_wrong_is_said_before_anything_starts(tmp_path, scripted, variab
 def test_models_pull_takes_vllms_weights_as_they_are(tmp_path, scripted):
     assert run("models", "pull", **scripted("serve")).returncode == 0
     missing = scripted("serve") | {"MYRA_LLM_MODEL": tmp_path / "gone"}
-    assert "gone is not a folder" in failure(run("models", "pull", **missing))
-
-
-def test_weights_come_once_in_one_format_and_whole(tmp_path, monkeypatch):
-    wanted = ["config.json", "consolidated.safetensors", "params.json", "tekken.json"]
-    listing = [*wanted, "README.md", "model-1-of-2.safetensors", "model.safetensors.index.json", "onnx/config.json"]
-    faults = [OSError("No space left")]
-
-    def download(repository, file, revision, local_dir):
-        assert (repository, revision) == ("maker/model", "v1")
-        if file.endswith("safetensors") and faults:
-            raise faults.pop()
-        local_dir.mkdir(exist_ok=True)
-        (local_dir / file).touch()
-        return local_dir / file
-
-    monkeypatch.setattr("huggingface_hub.list_repo_files", lambda *_, **__: listing)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    cache, name = ModelCache(tmp_path), "maker/model@v1"
-    with pytest.raises(SetupError, match="No space left"):
-        weights.pull(cache, name)
-    assert not weights.folder(cache, name).exists()
-    weights.pull(cache, name)
-    listing.clear()
-    weights.pull(cache, name)
-    assert sorted(file.name for file in weights.folder(cache, name).iterdir()) == wanted
+    assert "gone does not exist" in failure(run("models", "pull", **missing))
 
 
 def test_the_venv_is_made_once_and_counts_only_when_whole(tmp_path, monkeypatch):

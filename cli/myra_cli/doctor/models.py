@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from myra_asr.settings import AsrSettings
 from myra_cli import extras
 from myra_cli.doctor.findings import Finding, Verdict, attempt
+from myra_cli.models.wanted import models_of
 from myra_cli.profiles import Profile
-from myra_cli.vllm import install, weights
+from myra_cli.vllm import install
 from myra_cli.vllm.settings import VllmSettings
 from myra_llm.named_models import NamedModel
 from myra_llm.settings import LlmSettings
@@ -18,11 +18,11 @@ from myra_tts.settings import TtsSettings
 
 
 def models(profile: Profile, is_cache_writable: bool) -> Iterator[Finding]:
-    asr, tts, llm, vllm = AsrSettings.load(), TtsSettings.load(), LlmSettings.load(), VllmSettings.load()
+    asr, tts = AsrSettings.load(), TtsSettings.load()
     cache, pull = ModelCache(asr.model_dir), f"`myra-voice models pull --profile {profile}`"
 
-    def needed(kind: Kind, name: str, found: Path | None) -> Finding:
-        if found:
+    def needed(kind: Kind, name: str) -> Finding:
+        if cache.find(kind, name):
             return Finding(Verdict.OK, kind.label, name)
         if (local := local_path(name)) and not local.is_dir():
             return Finding(Verdict.FAULT, kind.label, f"{local} is not a folder. Check {kind.setting}.")
@@ -38,14 +38,10 @@ def models(profile: Profile, is_cache_writable: bool) -> Iterator[Finding]:
             return Finding(Verdict.OK, subject, name)
         return Finding(verdict, subject, f"{name} is missing, {loss}. Run {pull}, or check {kind.setting}.")
 
-    yield needed(Kind.VAD, VAD_MODEL, cache.find(Kind.VAD, VAD_MODEL))
-    yield needed(Kind.WHISPER, asr.asr_model, cache.find(Kind.WHISPER, asr.asr_model))
-    if vllm.is_wanted:
-        folder = weights.folder(cache, vllm.llm_model)
-        yield needed(Kind.LLM, vllm.llm_model, folder if folder.is_dir() else None)
-    elif llm.llm_model and not llm.llm_url:
-        yield needed(Kind.LLM, llm.llm_model, cache.find(Kind.LLM, llm.llm_model))
-    elif not llm.llm_url:
+    yield needed(Kind.VAD, VAD_MODEL)
+    yield needed(Kind.WHISPER, asr.asr_model)
+    yield from (needed(model.kind, model.name) for model in models_of("llm"))
+    if not models_of("llm") and not LlmSettings.load().llm_url:
         yield Finding(Verdict.FAULT, Kind.LLM.label, "None is set. Set MYRA_LLM_MODEL or MYRA_LLM_URL.")
 
     for language in dict.fromkeys([*tts.tts_voices, *tts.required_languages]):

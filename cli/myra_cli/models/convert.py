@@ -4,8 +4,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from myra_cli.lifeline import exit_with_parent
 from myra_service.errors import first_line
+from myra_service.lifeline import exit_with_parent
 from myra_service.model_cache import Kind
 
 # Whisper's weights are published as float16, so that loses nothing and serves both int8 and float16 inference.

@@ -1,11 +1,10 @@
 """Fills the cache from another one, with no network."""
 
-import fcntl
-import os
 import shutil
+from functools import partial
 from pathlib import Path
 
-from myra_cli.models.pull import refusal_file, scratch_folder
+from myra_cli.models.entry import fill, refusal_file
 from myra_cli.models.wanted import Model, all_models
 from myra_cli.output import err
 from myra_service.errors import SetupError, first_line
@@ -21,7 +20,7 @@ def copy_all(folder: Path) -> ModelCache:
                 continue
             refusal = refusal_file(cache, model.kind, model.name)
             if model.is_in(source):
-                _copy(model, source, cache)
+                fill(cache, model.kind, model.name, partial(_copy, model, source))
                 refusal.unlink(missing_ok=True)
                 continue
             reason = f"The {model} is not in {folder}. Fill that with `myra-voice models pull` and the same settings."
@@ -37,21 +36,7 @@ def copy_all(folder: Path) -> ModelCache:
     return cache
 
 
-def _copy(model: Model, source: ModelCache, cache: ModelCache) -> None:
-    """Whole or not at all, under the lock that a pull of the same model takes."""
-    entry = model.entry(cache)
-    scratch = scratch_folder(cache, entry)
-    for folder in (entry.parent, scratch.parent):
-        folder.mkdir(parents=True, exist_ok=True)
-    with Path(f"{scratch}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if model.is_in(cache):
-            return
-        err.print(f"Copying the {model}")
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir()
-        for file in filter(Path.is_file, model.entry(source).iterdir()):
-            with shutil.copyfile(file, scratch / file.name).open("rb") as written:
-                os.fsync(written.fileno())
-        shutil.rmtree(entry, ignore_errors=True)  # What is left of an entry whose model file was deleted.
-        scratch.rename(entry)
+def _copy(model: Model, source: ModelCache, target: Path) -> None:
+    err.print(f"Copying the {model}")
+    for file in filter(Path.is_file, source.entry(model.kind, model.name).iterdir()):
+        shutil.copyfile(file, target / file.name)

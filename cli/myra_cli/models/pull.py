@@ -1,21 +1,39 @@
-"""Brings one model into the cache, whole or not at all."""
+"""Fills the cache from where the models are published."""
 
 import os
-import shutil
-import sys
-import tempfile
+from functools import partial
 from pathlib import Path
 
 from myra_cli import extras
+from myra_cli.models.entry import fill, refusal_file
+from myra_cli.models.wanted import all_models
+from myra_cli.output import err
 from myra_service.errors import SetupError
 from myra_service.model_cache import Kind, ModelCache
+from myra_service.settings import CacheSettings
+
+
+def pull_all(*, ask_again: bool) -> ModelCache:
+    cache = ModelCache(CacheSettings.load().model_dir)
+    warnings = []
+    for model in all_models():
+        if not model.fallback:
+            pull(cache, model.kind, model.name)
+        elif reason := pull_optional(cache, model.kind, model.name, ask_again=ask_again):
+            if model.required_for:
+                raise SetupError(f"MYRA_REQUIRED_LANGUAGES lists {model.required_for}. {reason}")
+            warnings.append(f"{model.fallback} {reason}")
+    for warning in warnings:
+        err.print(f"Warning: {warning}", style="yellow")
+    return cache
 
 
 def pull(cache: ModelCache, kind: Kind, name: str) -> Path:
     """Gives what `ModelCache.find` gives. A model that is already there costs no network call and no write."""
     if cache.find(kind, name) is None:
+        extras.require("convert")
         try:
-            _fill(cache, kind, name)
+            fill(cache, kind, name, partial(_fetch, kind, name))
         except OSError as error:
             raise SetupError(
                 f"Cannot write to the model cache {cache.root}: {error.strerror}. Mend that, or set MYRA_MODEL_DIR."
@@ -40,45 +58,15 @@ def pull_optional(cache: ModelCache, kind: Kind, name: str, *, ask_again: bool) 
     return None
 
 
-def refusal_file(cache: ModelCache, kind: Kind, name: str) -> Path:
-    """Says why an optional model could not be had."""
-    entry = cache.entry(kind, name)
-    return entry.with_name(entry.name + ".unavailable")
-
-
-def scratch_folder(cache: ModelCache, entry: Path) -> Path:
-    """Where an entry is put together. Whoever fills it holds the `.lock` file beside it."""
-    return cache.root / ".unfinished" / f"{entry.parent.name}-{entry.name}"
-
-
-def _fill(cache: ModelCache, kind: Kind, name: str) -> None:
+def _fetch(kind: Kind, name: str, target: Path) -> None:
     # Imported here, so that a start from a full cache needs none of the `convert` extra.
-    extras.require("convert")
-    from filelock import FileLock
-
     from myra_cli.models.sources import Unavailable, fetch
 
-    entry = cache.entry(kind, name)
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    scratch = scratch_folder(cache, entry)
-    with FileLock(f"{scratch}.lock"):
-        if cache.find(kind, name) is not None:  # Another process held the lock, and fetched it.
-            return
-        print(f"Fetching the {kind.label} {name}", file=sys.stderr)
-        scratch.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=scratch) as building:
-            whole = Path(building) / "model"
-            whole.mkdir()
-            try:
-                fetch(kind, name, scratch / "downloads", whole)
-            except Unavailable as cause:
-                raise SetupError(
-                    f"The {kind.label} {name} cannot be had: {cause}. "
-                    f"Check {kind.setting} and the network, then run `myra-voice models pull`."
-                ) from None
-            for file in whole.iterdir():
-                with file.open("rb") as written:
-                    os.fsync(written.fileno())
-            shutil.rmtree(entry, ignore_errors=True)  # What is left of an entry whose model file was deleted.
-            whole.rename(entry)
-        shutil.rmtree(scratch)
+    err.print(f"Fetching the {kind.label} {name}")
+    try:
+        fetch(kind, name, target.with_name("downloads"), target)
+    except Unavailable as cause:
+        raise SetupError(
+            f"The {kind.label} {name} cannot be had: {cause}. "
+            f"Check {kind.setting} and the network, then run `myra-voice models pull` with the same profile."
+        ) from None

@@ -18,9 +18,10 @@ from myra_service.model_cache import Kind, local_path
 _VOICE_REPOSITORY = "rhasspy/piper-voices"
 _VOICE_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<speaker>[^-]+)-(?P<quality>\w+)")
 _TURN_FILE = "smart-turn-v3.2-cpu.onnx"
-_SETTINGS_FILES = ("*.json", "*.txt", "*.model", "*.jinja")
+_SETTINGS_FILES = ("*.json", "*.txt", "*.model", "*.model.v*", "*.jinja", "*.tiktoken")
 # In order of preference; a repository often holds the same weights in several formats.
 _WEIGHT_FILES = ("model.bin", "model*.safetensors", "pytorch_model*.bin")
+_VLLM_WEIGHT_FILES = ("consolidated*.safetensors", "*.safetensors", "pytorch_model*.bin")
 
 
 class Unavailable(Exception):
@@ -53,10 +54,12 @@ def fetch(kind: Kind, name: str, downloads: Path, target: Path) -> None:
                     shutil.copyfile(download(_VOICE_REPOSITORY, file + suffix), target / (kind.main_file + suffix))
             case Kind.WHISPER | Kind.LLM if local:
                 _convert(kind, local, target)
-            case Kind.WHISPER | Kind.LLM:
-                names = _model_files(list_repo_files(plain_name, revision=revision or None))
+            case Kind.VLLM if local:
+                raise Unavailable(f"{local} is not a folder")
+            case Kind.WHISPER | Kind.LLM | Kind.VLLM:
+                names = _model_files(kind, list_repo_files(plain_name, revision=revision or None))
                 files = [download(plain_name, file) for file in names]
-                if kind.main_file in names:
+                if kind is Kind.VLLM or kind.main_file in names:
                     for path in files:
                         path.rename(target / path.name)
                 else:
@@ -74,12 +77,15 @@ def _voice_file(name: str) -> str:
     return "/".join([*parts.group("language", "locale", "speaker", "quality"), f"{name}.onnx"])
 
 
-def _model_files(listing: list[str]) -> list[str]:
+def _model_files(kind: Kind, listing: list[str]) -> list[str]:
     files = [file for file in listing if "/" not in file]
-    for pattern in _WEIGHT_FILES:
+    settings = [file for file in files if any(fnmatch(file, pattern) for pattern in _SETTINGS_FILES)]
+    for pattern in _VLLM_WEIGHT_FILES if kind is Kind.VLLM else _WEIGHT_FILES:
         if weights := [file for file in files if fnmatch(file, pattern)]:
-            return [file for file in files if any(fnmatch(file, kept) for kept in _SETTINGS_FILES)] + weights
-    raise Unavailable("it holds neither Transformers nor CTranslate2 weights")
+            # The index of another format names files that are not fetched.
+            kept = [file for file in settings if ".index." not in file or fnmatch(file, f"{pattern}.index.json")]
+            return kept + weights
+    raise Unavailable("it holds no weights in a format that is known here")
 
 
 def _convert(kind: Kind, source: Path, target: Path) -> None:
@@ -106,5 +112,6 @@ def _cause(error: Exception) -> str:
     # For a single file, the hub's client wraps a refusal in a general "check your connection".
     for link in (error, error.__cause__):
         if isinstance(link, HfHubHTTPError):
-            return f"the hub answered {link.response.status_code}"
+            status = link.response.status_code
+            return f"the hub answered {status}" + ", and a gated model needs HF_TOKEN" * (status == 401)
     return first_line(error.__cause__ or error)

@@ -2,7 +2,7 @@
 
 import time
 
-from myra_cli.models.pull import refusal_file
+from myra_cli.models.entry import refusal_file
 from myra_cli.models.wanted import Model, Service, models_of
 from myra_cli.output import err
 from myra_service.model_cache import ModelCache

@@ -1,11 +1,9 @@
 """The models that the settings name."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from myra_asr.settings import AsrSettings
-from myra_cli.vllm import weights
 from myra_cli.vllm.settings import VllmSettings
 from myra_llm.settings import LlmSettings
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
@@ -22,7 +20,6 @@ class Model:
     fallback: str | None = None
     # The language in MYRA_REQUIRED_LANGUAGES for which the operator accepts no fallback.
     required_for: str | None = None
-    for_vllm: bool = False
 
     @property
     def is_needed(self) -> bool:
@@ -31,11 +28,8 @@ class Model:
     def __str__(self) -> str:
         return f"{self.kind.label} {self.name}"
 
-    def entry(self, cache: ModelCache) -> Path:
-        return weights.folder(cache, self.name) if self.for_vllm else cache.entry(self.kind, self.name)
-
     def is_in(self, cache: ModelCache) -> bool:
-        return self.entry(cache).is_dir() if self.for_vllm else cache.find(self.kind, self.name) is not None
+        return cache.find(self.kind, self.name) is not None
 
 
 def models_of(service: Service) -> list[Model]:
@@ -59,7 +53,7 @@ def models_of(service: Service) -> list[Model]:
         case "llm":
             llm, vllm = LlmSettings.load(), VllmSettings.load()
             if vllm.is_wanted:
-                return [Model(Kind.LLM, vllm.llm_model, for_vllm=True)]
+                return [Model(Kind.VLLM, vllm.llm_model)]
             return [Model(Kind.LLM, llm.llm_model)] if llm.llm_model and not llm.llm_url else []
 
 

@@ -7,10 +7,10 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 import myra_llm
-from myra_cli import extras
 from myra_cli.output import err
 from myra_cli.vllm.settings import VllmSettings
 from myra_service.errors import SetupError
@@ -60,9 +60,6 @@ def command(settings: VllmSettings) -> list[str]:
 
 def _install(folder: Path) -> None:
     """A venv cannot be moved into place, as its scripts hold its path. It counts once its last file is written."""
-    extras.require("convert")
-    from filelock import FileLock
-
     with FileLock(f"{folder}.lock"):
         if is_installed():  # Another process held the lock, and made it.
             return

@@ -12,9 +12,9 @@ import sys
 import time
 from pathlib import Path
 
-from myra_cli.lifeline import exit_with_parent
 from myra_cli.output import ERROR_PREFIX
 from myra_cli.supervisor import how_it_ended
+from myra_service.lifeline import exit_with_parent
 
 # Less than the supervisor waits.
 _GRACE_S = 5

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from myra_cli import supervisor
-from myra_cli.vllm import weights
 from myra_cli.vllm.settings import VllmSettings
 from myra_llm.settings import SERVED_NAME
-from myra_service.model_cache import ModelCache
+from myra_service.model_cache import Kind, ModelCache
 
 _LOOPBACK = "127.0.0.1"
 
@@ -53,7 +52,7 @@ class Server:
 
     def _options(self) -> list[str]:
         settings = self.settings
-        folder = weights.folder(ModelCache(settings.model_dir), settings.llm_model)
+        folder = ModelCache(settings.model_dir).require(Kind.VLLM, settings.llm_model)
         is_mistral = (folder / "tekken.json").exists()
         return [
             *("--model", str(folder), "--served-model-name", SERVED_NAME),

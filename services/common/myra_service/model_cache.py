@@ -19,6 +19,8 @@ class Kind(Enum):
 
     WHISPER = ("ASR model", "MYRA_ASR_MODEL", "model.bin")
     LLM = ("LLM model", "MYRA_LLM_MODEL", "model.bin")
+    # The files as their makers publish them, of which none is in every model.
+    VLLM = ("LLM model", "MYRA_LLM_MODEL", "")
     VAD = ("VAD model", "MYRA_MODEL_DIR", "model.onnx")
     TURN = ("turn model", "MYRA_TURN_MODEL", "model.onnx")
     VOICE = ("voice", "MYRA_TTS_VOICES", "model.onnx")
@@ -27,10 +29,6 @@ class Kind(Enum):
         self.label = label
         self.setting = setting
         self.main_file = main_file
-
-    @property
-    def is_ctranslate2(self) -> bool:
-        return self in (Kind.WHISPER, Kind.LLM)
 
 
 def local_path(name: str) -> Path | None:
@@ -47,10 +45,12 @@ class ModelCache:
         return self.root / kind.name.lower() / quote(str(local_path(name) or name).replace("/", "--"), safe="@")
 
     def find(self, kind: Kind, name: str) -> Path | None:
-        """What to load: a CTranslate2 folder, or an ONNX file. A voice's settings lie beside it, as `FILE.json`."""
+        """What to load: a folder, or an ONNX file. A voice's settings lie beside it, as `FILE.json`."""
         local, entry = local_path(name), self.entry(kind, name)
-        if kind.is_ctranslate2:
-            return next((folder for folder in (local, entry) if folder and (folder / kind.main_file).is_file()), None)
+        if kind is Kind.VLLM:
+            return folder if (folder := local or entry).is_dir() else None
+        if kind in (Kind.WHISPER, Kind.LLM):
+            return next((each for each in (local, entry) if each and (each / kind.main_file).is_file()), None)
         file = local or entry / kind.main_file
         return file if file.is_file() else None
 
