@@ -108,3 +108,8 @@ stage_seconds = Histogram(
 )
 for _stage in Stage:
     stage_seconds.labels(_stage)
+http_responses = Counter(
+    "aig_voice_http_responses_total",
+    "HTTP responses by their status: ok, refused (4xx), busy (429) or failed (5xx). A fault in mid-stream is not seen",
+    ["api", "outcome"],
+)
