@@ -1,18 +1,22 @@
 import asyncio
+import io
 import tempfile
 
 import grpc
+import numpy as np
 import openai
 import pytest
+import soundfile
 from openai.types.audio import Transcription, TranscriptionVerbose
 
 from myra_gateway.ports.audio.decoding import AudioTooLong, check_length, pcm_of
 from myra_gateway.pure.codes import Close
 from myra_gateway.pure.limits import Limits
-from tests.gateway.openai_audio.scene import fault, logged, pitch, recording, sdk, segment
-from tests.support.gateway import until
+from tests.gateway.openai_audio.scene import fault, logged, pitch, recording, sdk, segment, tone
+from tests.support.gateway import metric, until
 
 WAV = recording()
+MP3 = recording(2, "mp3", "libmp3lame", 44100)
 PATH = "/v1/audio/transcriptions"
 
 
@@ -52,6 +56,37 @@ def test_files_as_people_save_them_give_their_sound_and_their_length(kind):
 def test_a_recording_that_was_broken_off_gives_what_it_has(container, codec):
     file = recording(4, container, codec, 48000, "stereo", live=True)
     assert len(b"".join(pcm_of(file[: len(file) // 2 + 1], 5))) / 32000 == pytest.approx(2, abs=0.5)
+
+
+@pytest.mark.parametrize("gains", [(1, -1), (0, 1), (0, 0, 1), (0, 0, 0, 1, 0, 0)])
+def test_a_voice_on_any_channel_or_on_two_opposite_ones_is_heard(gains):
+    file = io.BytesIO()
+    soundfile.write(file, np.outer(tone(1, 48000) / 32768, gains), 48000, "FLOAT", format="WAV")
+    heard = np.frombuffer(b"".join(pcm_of(file.getvalue(), 2)), "<i2")
+    assert np.abs(heard[100:-100] - tone(1, 16000)[100:-100] * np.abs(gains).mean()).max() < 10
+
+
+def test_tags_and_a_glitch_in_an_mp3_cost_no_sound():
+    picture = b"\0image/jpeg\0\3\0\xff\xd8\xff\xe0" + np.random.default_rng(0).bytes(16384 - 28)
+    cover = b"ID3\3\0\0\0\1\0\0APIC" + len(picture).to_bytes(4) + b"\0\0" + picture
+    assert b"".join(pcm_of(cover + MP3 + b"TAG" + bytes(125), 3)) == b"".join(pcm_of(MP3, 3))
+    assert len(b"".join(pcm_of(MP3[:5000] + MP3[5100:], 3))) / 32000 == pytest.approx(2, abs=0.1)
+
+
+async def test_a_file_that_cannot_be_read_is_told_why(start):
+    gateway, audio = await start()
+    for file, cause in [
+        (b"", "is empty"),
+        (b"Minutes", "no known format"),
+        (recording(1, "mp4", None, video="mpeg4"), "no sound track"),
+        (recording(2, "ipod", "aac")[:5000], "cut off"),
+        (WAV[:20] + b"\x34\x12" + WAV[22:], "codec"),
+        (MP3[:5000] + b"x" * 4000 + MP3[9000:], "damaged after 0.6 seconds"),
+    ]:
+        with pytest.raises(openai.BadRequestError, match=cause) as refused:
+            await transcribe(audio, file)
+        assert (refused.value.code, refused.value.param) == ("audio_unreadable", "file")
+    await until(lambda: all(heard.closed for heard in gateway.asr.files))
 
 
 async def test_every_format(start):
@@ -115,18 +150,6 @@ async def test_bad_input_names_its_field(start):
         assert await fault(transcribe(audio, **options)) == expected
     assert not gateway.asr.files
 
-    mp3 = recording(2, "mp3", "libmp3lame", 44100)
-    unknown_codec = WAV[:20] + b"\x34\x12" + WAV[22:]
-    for file in (
-        b"",
-        b"Minutes",
-        unknown_codec,
-        recording(1, "mp4", None, video="mpeg4"),
-        mp3[:5000] + b"x" * 4000 + mp3[9000:],
-    ):
-        assert await fault(transcribe(audio, file)) == (400, "audio_unreadable", "file")
-    await until(lambda: all(heard.closed for heard in gateway.asr.files))
-
     form = {"Content-Type": "multipart/form-data; boundary=x"}
 
     async def endless():
@@ -138,6 +161,7 @@ async def test_bad_input_names_its_field(start):
         ({"json": {"file": "a.wav"}}, (400, "file")),
         ({"files": {"file": (None, "a.wav")}}, (400, "file")),
         ({"files": {"file": WAV}, "data": {"temperature": "warm"}}, (400, "temperature")),
+        ({"files": {"file": WAV}, "data": {"languages": ["de", "fr"], "keywords": "Aare"}}, (400, "languages")),
         ({"content": b"nonsense", "headers": form}, (400, None)),
         ({"content": endless(), "headers": form}, (413, "file")),
     ]:
@@ -225,6 +249,11 @@ async def test_a_drain_waits_for_a_file_and_takes_no_other(start):
 async def test_a_full_recogniser_is_passed_over_and_a_failure_gives_no_part(start):
     gateway, audio = await start(backends=2)
     full, free = gateway.asrs
+
+    def failovers():
+        return [metric("aig_voice_session_failover_total", result=result) for result in ("ok", "failed")]
+
+    before = failovers()
     full.refusal = grpc.StatusCode.RESOURCE_EXHAUSTED
     assert (await transcribe(audio)).text == "Good morning."
 
@@ -236,5 +265,6 @@ async def test_a_full_recogniser_is_passed_over_and_a_failure_gives_no_part(star
 
     free.refusal = grpc.StatusCode.RESOURCE_EXHAUSTED
     assert await fault(transcribe(audio)) == (503, "busy", None)
+    assert failovers() == before
     free.refusal = grpc.StatusCode.INVALID_ARGUMENT
     assert await fault(transcribe(audio, language="yue")) == (400, "invalid_request", "language")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 import av
 from av.container import InputContainer
 
+from myra_gateway.ports.audio.filters import filtered, plane_of
 from myra_gateway.pure.limits import SAMPLE_BYTES, SAMPLE_RATE
 
 _SELF_CONTAINED = {
@@ -18,6 +19,11 @@ _SELF_CONTAINED = {
 # Resampling from a rate far outside these takes gigabytes.
 _SAMPLE_RATES = range(4000, 384_001)
 _FAULTS = (av.FFmpegError, OSError, ValueError)
+# A frame or two, as a recorded radio stream loses them: too little for a word.
+_GLITCH_BYTES = 1500
+# Only channels that cancel each other have a difference this many times as loud as their mean.
+_CANCELLED = 4
+_PEAK_STEP_SAMPLES = 7
 
 
 class UnreadableAudio(Exception):
@@ -31,9 +37,9 @@ class AudioTooLong(Exception):
 def check_length(file: bytes, limit_s: float) -> None:
     """Adds up the packets without decoding them: a header may lack the length, as a browser's does, or be wrong."""
     seconds = 0.0
-    # What is wrong with the file is for `pcm_of` to say.
-    with contextlib.suppress(*_FAULTS), _opened(file) as container:
-        for packet in _packets(container):
+    # Where the file is damaged is for `pcm_of` to say.
+    with _opened(file) as container, contextlib.suppress(*_FAULTS):
+        for packet in container.demux(audio=0):
             if packet.duration and packet.time_base:
                 seconds += packet.duration * float(packet.time_base)
             if seconds > limit_s:
@@ -42,44 +48,51 @@ def check_length(file: bytes, limit_s: float) -> None:
 
 def pcm_of(file: bytes, limit_s: float) -> Iterator[bytes]:
     """Frame by frame, so that no more is decoded than is asked for."""
-    given = 0
+    given_s = 0.0
     try:
         with _opened(file) as container:
             frames = _within(_frames(container), limit_s)
-            # Files that were joined change their kind of frame on the way, and a resampler takes one kind.
-            for _, alike in itertools.groupby(frames, lambda f: (f.format.name, f.layout.name, f.sample_rate)):
-                resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
-                for frame in itertools.chain(alike, [None]):
-                    made = resampler.resample(frame)
-                    given += sum(each.samples for each in made)
-                    yield b"".join(bytes(each.planes[0])[: each.samples * SAMPLE_BYTES] for each in made)
+            # Files that were joined change their kind of frame on the way, and a filter takes one kind.
+            kinds = itertools.groupby(frames, lambda f: (f.layout.nb_channels, f.layout.name, f.format.name, f.rate))
+            for (channels, *_), alike in kinds:
+                for pcm in _mixed(alike, channels):
+                    given_s += len(pcm) / SAMPLE_BYTES / SAMPLE_RATE
+                    yield pcm
     except _FAULTS:
-        if given:
-            raise UnreadableAudio(f"is damaged after {given / SAMPLE_RATE:.1f} seconds") from None
-    if not given:
-        raise UnreadableAudio("holds no audio. Give a WAV, MP3, FLAC, Ogg, M4A or WebM recording")
+        if given_s:
+            raise UnreadableAudio(f"is damaged after {given_s:.1f} seconds") from None
+    if not given_s:
+        raise UnreadableAudio("has a sound track that is empty, or in a codec that cannot be read")
 
 
 def _opened(file: bytes) -> InputContainer:
-    return av.open(io.BytesIO(file), "r", options=_SELF_CONTAINED, metadata_errors="ignore")
-
-
-def _packets(container: InputContainer) -> "Iterable[av.Packet[av.AudioStream]]":
-    return container.demux(container.streams.audio[0]) if container.streams.audio else ()
+    try:
+        container = av.open(io.BytesIO(file), "r", options=_SELF_CONTAINED, metadata_errors="ignore")
+    except _FAULTS:
+        if file[4:8] == b"ftyp":
+            raise UnreadableAudio("is an MP4 or M4A with no usable index, as when its end is cut off") from None
+        fault = "is in no known format, or lacks its beginning" if file else "is empty"
+        raise UnreadableAudio(f"{fault}. Give a WAV, MP3, FLAC, Ogg, M4A or WebM recording") from None
+    if not container.streams.audio:
+        container.close()
+        raise UnreadableAudio("has no sound track")
+    return container
 
 
 def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
-    fault = None
-    for packet in _packets(container):
-        # A recording that was broken off ends in half a packet. Only one in the middle stands for lost words.
-        if fault and packet.size:
-            raise fault
+    lost_bytes = 0
+    for packet in container.demux(audio=0):
         try:
-            yield from packet.decode()
-        except av.InvalidDataError as error:
+            frames = packet.decode()
+        except av.InvalidDataError:
             # MP3 files that were strung together have their tags in the middle.
-            if not bytes(packet).startswith((b"ID3", b"TAG")):
-                fault = error
+            lost_bytes += 0 if bytes(packet).startswith((b"ID3", b"TAG")) else packet.size
+            continue
+        # A recording that was broken off ends in half a packet. Only a loss in the middle stands for lost words.
+        if packet.size and lost_bytes > _GLITCH_BYTES:
+            raise ValueError
+        lost_bytes = 0
+        yield from frames
 
 
 def _within(frames: Iterable[av.AudioFrame], limit_s: float) -> Iterator[av.AudioFrame]:
@@ -91,3 +104,18 @@ def _within(frames: Iterable[av.AudioFrame], limit_s: float) -> Iterator[av.Audi
         if seconds > limit_s:
             raise AudioTooLong
         yield frame
+
+
+def _mixed(frames: Iterable[av.AudioFrame], channels: int) -> Iterator[bytes]:
+    """FFmpeg's own mix drops the channel that it takes for a subwoofer's, which on a recorder is a microphone. And a
+    balanced microphone in a stereo socket gives two opposite channels, whose mean is silence."""
+    mean = "+".join(f"c{index}" for index in range(channels))
+    difference = "0.5*c0-0.5*c1" if channels == 2 else "0*c0"
+    pan, wanted = f"stereo|c0<{mean}|c1={difference}", f"sample_fmts=s16p:sample_rates={SAMPLE_RATE}"
+    for frame in filtered(frames, ("pan", pan), ("aformat", wanted)):
+        together, apart = plane_of(frame, 0), plane_of(frame, 1)
+        yield apart if _peak(apart) > _CANCELLED * _peak(together) else together
+
+
+def _peak(pcm: bytes) -> int:
+    return max(map(abs, memoryview(pcm).cast("h")[::_PEAK_STEP_SAMPLES]), default=0)

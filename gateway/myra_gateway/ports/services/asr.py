@@ -36,32 +36,36 @@ class Asr:
 
     async def open(self, policy: Policy) -> AsrStream:
         configure = configure_for(policy)
-        return await self._first_with_room(lambda channel: _dial(channel, configure))
+        try:
+            stream, failures = await self._first_with_room(lambda channel: _dial(channel, configure))
+        except SessionError:
+            metrics.failovers.labels("failed").inc()
+            raise
+        if failures:
+            metrics.failovers.labels("ok").inc()
+        return stream
 
     async def open_file(self, language: str, prompt: str) -> AsrFile:
-        return await self._first_with_room(lambda channel: AsrFile.dial(channel, language, prompt))
+        file, _ = await self._first_with_room(lambda channel: AsrFile.dial(channel, language, prompt))
+        return file
 
-    async def _first_with_room(self, dial: Callable[[grpc.aio.Channel], Awaitable[T]]) -> T:
+    async def _first_with_room(self, dial: Callable[[grpc.aio.Channel], Awaitable[T]]) -> tuple[T, int]:
+        """Also gives the number of attempts that failed."""
         channels = list(self._channels)
         self._channels.rotate(-1)
         refusal, faults_left = Close.UNAVAILABLE, max(len(channels), _LEAST_ATTEMPTS)
         for attempt in range(max(len(channels), _ATTEMPTS_WHILE_FULL)):
             try:
                 async with asyncio.timeout(_DIAL_S):
-                    stream = await dial(channels[attempt % len(channels)])
+                    return await dial(channels[attempt % len(channels)]), attempt
             except (grpc.aio.AioRpcError, TimeoutError, ConnectionError) as error:
                 status = error.code() if isinstance(error, grpc.aio.AioRpcError) else grpc.StatusCode.UNAVAILABLE
                 if status is grpc.StatusCode.RESOURCE_EXHAUSTED:
                     refusal = Close.BUSY
                     continue
                 log.warning("recogniser refused a stream", status=status.name)
-                if faults_left := faults_left - 1:
-                    continue
-                break
-            if attempt:
-                metrics.failovers.labels("ok").inc()
-            return stream
-        metrics.failovers.labels("failed").inc()
+                if not (faults_left := faults_left - 1):
+                    break
         raise SessionError(refusal)
 
 

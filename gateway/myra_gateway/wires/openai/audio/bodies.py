@@ -11,6 +11,7 @@ from myra_gateway.wires.openai.audio.language_names import code_of
 from myra_gateway.wires.openai.options import honoured, unsupported
 
 _Language = Annotated[str, AfterValidator(code_of)]
+_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 
 
 def _model(name: str, family: str, example: str) -> str:
@@ -23,13 +24,13 @@ def _model(name: str, family: str, example: str) -> str:
 class TranscriptionForm(BaseModel):
     model: str = "whisper"
     language: _Language = ""
-    languages: list[_Language] = []
+    languages: Annotated[list[_Language], _ONE_OR_MORE] = []
     prompt: str = ""
-    keywords: list[str] = []
+    keywords: Annotated[list[str], _ONE_OR_MORE] = []
     response_format: Literal["json", "text", "verbose_json", "srt", "vtt"] = "json"
     stream: bool = False
     temperature: float = 0
-    timestamp_granularities: Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)] = []
+    timestamp_granularities: Annotated[list[str], _ONE_OR_MORE] = []
 
     @model_validator(mode="before")
     @classmethod

@@ -20,9 +20,10 @@ from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.http.metering import Used, metered
 from myra_gateway.wires.http.speaking import say, sentences_of, usual_language, voices
 from myra_gateway.wires.openai.audio.bodies import SpeechBody
-from myra_gateway.wires.openai.audio.call import Outlet, Written, stoppable
 from myra_gateway.wires.openai.audio.language_names import NAMES
+from myra_gateway.wires.openai.audio.stoppable import stoppable
 from myra_gateway.wires.openai.voices import OPENAI_VOICES
+from myra_gateway.wires.openai.written import Outlet, Written
 
 # OpenAI's, which a client of `pcm` has no header to learn.
 _SAMPLE_RATE = 24_000

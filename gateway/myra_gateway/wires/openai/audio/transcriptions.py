@@ -22,10 +22,12 @@ from myra_gateway.wires.http.gates import entitled, refusal_of
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.http.metering import Used, metered
 from myra_gateway.wires.openai.audio.bodies import TranscriptionForm
-from myra_gateway.wires.openai.audio.call import Outlet, Written, stoppable
-from myra_gateway.wires.openai.audio.transcripts import EVENTS, Transcript, event
+from myra_gateway.wires.openai.audio.stoppable import stoppable
+from myra_gateway.wires.openai.audio.transcripts import Transcript
 from myra_gateway.wires.openai.audio.upload import expected_bytes, read_upload
 from myra_gateway.wires.openai.errors import error_body
+from myra_gateway.wires.openai.sse import EVENTS, event
+from myra_gateway.wires.openai.written import Outlet, Written
 
 # A few milliseconds of decoding, whichever comes first.
 _PIECE_BYTES = 2 * SAMPLE_RATE * SAMPLE_BYTES

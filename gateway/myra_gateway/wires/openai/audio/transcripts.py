@@ -10,9 +10,9 @@ from typing import Any
 
 from myra_gateway.ports.services.asr_file import Segment
 from myra_gateway.wires.openai.audio.language_names import NAMES
+from myra_gateway.wires.openai.sse import DONE, event
 
 _TEXT = "text/plain; charset=utf-8"
-EVENTS = "text/event-stream; charset=utf-8"
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Transcript:
         return event({"type": "transcript.text.delta", "delta": gap + self.segments[-1].text})
 
     def done(self) -> bytes:
-        return event({"type": "transcript.text.done", "text": self.text}) + b"data: [DONE]\n\n"
+        return event({"type": "transcript.text.done", "text": self.text}) + DONE
 
     def _details(self) -> dict[str, Any]:
         letters = Counter[str]()
@@ -61,11 +61,6 @@ class Transcript:
             "duration": round(self.duration_s, 3),
             "segments": [_verbose(number, segment) for number, segment in enumerate(self.segments)],
         }
-
-
-def event(data: dict[str, Any]) -> bytes:
-    # ASCII only: some readers also end a line at U+2028.
-    return f"data: {json.dumps(data)}\n\n".encode()
 
 
 def _verbose(number: int, segment: Segment) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Reads a form with one file, into memory."""
 
 import asyncio
+from collections import defaultdict
 from typing import Any
 
 from fastapi import Request
@@ -30,7 +31,7 @@ def expected_bytes(request: Request, limits: Limits) -> int:
 
 
 async def read_upload(request: Request, limits: Limits) -> tuple[bytes, dict[str, Any]]:
-    """Gives the file and the other fields. Those named `name[]` are lists, and an empty one is left out."""
+    """Gives the file and the other fields. One that is repeated, with or without `[]`, is a list."""
     form = await _form(request, limits)
     try:
         file = form.get("file")
@@ -39,9 +40,11 @@ async def read_upload(request: Request, limits: Limits) -> tuple[bytes, dict[str
             raise Refusal(400, "invalid_request", message, field="file")
         if (file.size or 0) > limits.upload_bytes:
             raise _too_large(limits)
-        given = (name for name, value in form.multi_items() if name != "file" and value != "")
-        fields = {name.removesuffix("[]"): form.getlist(name) if name.endswith("[]") else form[name] for name in given}
-        return await file.read(), fields
+        fields = defaultdict(list)
+        for name, value in form.multi_items():
+            if name != "file" and value != "":
+                fields[name.removesuffix("[]")].append(value)
+        return await file.read(), {name: values if values[1:] else values[0] for name, values in fields.items()}
     finally:
         await form.close()
 
