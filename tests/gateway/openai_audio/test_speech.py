@@ -6,7 +6,9 @@ import av
 import grpc
 import httpx
 import pytest
+import soundfile
 
+from myra_gateway.pure.limits import Limits
 from myra_gateway.pure.text_language import language_of
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
 from tests.gateway.openai_audio.scene import fault, logged, pitch, tone
@@ -66,8 +68,16 @@ async def test_every_format_is_one_file_that_begins_before_its_text_is_spoken(st
             assert file[44 if container else 0 :] == 2 * tone(1.5, rate).tobytes()
     assert await logged(gateway, "kind", "outcome", "spoken_s") == [("synthesised", "ok", 3)] * 6
 
+
+async def test_a_file_of_one_sentence_or_one_that_is_not_streamed_has_its_length(start):
+    _, audio = await start(Limits(upload_bytes=200_000))
     with wave.open(io.BytesIO((await speak(audio, "Hello.", response_format="wav")).content)) as short:
         assert (short.getnframes(), short.getframerate()) == (36000, 24000)
+    whole = {"extra_body": {"stream": False}}
+    for name in ("wav", "flac", "mp3", "opus"):
+        file = (await speak(audio, response_format=name, **whole)).content
+        assert soundfile.info(io.BytesIO(file)).frames == 72000, name
+    assert await fault(speak(audio, response_format="wav", speed=0.5, **whole)) == (400, "content_too_long", "stream")
 
 
 async def test_speed_divides_the_length_and_keeps_the_pitch(start):

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import av
@@ -41,47 +42,19 @@ def frame_of(pcm: bytes, sample_rate: int, start_sample: int) -> av.AudioFrame:
 
 
 def encode(pcm: bytes, sample_rate: int, wanted: Format) -> bytes:
-    """With its length in its header."""
-    file = io.BytesIO()
-    encoder = _Encoder(file, sample_rate, wanted)
-    encoder.add(pcm)
-    encoder.finish()
-    return file.getvalue()
+    file = GrowingFile(sample_rate, wanted, is_held=True)
+    return file.add(pcm) + file.finish()
 
 
 class GrowingFile:
-    """Each call gives the file's next bytes. Its header has gone out before its length is known, and says so."""
+    """Each call gives the file's next bytes, so its header goes out before its length is known, and says so. One that
+    is held comes whole at the end, with its length."""
 
-    def __init__(self, sample_rate: int, wanted: Format) -> None:
-        self._pipe = _Pipe()
-        self._encoder = _Encoder(self._pipe, sample_rate, wanted)
-
-    def add(self, pcm: bytes) -> bytes:
-        self._encoder.add(pcm)
-        return self._pipe.take()
-
-    def finish(self) -> bytes:
-        self._encoder.finish()
-        return self._pipe.take()
-
-
-class _Pipe:
-    """It cannot seek, so FFmpeg never goes back to a header."""
-
-    def __init__(self) -> None:
-        self._written = bytearray()
-
-    def write(self, data: bytes) -> int:
-        self._written += data
-        return len(data)
-
-    def take(self) -> bytes:
-        taken, self._written = self._written, bytearray()
-        return bytes(taken)
-
-
-class _Encoder:
-    def __init__(self, file: Any, sample_rate: int, wanted: Format) -> None:
+    def __init__(self, sample_rate: int, wanted: Format, *, is_held: bool) -> None:
+        self._is_held = is_held
+        self._written = io.BytesIO()
+        # Where it cannot seek, FFmpeg never goes back to a header.
+        file: Any = self._written if is_held else SimpleNamespace(write=self._written.write)
         self._container = av.open(file, "w", format=wanted.container, container_options=dict(_OPTIONS))
         stream = self._container.add_stream(wanted.codec, rate=sample_rate, layout="mono", bit_rate=_BIT_RATE)
         assert isinstance(stream, av.AudioStream)
@@ -89,11 +62,23 @@ class _Encoder:
         self._sample_rate = sample_rate
         self._samples = 0
 
-    def add(self, pcm: bytes) -> None:
+    @property
+    def held_bytes(self) -> int:
+        return self._written.tell()
+
+    def add(self, pcm: bytes) -> bytes:
         frame = frame_of(pcm, self._sample_rate, self._samples)
         self._samples += frame.samples
         self._container.mux(self._stream.encode(frame))
+        return b"" if self._is_held else self._take()
 
-    def finish(self) -> None:
+    def finish(self) -> bytes:
         self._container.mux(self._stream.encode(None))
         self._container.close()
+        return self._take()
+
+    def _take(self) -> bytes:
+        taken = self._written.getvalue()
+        self._written.seek(0)
+        self._written.truncate()
+        return taken

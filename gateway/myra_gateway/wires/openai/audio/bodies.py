@@ -76,12 +76,13 @@ class SpeechBody(BaseModel):
     voice: Annotated[str, BeforeValidator(_voice_name)] = "alloy"
     response_format: str = MP3.name
     speed: float = Field(1, ge=0.25, le=4)
+    # Not one of OpenAI's.
+    stream: bool = True
 
     @model_validator(mode="before")
     @classmethod
     def _only_what_is_honoured(cls, body: Any) -> Any:
-        # Clients of other servers ask for the `stream` that they get anyway.
-        return honoured(body, {*cls.model_fields, "user", "stream"}, {"instructions": "", "stream_format": "audio"})
+        return honoured(body, {*cls.model_fields, "user"}, {"instructions": "", "stream_format": "audio"})
 
     @field_validator("response_format")
     @classmethod

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fastapi import APIRouter, Request, Response
 
 from myra_gateway.ports.access import Principal
-from myra_gateway.ports.audio.encoding import GrowingFile, encode
+from myra_gateway.ports.audio.encoding import GrowingFile
 from myra_gateway.ports.audio.tempo import at_speed
 from myra_gateway.ports.services.tts import Voice
 from myra_gateway.pure.limits import SAMPLE_BYTES
@@ -64,16 +64,18 @@ def _voice_for(body: SpeechBody, caller: Principal, loaded: list[Voice]) -> Voic
 async def _speak(resources: Resources, body: SpeechBody, voice: Voice, outlet: Outlet, used: Used) -> bytes:
     """Gives what is left to send."""
     sentences = await asyncio.to_thread(sentences_of, body.input, voice.language)
-    file = GrowingFile(_SAMPLE_RATE, body.format)
+    file = GrowingFile(_SAMPLE_RATE, body.format, is_held=len(sentences) == 1 or not body.stream)
     for sentence in sentences:
         speech = await say(resources, sentence.spoken, voice)
         # A voice's own speed falls short: asked for 4, it reaches about 2.
         if not (pcm := speech.audio and await asyncio.to_thread(at_speed, speech.audio, _SAMPLE_RATE, body.speed)):
             continue
         used.spoken_s += len(pcm) / SAMPLE_BYTES / _SAMPLE_RATE
-        if len(sentences) == 1:
-            return await asyncio.to_thread(encode, pcm, _SAMPLE_RATE, body.format)
-        await outlet.write(body.format.mime_type, await asyncio.to_thread(file.add, pcm))
-    if not outlet.is_open:
+        if ready := await asyncio.to_thread(file.add, pcm):
+            await outlet.write(body.format.mime_type, ready)
+        if file.held_bytes > (limit := resources.limits.upload_bytes):
+            message = f"stream: Without it, the file may have at most {limit} bytes."
+            raise Refusal(400, "content_too_long", message, field="stream")
+    if not used.spoken_s:
         raise Refusal(400, "nothing_to_say", "input: It holds nothing that can be spoken.", field="input")
     return await asyncio.to_thread(file.finish)
