@@ -57,7 +57,6 @@ PRINCIPALS = (
     .where(~users.c.disabled, ~tenants.c.disabled, _UNEXPIRED)
 )
 _BY_DIGEST = PRINCIPALS.where(tokens.c.digest == sa.bindparam("digest"))
-_BY_ID = PRINCIPALS.where(tokens.c.id == sa.bindparam("id"))
 _BY_IDS = PRINCIPALS.where(tokens.c.id.in_(sa.bindparam("ids")))
 
 
@@ -70,10 +69,7 @@ class Access:
 
     async def current(self, token_ids: Collection[UUID]) -> dict[UUID, Principal]:
         """Those of the tokens that still work, with today's role and flags."""
-        ids = list(token_ids)
-        # Every answer asks about one, and a list has to be written into the statement each time.
-        found = self._principals(_BY_ID, id=ids[0]) if len(ids) == 1 else self._principals(_BY_IDS, ids=ids)
-        return {principal.token_id: principal for principal in await found}
+        return {principal.token_id: principal for principal in await self._principals(_BY_IDS, ids=list(token_ids))}
 
     async def issue(
         self,

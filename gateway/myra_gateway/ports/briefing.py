@@ -13,7 +13,7 @@ from myra_gateway.ports.store.records import Message, Role
 from myra_gateway.ports.store.tables import conversations, memories, messages, tenants, tokens, users
 from myra_gateway.ports.store.tools import Tool, tools
 
-# One row for each tool, or one with none.
+# One row for each tool, or one with none. By name, so that every prompt lists them alike, and a prefix cache holds.
 _SETTING = (
     PRINCIPALS.with_only_columns(
         tools,

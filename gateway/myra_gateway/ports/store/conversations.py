@@ -90,6 +90,12 @@ class Conversations:
         if not await self._database.erase(delete, user=user_id, conversation=conversation_id):
             raise ConversationNotFound
 
+    async def discard(self, user_id: UUID, conversation_id: UUID) -> None:
+        """Deletes it only if nothing was ever written to it."""
+        is_blank = (conversations.c.revision == 0) & (conversations.c.title == "")
+        delete = conversations.delete().where(IS_NAMED, IS_OWNED, is_blank)
+        await self._database.write(delete, repeatable=True, user=user_id, conversation=conversation_id)
+
     async def _row(self, user_id: UUID, conversation_id: UUID) -> Any:
         rows = await self._database.read(_GET, user=user_id, conversation=conversation_id)
         if not rows:

@@ -3,7 +3,8 @@
 import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic
 
 import sqlalchemy as sa
 import structlog
@@ -29,6 +30,18 @@ _PROBE = sa.text("SELECT version_num FROM alembic_version")
 
 class StorageFault(Exception):
     """The database could not be read or written."""
+
+
+@dataclass
+class _Commit(Generic[T]):
+    work: Work[T]
+    was_sent: bool = False
+
+    def __call__(self, connection: sa.Connection) -> T:
+        result = self.work(connection)
+        self.was_sent = True
+        connection.commit()
+        return result
 
 
 class Database:
@@ -73,16 +86,8 @@ class Database:
 
     async def transact(self, work: Work[T], *, repeatable: bool = False, patience_s: float | None = None) -> T:
         """A commit that gets no answer may have landed. Only `repeatable` work is run again after that."""
-        is_in_doubt = False
-
-        def committing(connection: sa.Connection) -> T:
-            nonlocal is_in_doubt
-            result = work(connection)
-            is_in_doubt = True
-            connection.commit()
-            return result
-
-        return await self._run(committing, Mode.WRITE, patience_s or PATIENCE_S, lambda: repeatable or not is_in_doubt)
+        commit = _Commit(work)
+        return await self._run(commit, Mode.WRITE, patience_s or PATIENCE_S, lambda: repeatable or not commit.was_sent)
 
     async def write(self, statement: sa.Executable, *, repeatable: bool = False, **values: Any) -> Rows:
         """Gives the rows of the statement's RETURNING, if it has one."""
@@ -118,14 +123,8 @@ class Database:
 
     async def set_up(self, work: Work[T], mode: Mode = Mode.ALONE) -> T:
         """Repeatable work before the gateway serves, whose fault is the operator's to mend."""
-
-        def committing(connection: sa.Connection) -> T:
-            result = work(connection)
-            connection.commit()
-            return result
-
         try:
-            return await self._try_for(START_PATIENCE_S, committing, mode, lambda: True)
+            return await self._try_for(START_PATIENCE_S, _Commit(work), mode, lambda: True)
         except self._driver.faults as fault:
             raise SetupError(f"The database {self.name} cannot be opened: {self._driver.explain(fault)}") from None
 

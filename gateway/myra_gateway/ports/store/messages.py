@@ -42,10 +42,9 @@ class Messages:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def of(self, user_id: UUID, conversation_id: UUID, last: int | None = None) -> list[Message]:
+    async def of(self, user_id: UUID, conversation_id: UUID) -> list[Message]:
         """In the order in which they were stored."""
-        query = _ALL if last is None else LAST
-        rows = await self._database.read(query, user=user_id, conversation=conversation_id, last=last)
+        rows = await self._database.read(_ALL, user=user_id, conversation=conversation_id)
         return [Message(*row) for row in reversed(rows)]
 
     async def find(self, user_id: UUID, conversation_id: UUID, message_id: UUID) -> Message | None:
@@ -64,11 +63,20 @@ class Messages:
     async def cut(self, user_id: UUID, conversation_id: UUID, message_id: UUID, content: str) -> None:
         """Shortens an answer to what was heard of it. With nothing heard, it goes."""
         change = messages.update().values(content=content, stopped_partial=True) if content else messages.delete()
+        await self._alter(user_id, conversation_id, message_id, change.where(messages.c.role == Author.ASSISTANT))
 
+    async def remove(self, user_id: UUID, conversation_id: UUID, message_id: UUID) -> None:
+        """Erases a message of the user's, or an answer to one."""
+        await self._alter(user_id, conversation_id, message_id, messages.delete())
+        await self._database.scrub()
+
+    async def _alter(
+        self, user_id: UUID, conversation_id: UUID, message_id: UUID, change: sa.Update | sa.Delete
+    ) -> None:
         def work(connection: sa.Connection) -> None:
             where = {"user": user_id, "conversation": conversation_id}
             _pass_gate(connection, where)
-            connection.execute(change.where(_OWN, messages.c.role == Author.ASSISTANT), where | {"message": message_id})
+            connection.execute(change.where(_OWN), where | {"message": message_id})
 
         await self._database.transact(work, repeatable=True, patience_s=PATIENCE_S)
 

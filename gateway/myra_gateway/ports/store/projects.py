@@ -7,7 +7,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.record_store import RecordStore
 from myra_gateway.ports.store.records import Project, User
 from myra_gateway.ports.store.sharing import IS_LOCAL_ONLY
 from myra_gateway.ports.store.tables import conversations, drivers, members, projects, users
@@ -17,9 +17,8 @@ class ProjectNotFound(Exception):
     pass
 
 
-class Projects:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+class Projects(RecordStore[Project]):
+    _table, _record = projects, Project
 
     async def create(self, tenant_id: UUID, member_ids: Collection[UUID] = (), **values: Any) -> Project:
         def work(connection: sa.Connection) -> Project:
@@ -30,12 +29,6 @@ class Projects:
 
         return await self._database.transact(work)
 
-    async def get(self, project_id: UUID) -> Project | None:
-        return next(iter(await self._where(projects.c.id == project_id)), None)
-
-    async def of_tenant(self, tenant_id: UUID) -> list[Project]:
-        return await self._where(projects.c.tenant_id == tenant_id)
-
     async def of_member(self, user_id: UUID) -> list[Project]:
         return await self._where(projects.c.id.in_(sa.select(members.c.project_id).where(members.c.user_id == user_id)))
 
@@ -45,10 +38,6 @@ class Projects:
         for row in await self._database.read(query.order_by(users.c.created_at, users.c.id)):
             found[row.project_id].append(User.from_row(row))
         return found
-
-    async def update(self, project_id: UUID, **values: Any) -> None:
-        if values:
-            await self._database.write(projects.update().where(projects.c.id == project_id).values(values))
 
     async def delete(self, project_id: UUID) -> None:
         """Its conversations go back to their owners."""
@@ -77,10 +66,6 @@ class Projects:
             return bool(removed)
 
         return await self._database.transact(work)
-
-    async def _where(self, condition: sa.ColumnElement[bool]) -> list[Project]:
-        rows = await self._database.read(projects.select().where(condition).order_by("created_at", "id"))
-        return [Project.from_row(row) for row in rows]
 
 
 def hold_membership(connection: sa.Connection, project_id: UUID, user_id: UUID) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from uuid import UUID
 
 
@@ -32,6 +32,9 @@ class Record:
     @classmethod
     def from_row(cls, row: Any) -> Self:
         return cls(**{field.name: getattr(row, field.name) for field in fields(cls)})
+
+
+R = TypeVar("R", bound=Record)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel
 
-from myra_gateway.wires.http.cursors import PageAsked, R
+from myra_gateway.ports.store.records import R
+from myra_gateway.wires.http.cursors import PageAsked
 
 T = TypeVar("T")
 

@@ -1,8 +1,7 @@
 """The tools that the gateway calls. Only a platform admin decides where it connects."""
 
 import re
-from dataclasses import dataclass, fields, replace
-from datetime import datetime
+from dataclasses import replace
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -13,7 +12,7 @@ from pydantic import AfterValidator, Field, HttpUrl, StringConstraints
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.store import Store
 from myra_gateway.ports.store.records import Role
-from myra_gateway.ports.store.tools import Tool
+from myra_gateway.ports.store.tools import ShownTool, Tool
 from myra_gateway.ports.tool_schema import checked_schema
 from myra_gateway.pure.limits import Limits
 from myra_gateway.wires.admin.authority import can_see, managed_tenant, require_admin, require_platform_admin
@@ -92,26 +91,13 @@ class NewTool(ToolChange):
     url: Url
 
 
-@dataclass(frozen=True)
-class ShownTool:
-    id: UUID
-    created_at: datetime
-    tenant_id: UUID
-    name: str
-    description: str
-    parameters: dict[str, Any]
-    url: str
-    timeout_s: float
-    secret_header: str | None
-
-
 def _origin(url: str) -> str:
     return str(httpx.URL(url).copy_with(raw_path=b"/", fragment=None))
 
 
 def _shown(tool: Tool, caller: Principal) -> ShownTool:
     """A tenant's admin learns where the users' words go, but not the path, which in a webhook is the key."""
-    shown = ShownTool(**{field.name: getattr(tool, field.name) for field in fields(ShownTool)})
+    shown = ShownTool.from_row(tool)
     return shown if caller.role is Role.PLATFORM_ADMIN else replace(shown, url=_origin(tool.url))
 
 
