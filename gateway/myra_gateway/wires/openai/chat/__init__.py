@@ -1,0 +1,5 @@
+"""Chat completions."""
+
+from myra_gateway.wires.openai.chat.routes import router
+
+__all__ = ["router"]
