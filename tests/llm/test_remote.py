@@ -106,6 +106,16 @@ async def test_usage_comes_with_each_token_even_of_thoughts_and_a_cancel_counts_
     await until_metric("myra_llm_tokens_total", before + 3, kind="completion")
 
 
+async def test_tokens_are_estimated_until_the_server_counts_them(server, relay):
+    arguments = delta(tool_calls=[{"function": {"name": "t", "arguments": '{"a": 1}'}}])
+    usage = event(choices=[], usage={"prompt_tokens": 9, "completion_tokens": 7})
+    server.script(stream(text("Twelve bytes"), arguments, usage, DONE))
+    first, second, *_, last = [response async for response in relay.call(user("word" * 1000))]
+    assert 1000 < first.usage.prompt_tokens < 1100
+    assert (first.usage.completion_tokens, second.usage.completion_tokens) == (3, 5)
+    assert (last.finish.prompt_tokens, last.finish.completion_tokens) == (9, 7)
+
+
 @pytest.mark.parametrize("arguments", ["{", "[]", '{"a": NaN}'])
 async def test_malformed_arguments_go_back_as_an_empty_object(server, relay, arguments):
     await relay.ask(HI, assistant(tool_calls=[{"name": "t", "arguments_json": arguments}]), HI)
@@ -175,6 +185,22 @@ async def test_a_last_message_is_tried_with_whatever_room_is_left_and_then_refus
         (1, 400),
         (1, None),
     ]
+
+
+async def test_tool_results_that_overflow_are_cut_and_the_answer_still_comes(server, relay):
+    server.default = lambda body: OVERFLOW if len(str(body["messages"])) > 3000 else stream(text("Done."), END)
+    calls = assistant(tool_calls=[{"id": id, "name": "notes"} for id in "ab"])
+    long, short = (
+        llm_pb2.Message(role=llm_pb2.ROLE_TOOL, content=content, tool_call_id=id)
+        for id, content in (("a", "x" * 8000), ("b", "Deleted."))
+    )
+    assert (await relay.ask(HI, calls, long, short)).text == "Done."
+    assert [(each["tool_call_id"], each["content"]) for each in server.requests[-1]["messages"][2:]] == [
+        ("a", "x" * 2000 + "\n[The rest of this result did not fit.]"),
+        ("b", "Deleted."),
+    ]
+    server.default = lambda body: OVERFLOW
+    assert (await relay.failure(HI, calls, long, short)).code().name == "INVALID_ARGUMENT"
 
 
 async def test_max_tokens_beyond_the_context_is_left_to_the_server(server, relay):

@@ -1,6 +1,6 @@
 """The parts of a conversation that a model may be shown, in a shape that every chat template takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from myra_llm.control_tokens import ControlTokens
@@ -12,6 +12,9 @@ LAST_MESSAGE_TOO_LONG = (
     "which holds any persona and memories, and the tools."
 )
 
+_SHORTEST_RESULT_CHARACTERS = 100
+_CUT = "\n[The rest of this result did not fit.]"
+
 ChatMessage = dict[str, Any]
 
 _ROLE_NAMES = {ROLE_SYSTEM: "system", ROLE_USER: "user", ROLE_ASSISTANT: "assistant", ROLE_TOOL: "tool"}
@@ -20,6 +23,18 @@ _ROLE_NAMES = {ROLE_SYSTEM: "system", ROLE_USER: "user", ROLE_ASSISTANT: "assist
 def window_starts(messages: Sequence[Message]) -> list[int]:
     """Only at a user message, which also keeps each tool's result with its call."""
     return [index for index, message in enumerate(messages) if message.role == ROLE_USER]
+
+
+def ever_shorter_results(messages: Sequence[Message], start: int) -> Iterator[list[Message]]:
+    """The longest tool results from `start`, halved again and again: the tools have acted, so an answer is owed."""
+    most = max((len(message.content) for message in messages[start:] if message.role == ROLE_TOOL), default=0)
+    while (most := most // 2) >= _SHORTEST_RESULT_CHARACTERS:
+        yield [
+            Message(role=ROLE_TOOL, content=message.content[:most] + _CUT, tool_call_id=message.tool_call_id)
+            if message.role == ROLE_TOOL and len(message.content) > most
+            else message
+            for message in messages
+        ]
 
 
 def window(messages: Sequence[Message], start: int, control: ControlTokens) -> list[ChatMessage]:

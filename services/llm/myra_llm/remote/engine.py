@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import grpc
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from myra_llm.control_tokens import OF_ANY_MODEL
 from myra_llm.engine import Chat, Hint, ReplyError, broken, invalid
-from myra_llm.history import LAST_MESSAGE_TOO_LONG, window, window_starts
+from myra_llm.history import LAST_MESSAGE_TOO_LONG, ever_shorter_results, window, window_starts
 from myra_llm.remote.refusal import RefusalError
 from myra_llm.remote.stream import reply_events
 from myra_protos.llm.v1.llm_pb2 import GenerateResponse, Tool
@@ -80,7 +80,10 @@ class RemoteEngine:
             yield self._body(chat, starts[first]) | limit
             first += math.ceil((len(starts) - first) * _DROPPED_SHARE)
         if limit and self.takes_vllm_fields:
+            limit = {}
             yield self._body(chat, starts[-1])
+        for messages in ever_shorter_results(chat.messages, starts[-1]):
+            yield self._body(replace(chat, messages=messages), starts[-1]) | limit
 
     def _limit(self, chat: Chat) -> dict[str, int]:
         if not self.takes_vllm_fields:

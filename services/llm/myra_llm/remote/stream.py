@@ -1,5 +1,6 @@
 """Reads a streamed chat completion, within bounds."""
 
+import math
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import Annotated
@@ -13,6 +14,9 @@ from myra_protos.llm.v1 import llm_pb2
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_EVENT_BYTES = 256 * 1024
+
+# Of prose, for an estimate.
+_BYTES_PER_TOKEN = 4
 
 _Count = Annotated[int, Field(ge=0, lt=2**32)]
 _CUT_SHORT = {"length": llm_pb2.FINISH_REASON_LENGTH, "content_filter": llm_pb2.FINISH_REASON_CONTENT_FILTER}
@@ -34,6 +38,11 @@ class _Delta(BaseModel):
 
     content: str | None = None
     tool_calls: list[_ToolCall] | None = None
+
+    @property
+    def size_bytes(self) -> int:
+        texts = [self.content, *(call.function.arguments for call in self.tool_calls or ())]
+        return sum(len(text.encode()) for text in texts if text)
 
 
 class _Choice(BaseModel):
@@ -90,15 +99,23 @@ async def _chunks(response: httpx.Response) -> AsyncGenerator[_Chunk, None]:
     raise broken("The server's reply ended without [DONE].")
 
 
+def _estimate(prompt_bytes: int, completion_bytes: int) -> llm_pb2.Usage:
+    prompt, completion = (math.ceil(each / _BYTES_PER_TOKEN) for each in (prompt_bytes, completion_bytes))
+    return llm_pb2.Usage(prompt_tokens=prompt, completion_tokens=completion)
+
+
 async def reply_events(response: httpx.Response) -> AsyncGenerator[llm_pb2.GenerateResponse, None]:
-    reason, usage = llm_pb2.FINISH_REASON_STOP, None
+    """A hosted server counts tokens only at the end, which a cancelled reply never reaches. Until then we estimate."""
+    reason, prompt_bytes, completion_bytes = llm_pb2.FINISH_REASON_STOP, len(response.request.content), 0
+    usage, counted = _estimate(prompt_bytes, 0), None
     async with aclosing(_chunks(response)) as chunks:
         async for chunk in chunks:
             choice = chunk.choices[0] if chunk.choices else _Choice()
             if chunk.error is not None or choice.finish_reason in ("error", "abort"):
                 raise broken("The server reported an error during the reply.")
-            if chunk.usage:
-                usage = llm_pb2.Usage(**chunk.usage.model_dump())
+            counted = chunk.usage or counted
+            completion_bytes += choice.delta.size_bytes
+            usage = llm_pb2.Usage(**counted.model_dump()) if counted else _estimate(prompt_bytes, completion_bytes)
             if choice.delta.content:
                 yield llm_pb2.GenerateResponse(text=choice.delta.content, usage=usage)
             elif chunk.usage and chunk.usage.completion_tokens and not choice.delta.tool_calls:
@@ -114,7 +131,6 @@ async def reply_events(response: httpx.Response) -> AsyncGenerator[llm_pb2.Gener
                 )
                 yield llm_pb2.GenerateResponse(tool_call=delta, usage=usage)
             reason = _CUT_SHORT.get(choice.finish_reason or "", reason)
-    usage = usage or llm_pb2.Usage()
     yield llm_pb2.GenerateResponse(
         finish=llm_pb2.Finish(
             reason=reason, prompt_tokens=usage.prompt_tokens, completion_tokens=usage.completion_tokens
