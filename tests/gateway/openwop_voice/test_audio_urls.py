@@ -78,6 +78,13 @@ async def test_nothing_is_fetched_by_default(caller, sites):
     assert sites[0].requests == []
 
 
+async def test_a_file_needs_room_beside_the_uploads(start_gateway, sites):
+    limits = Limits(uploads_bytes=Limits.fetch_bytes - 1)
+    caller = Caller(await start_gateway(limits, openwop_audio_origins=[sites[0].url]))
+    assert refusal(await caller.post("transcribe", audio={"url": sites[0].url})) == (429, "busy")
+    assert sites[0].requests == []
+
+
 async def test_only_the_allowed_origin_is_reached_and_with_no_credentials(start_gateway, sites, monkeypatch):
     allowed, forbidden = sites
     caller = Caller(await start_gateway(Limits(fetch_bytes=100_000), openwop_audio_origins=[allowed.url]))

@@ -39,9 +39,11 @@ class Calls:
         self.seam_sessions = asyncio.Lock()
         self._running: dict[Call, contextlib.ExitStack] = {}
 
-    def start(self, resources: Resources, caller: Principal, workflow: Workflow, work: Work) -> "Call":
+    def start(
+        self, resources: Resources, caller: Principal, workflow: Workflow, work: Work, held_bytes: int = 0
+    ) -> "Call":
         with contextlib.ExitStack() as place:
-            place.enter_context(self._allowance.call(caller.user_id))
+            place.enter_context(self._allowance.call(caller.user_id, held_bytes))
             call = Call(resources, caller, workflow, work)
             self._running[call] = place.pop_all()
         call.task.add_done_callback(lambda _: self._running.pop(call).close())

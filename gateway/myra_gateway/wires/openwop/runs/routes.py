@@ -5,7 +5,7 @@ from uuid import UUID, uuid4, uuid5
 
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from myra_gateway.ports.store.runs import Run
 from myra_gateway.pure.runs import Status
@@ -13,6 +13,7 @@ from myra_gateway.session import Resources
 from myra_gateway.wires.http.callers import Caller, Shared, Writer
 from myra_gateway.wires.http.cursors import Paging
 from myra_gateway.wires.http.errors import Refusal, not_found
+from myra_gateway.wires.openwop.bodies import Body
 from myra_gateway.wires.openwop.forwarding import forward, out_of_reach
 from myra_gateway.wires.openwop.runs.documents import run_document
 from myra_gateway.wires.openwop.runs.owned_run import OwnedRun
@@ -23,19 +24,15 @@ FORKS = 100
 router = APIRouter(prefix="/v1/runs")
 
 
-class Cancellation(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Cancellation(Body):
     reason: Annotated[str, Field(max_length=200)] | None = None
 
 
-class Fork(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Fork(Body):
     mode: Literal["replay", "branch"]
-    from_seq: Annotated[int | None, Field(alias="fromSeq", ge=0, strict=True)] = None
+    from_seq: Annotated[int | None, Field(ge=0)] = None
     # Nothing runs in a fork, so there is nothing that an option could change.
-    options: Annotated[dict[str, Any] | None, Field(alias="runOptionsOverlay", max_length=0)] = None
+    run_options_overlay: Annotated[dict[str, Any] | None, Field(max_length=0)] = None
 
 
 @router.get("")

@@ -44,7 +44,8 @@ async def transcribe(
         return await Recording(resources, caller, log, body, pcm).result()
 
     if body.audio.stream_ref is None:
-        return await calls.start(resources, caller, Workflow.TRANSCRIPTION, from_url).response(request)
+        call = calls.start(resources, caller, Workflow.TRANSCRIPTION, from_url, resources.limits.fetch_bytes)
+        return await call.response(request)
     run = await run_of(resources, caller, body.audio.stream_ref, unknown_status=400)
     if stream := calls.streams.get(run.id):
         if run.status is not Status.RUNNING:
