@@ -1,5 +1,7 @@
 """How the pages' files are served."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.web.browser import STATIC
@@ -9,11 +11,14 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 async def test_every_file_is_served_under_the_policy_and_revalidated(gateway):
     client = gateway.client()
-    files = {f"/static/{path.relative_to(STATIC).as_posix()}": path for path in STATIC.rglob("*") if path.is_file()}
+    paths, pages = filter(Path.is_file, STATIC.rglob("*")), STATIC.with_name("pages")
+    files = {f"/static/{path.relative_to(STATIC).as_posix()}": path.read_bytes() for path in paths}
+    for address, name in (("/", "chat.html"), ("/admin", "admin.html")):
+        files[address] = (pages / "head.html").read_bytes() + (pages / name).read_bytes()
     etags = set()
-    for address, path in (files | {"/": STATIC / "index.html", "/admin": STATIC / "admin.html"}).items():
+    for address, content in files.items():
         response = await client.get(gateway.url + address)
-        assert response.content == path.read_bytes()
+        assert response.content == content
         assert response.headers["content-security-policy"].startswith("default-src 'none'; ")
         assert (response.headers["cache-control"], response.headers["x-content-type-options"]) == (
             "no-cache",

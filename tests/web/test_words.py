@@ -25,7 +25,7 @@ def test_every_end_of_a_session_or_an_answer_and_every_role_has_its_text():
 
 
 def test_the_pages_use_every_text_and_no_other():
-    source = "".join(path.read_text("utf-8") for path in STATIC.rglob("*") if path.suffix in (".js", ".html"))
+    source = "".join(path.read_text("utf-8") for path in STATIC.parent.rglob("*") if path.suffix in (".js", ".html"))
     groups = "|".join({key.partition(".")[0] for key in EN if "." in key})
     used = {
         *re.findall(r'(?:\bt\(|data-(?:text|label|placeholder)=)"([\w.]+)"', source),

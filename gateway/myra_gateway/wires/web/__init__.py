@@ -7,6 +7,7 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 
 _STATIC = Path(__file__).with_name("static")
+_PAGES = Path(__file__).with_name("pages")
 # Not `mimetypes`, which asks the host: a browser refuses a module that the host calls text/plain.
 _TYPES = {
     ".css": "text/css",
@@ -47,9 +48,9 @@ class _File:
     etag: str
 
     @classmethod
-    def read(cls, path: Path) -> "_File":
-        content = path.read_bytes()
-        return cls(content, _TYPES[path.suffix], f'"{hashlib.sha256(content).hexdigest()[:32]}"')
+    def read(cls, *parts: Path) -> "_File":
+        content = b"".join(map(Path.read_bytes, parts))
+        return cls(content, _TYPES[parts[0].suffix], f'"{hashlib.sha256(content).hexdigest()[:32]}"')
 
     def response(self, request: Request) -> Response:
         headers = _HEADERS | {"ETag": self.etag}
@@ -61,18 +62,19 @@ class _File:
 _FILES = {
     path.relative_to(_STATIC).as_posix(): _File.read(path) for path in _STATIC.rglob("*") if path.suffix in _TYPES
 }
+_CHAT, _ADMIN = (_File.read(_PAGES / "head.html", _PAGES / name) for name in ("chat.html", "admin.html"))
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def chat_page(request: Request) -> Response:
-    return _FILES["index.html"].response(request)
+    return _CHAT.response(request)
 
 
 @router.api_route("/admin", methods=["GET", "HEAD"])
 async def admin_page(request: Request) -> Response:
-    return _FILES["admin.html"].response(request)
+    return _ADMIN.response(request)
 
 
 @router.api_route("/static/{name:path}", methods=["GET", "HEAD"])
