@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
 import typer
+from typer.core import TyperGroup
 
+from myra_cli.option_groups import grouped
 from myra_cli.output import one_line, out
 from myra_cli.remote import DEFAULT_URL, DataDir, Token, Url, connect
 
@@ -15,33 +18,41 @@ InTenant = Annotated[UUID | None, typer.Option("--tenant", help="Default: your o
 OfUser = Annotated[UUID | None, typer.Option("--user", help="Default: yourself.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the gateway's answer as it is.")]
 Voice = Annotated[bool | None, typer.Option("--voice/--no-voice", help="Spoken conversations.")]
-Dictation = Annotated[bool | None, typer.Option("--dictation/--no-dictation")]
-
-tenants = typer.Typer(help="Create, list, change and disable tenants.", no_args_is_help=True)
-users = typer.Typer(help="Create, list, disable and delete users.", no_args_is_help=True)
-tokens = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
+Dictation = Annotated[bool | None, typer.Option("--dictation/--no-dictation", help="Dictation and transcription.")]
+Language = Annotated[str, typer.Option(help="The one that they speak: de, en, fr or auto.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
-def _options(
-    context: typer.Context, url: Url = DEFAULT_URL, token: Token = None, data_dir: DataDir = None, raw: AsJson = False
-) -> None:
-    def call(method: str, path: str, **body: Any) -> None:
-        """`{tenant}` and `{user}` in the path stand for the caller's own."""
+class _Verbs(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """A verb's options may also stand before it."""
+        at = next((index for index, word in enumerate(args) if word in self.commands), 0)
+        return super().parse_args(ctx, [*args[at : at + 1], *args[:at], *args[at + 1 :]])
+
+
+tenants = typer.Typer(cls=_Verbs, help="Create, list, change and disable tenants.", no_args_is_help=True)
+users = typer.Typer(cls=_Verbs, help="Create, list, disable and delete users.", no_args_is_help=True)
+tokens = typer.Typer(cls=_Verbs, help="Create, list and revoke tokens.", no_args_is_help=True)
+
+
+@dataclass(frozen=True)
+class Api:
+    url: Url = DEFAULT_URL
+    token: Token = None
+    data_dir: DataDir = None
+    raw: AsJson = False
+
+    def __call__(self, method: str, path: str, **body: Any) -> None:
+        """Prints the answer. `{tenant}` and `{user}` in the path stand for the caller's own."""
 
         async def run() -> Any:
-            async with connect(url, token, data_dir) as client:
+            async with connect(self.url, self.token, self.data_dir) as client:
                 me = await client.me()
                 given = {key: value for key, value in body.items() if value is not None}
                 return await client.request(method, path.format(tenant=me.tenant_id, user=me.id), given or None)
 
         if (answer := asyncio.run(run())) is not None:
-            out.print(json.dumps(answer) if raw else _as_text(answer))
-
-    context.obj = call
-
-
-for _group in (tenants, users, tokens):
-    _group.callback()(_options)
+            out.print(json.dumps(answer) if self.raw else _as_text(answer))
 
 
 def _as_text(answer: dict[str, Any]) -> str:
@@ -56,20 +67,23 @@ def _as_text(answer: dict[str, Any]) -> str:
 
 
 @tenants.command("create")
-def create_tenant(context: typer.Context, name: str, voice: Voice = None, dictation: Dictation = None) -> None:
+@grouped
+def create_tenant(api: Api, name: str, voice: Voice = None, dictation: Dictation = None) -> None:
     """Create a tenant. Voice and dictation start off."""
-    context.obj("POST", "/tenants", name=name, voice_mode_enabled=voice, live_transcription_enabled=dictation)
+    api("POST", "/tenants", name=name, voice_mode_enabled=voice, live_transcription_enabled=dictation)
 
 
 @tenants.command("list")
-def list_tenants(context: typer.Context) -> None:
+@grouped
+def list_tenants(api: Api) -> None:
     """List the tenants."""
-    context.obj("GET", "/tenants")
+    api("GET", "/tenants")
 
 
 @tenants.command("set")
+@grouped
 def set_tenant(
-    context: typer.Context,
+    api: Api,
     tenant: UUID,
     voice: Voice = None,
     dictation: Dictation = None,
@@ -79,67 +93,77 @@ def set_tenant(
     if voice is None and dictation is None and pace is None:
         raise typer.BadParameter("Name something to change.")
     flags = {"voice_mode_enabled": voice, "live_transcription_enabled": dictation}
-    context.obj("PATCH", f"/tenants/{tenant}", pace=pace, **flags)
+    api("PATCH", f"/tenants/{tenant}", pace=pace, **flags)
 
 
 @tenants.command("disable")
-def disable_tenant(context: typer.Context, tenant: UUID) -> None:
+@grouped
+def disable_tenant(api: Api, tenant: UUID) -> None:
     """Lock out all of a tenant's users and close their sockets. No data is deleted."""
-    context.obj("PATCH", f"/tenants/{tenant}", disabled=True)
+    api("PATCH", f"/tenants/{tenant}", disabled=True)
 
 
 @tenants.command("enable")
-def enable_tenant(context: typer.Context, tenant: UUID) -> None:
+@grouped
+def enable_tenant(api: Api, tenant: UUID) -> None:
     """Undo `disable`."""
-    context.obj("PATCH", f"/tenants/{tenant}", disabled=False)
+    api("PATCH", f"/tenants/{tenant}", disabled=False)
 
 
 @users.command("create")
+@grouped
 def create_user(
-    context: typer.Context, name: str, tenant: InTenant = None, role: Role = "member", language: str = "auto"
+    api: Api, name: str, tenant: InTenant = None, role: Role = "member", language: Language = "auto"
 ) -> None:
     """Create a user, and print their first token, once."""
-    context.obj("POST", f"/tenants/{tenant or '{tenant}'}/users", name=name, role=role, dictation_language=language)
+    api("POST", f"/tenants/{tenant or '{tenant}'}/users", name=name, role=role, dictation_language=language)
 
 
 @users.command("list")
-def list_users(context: typer.Context, tenant: InTenant = None) -> None:
+@grouped
+def list_users(api: Api, tenant: InTenant = None) -> None:
     """List a tenant's users."""
-    context.obj("GET", f"/tenants/{tenant or '{tenant}'}/users")
+    api("GET", f"/tenants/{tenant or '{tenant}'}/users")
 
 
 @users.command("disable")
-def disable_user(context: typer.Context, user: UUID) -> None:
+@grouped
+def disable_user(api: Api, user: UUID) -> None:
     """Lock a user out and close their sockets. No data is deleted."""
-    context.obj("PATCH", f"/users/{user}", disabled=True)
+    api("PATCH", f"/users/{user}", disabled=True)
 
 
 @users.command("enable")
-def enable_user(context: typer.Context, user: UUID) -> None:
+@grouped
+def enable_user(api: Api, user: UUID) -> None:
     """Undo `disable`."""
-    context.obj("PATCH", f"/users/{user}", disabled=False)
+    api("PATCH", f"/users/{user}", disabled=False)
 
 
 @users.command("delete")
-def delete_user(context: typer.Context, user: UUID, yes: Annotated[bool, typer.Option("--yes")] = False) -> None:
+@grouped
+def delete_user(api: Api, user: UUID, yes: Yes = False) -> None:
     """Erase a user with all of their conversations."""
     if yes or typer.confirm("Erase this user and all of their conversations?", abort=True):
-        context.obj("DELETE", f"/users/{user}")
+        api("DELETE", f"/users/{user}")
 
 
 @tokens.command("create")
-def create_token(context: typer.Context, user: OfUser = None, name: str = "", impersonated: bool = False) -> None:
+@grouped
+def create_token(api: Api, user: OfUser = None, name: str = "", impersonated: bool = False) -> None:
     """Print a new token, once. An impersonated one can only read, and lasts an hour."""
-    context.obj("POST", f"/users/{user or '{user}'}/tokens", name=name, impersonated=impersonated)
+    api("POST", f"/users/{user or '{user}'}/tokens", name=name, impersonated=impersonated)
 
 
 @tokens.command("list")
-def list_tokens(context: typer.Context, user: OfUser = None) -> None:
+@grouped
+def list_tokens(api: Api, user: OfUser = None) -> None:
     """List a user's tokens, without their secrets."""
-    context.obj("GET", f"/users/{user or '{user}'}/tokens")
+    api("GET", f"/users/{user or '{user}'}/tokens")
 
 
 @tokens.command("revoke")
-def revoke_token(context: typer.Context, token_id: UUID, user: OfUser = None) -> None:
+@grouped
+def revoke_token(api: Api, token_id: UUID, user: OfUser = None) -> None:
     """Revoke a token, with the cookies made from it, and close their sockets."""
-    context.obj("DELETE", f"/users/{user or '{user}'}/tokens/{token_id}")
+    api("DELETE", f"/users/{user or '{user}'}/tokens/{token_id}")

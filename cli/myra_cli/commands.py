@@ -194,7 +194,7 @@ def run() -> int:
     except typer.TyperException as error:
         usage: Any = error  # Typer does not export the class of its usage errors.
         # Empty when it is the help that a bare command prints.
-        fault = usage.format_message() and f"{usage.format_message()} See --help."
+        fault = usage.format_message() and f"{usage.format_message()} (See --help.)"
     if fault:
         err.print(ERROR_PREFIX + one_line(fault), style="red")
     return 1

@@ -41,7 +41,7 @@ def back_up(target: Path) -> str:
     """One moment of the database as one file, while the gateway goes on writing."""
     source = GatewaySettings.load().sqlite_file
     if source is None:
-        raise SetupError("MYRA_DATABASE_URL names PostgreSQL. Back it up with pg_dump, as docs/backup.md shows.")
+        raise SetupError("MYRA_DATABASE_URL names PostgreSQL. Back it up with pg_dump, as docs/database.md shows.")
     try:
         if not source.is_file():
             raise SetupError(f"There is no database at {source}. Check --data-dir or MYRA_DATABASE_URL.")

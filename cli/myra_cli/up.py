@@ -141,6 +141,7 @@ def _print_banner(gateway: GatewaySettings, url: str) -> None:
     token = gateway.admin_token_file.read_text().strip() if has_file else " followed by your MYRA_ADMIN_TOKEN"
     out.print(f"  Sign in:  {url}/#token={token}")
     out.print(f"  Try it:   {shlex.join(talk)} --say 'What is the capital of France?'")
+    out.print(f"  API:      {url}/v1 is the base URL for OpenAI's clients, and that token is their key")
     if gateway.database_url is None and has_file:
         out.print(f"  Data, logs and the admin token are in {gateway.data_dir}")
     else:

@@ -29,6 +29,7 @@ async def test_tenants_users_and_tokens_from_the_shell(gateway, command):
 
     tenant = await answer("tenants", "create", "[bold]Clinic\x1b[2J", "--voice")
     assert (tenant["voice_mode_enabled"], tenant["live_transcription_enabled"]) == (True, False)
+    assert tenant in json.loads((await command("tenants", "list", "--json")).stdout)["items"]
     assert "[bold]Clinic [2J" in (await command("tenants", "list")).stdout
     user = await answer("users", "create", "Test", "--tenant", tenant["id"], "--language", "de")
     token = await answer("tokens", "create", "--user", user["id"], "--name", "phone")
