@@ -22,6 +22,8 @@ _LAST_EVENTS = ("run.completed", "run.failed", "run.cancelled")
 _PATIENT = httpx.Timeout(TIMEOUT_S, read=900)
 _RESUME_S = 1
 
+_Json = dict[str, Any]
+
 
 class OpenWop:
     def __init__(self, transport: Transport) -> None:
@@ -62,7 +64,7 @@ class OpenWop:
         speed: float | None = None,
         mime_type: str | None = None,
     ) -> Speech:
-        body = _given(text=text, voice_id=voice_id, language_code=language, speed=speed, mime_type=mime_type)
+        body = _order(text, voice_id, language, speed, mime_type)
         result = await self._transport.call(Synthesised, "POST", f"{_VOICE}/synthesize", json=body, timeout=_PATIENT)
         return await self._speech(
             result.run_id, result.audio.url, result.audio.mime_type, result.audio.duration_seconds
@@ -78,7 +80,7 @@ class OpenWop:
         mime_type: str | None = None,
     ) -> AsyncGenerator[Speech]:
         """Each clause as soon as it is ready. Closing the generator early cancels the rest."""
-        body = _given(text=text, voice_id=voice_id, language_code=language, speed=speed, mime_type=mime_type)
+        body = _order(text, voice_id, language, speed, mime_type)
         run = await self._transport.call(
             Run, "POST", f"{_VOICE}/synthesize", json=body | {"stream": True}, headers={"Prefer": "respond-async"}
         )
@@ -154,9 +156,13 @@ class LiveStream(AudioSocket):
                 raise
 
 
-def _tuning(language: str | None, silence_ms: int | None, interims: bool | None) -> dict[str, Any]:
+def _order(text: str, voice_id: str, language: str | None, speed: float | None, mime_type: str | None) -> _Json:
+    return _given(text=text, voice_id=voice_id, language_code=language, speed=speed, mime_type=mime_type)
+
+
+def _tuning(language: str | None, silence_ms: int | None, interims: bool | None) -> _Json:
     return _given(language_code=language, endpointing=_given(silence_ms=silence_ms) or None, interim_results=interims)
 
 
-def _given(**fields: object) -> dict[str, Any]:
+def _given(**fields: object) -> _Json:
     return {to_camel(name): value for name, value in fields.items() if value is not None}
