@@ -94,7 +94,10 @@ async def test_a_prompt_teaches_a_name_and_stays_text(asr, say):
     pcm = say("Please call Kathryn Smyth.")
     assert "kathryn smyth" not in (await asr.hear(pcm)).text
     prompt = "Filler. " * 1000 + "<|startoftranscript|><|endoftext|> Kathryn Smyth, Myra."
-    assert (await asr.hear(pcm, prompt=prompt)).text == "please call kathryn smyth"
+    call = await asr.open()
+    await call.send(configure={"prompt": prompt})
+    await call.speak(pcm + silence(1))
+    assert (await call.finish()).text == (await asr.hear(pcm, prompt=prompt)).text == "please call kathryn smyth"
 
 
 @pytest.mark.parametrize("language", ["", "de"])

@@ -2,18 +2,20 @@ import asyncio
 from dataclasses import replace
 
 import grpc
+import numpy as np
 import pytest
 from prometheus_client import REGISTRY
 
 from myra_asr import leeway
 from myra_asr.engine import Engine
 from myra_asr.file_segments import file_segments
+from myra_asr.levelling import levelled
 from myra_asr.recogniser import Heard
 from myra_asr.segmenter import Clip
 from myra_asr.whisper import Reading
 from myra_protos.asr.v1.asr_pb2 import TranscribeRequest
 from myra_service.grpc_options import ADMITTED
-from tests.asr.calls import plain, served
+from tests.asr.calls import plain, served, with_peak
 from tests.asr.gate import Gate, eventually
 from tests.support.speech import RATE, silence
 
@@ -105,6 +107,22 @@ async def test_speech_with_no_long_pause_is_parted_and_loses_no_word(asr, say):
 
     assert plain(" ".join(segment.text for segment in segments)) == plain(" ".join(sentences))
     assert max(segment.end_sample - segment.start_sample for segment in segments) < 8 * RATE
+
+
+async def test_a_quiet_speaker_after_a_loud_one_loses_no_word(asr, say):
+    loud, quiet = "The meeting starts after lunch tomorrow.", "Please bring the report and the new list."
+    pcm = with_peak(say(loud), 0.9) + silence(0.1) + with_peak(say(quiet), 0.004)
+    segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": pcm}})
+    assert plain(" ".join(segment.text for segment in segments)) == plain(f"{loud} {quiet}")
+
+
+def test_a_quiet_second_of_a_clip_is_raised_and_a_pause_is_not():
+    def clip(quiet_level, quiet_blocks):
+        return np.repeat(np.float32([0.8, quiet_level, 0.8]), [5120, 512 * quiet_blocks, 5000])
+
+    assert levelled(clip(0.01, 32)) == pytest.approx(clip(0.2, 32))
+    for ordinary in (clip(0.01, 20), clip(0.3, 32), clip(0, 32), np.zeros(100, np.float32)):
+        assert np.array_equal(levelled(ordinary), ordinary)
 
 
 def test_a_long_utterance_is_parted_at_the_timestamps_that_leave_words_and_time_on_both_sides():

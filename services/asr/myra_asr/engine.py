@@ -1,9 +1,11 @@
 """The models that all streams share, and the one place that decides when each piece of inference runs."""
 
 import time
+from dataclasses import replace
 
 from myra_asr.audio import Samples
 from myra_asr.batcher import FILE_RANK, Batcher
+from myra_asr.levelling import levelled
 from myra_asr.metrics import DECODE_SECONDS
 from myra_asr.recogniser import Heard, Job, Recognition
 from myra_asr.second_look import with_second_look
@@ -52,7 +54,7 @@ class Engine:
         return heard
 
     async def final_of_file(self, job: Job) -> Heard:
-        steps = with_second_look(self._whisper, job)
+        steps = with_second_look(self._whisper, replace(job, audio=levelled(job.audio)))
         return await self._decodes.run(FILE_RANK, steps, DECODE_SECONDS.labels("file").observe)
 
     def hold_files_for(self, priority: int) -> None:

@@ -7,10 +7,10 @@ from myra_asr.audio import Samples, Tape, from_pcm, in_samples, to_pcm
 from myra_asr.echo import Echo, decode
 from myra_asr.engine import Engine
 from myra_asr.options import ContractError, Options
-from myra_asr.segmenter import FILE, LIVE, VOICE_LASTS, Clip, Closed, Event, Paused, Segmenter, Started
+from myra_asr.segmenter import FILE, LIVE, Clip, Closed, Event, Paused, Segmenter, Started
 from myra_asr.transcripts import Send, Transcripts
 from myra_asr.turn_model import TURN_WINDOW_SAMPLES
-from myra_asr.vad import FRAME_SAMPLES, Frame, VadStream
+from myra_asr.vad import FRAME_SAMPLES, VOICE_LASTS, Frame, VadStream
 from myra_protos.asr.v1.asr_pb2 import AudioConsumed, Cleared, EndOfTurn, SpeechPaused, SpeechStarted, StreamResponse
 
 # The VAD runs on the event loop, so a long message is taken in slices of a few milliseconds' work.
@@ -24,7 +24,7 @@ class Listener:
         self._tasks = tasks
         self._send = send
         self._tape = Tape()
-        self._vad = VadStream(engine.vad)
+        self._vad = VadStream(engine.vad, forgets=options.is_file)
         self._echo = Echo()
         self._segmenter = Segmenter(options.close_after_samples, not options.use_vad, FILE if options.is_file else LIVE)
         self._transcripts = Transcripts(engine, options, tasks, send)
@@ -73,7 +73,7 @@ class Listener:
 
     def retune(self, options: Options) -> None:
         self._segmenter.close_after_samples = options.close_after_samples
-        self._transcripts.fix_language(options.languages.fixed)
+        self._transcripts.retune(options.languages.fixed, options.prompt)
 
     def end_turn(self) -> None:
         self._turn_start_sample = None

@@ -11,11 +11,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from myra_asr.audio import in_samples
-from myra_asr.vad import FRAME_SAMPLES, Frame
+from myra_asr.vad import FRAME_SAMPLES, VOICE_BEGINS, VOICE_LASTS, Frame
 
-# Silero's own pair: voice begins above the first, and lasts until it falls below the second.
-_VOICE_BEGINS = 0.5
-VOICE_LASTS = 0.35
 # Clicks and knocks seldom last three frames, and the shortest word does.
 _ONSET_FRAMES = 3
 # Longer than the silence inside a word, such as the one before a "t".
@@ -159,7 +156,7 @@ class Segmenter:
     def feed(self, frame: Frame) -> list[Event]:
         match self._state:
             case _Speaking() as speech:
-                voiced = self._is_voiced(frame, VOICE_LASTS if self.in_voice else _VOICE_BEGINS)
+                voiced = self._is_voiced(frame, VOICE_LASTS if self.in_voice else VOICE_BEGINS)
                 self._position += frame.samples
                 return self._while_speaking(speech, frame, voiced)
             case _Silent() | _Pausing() as quiet:
@@ -197,7 +194,7 @@ class Segmenter:
     def _while_quiet(self, quiet: _Silent | _Pausing, frame: Frame) -> list[Event]:
         if isinstance(quiet, _Pausing):
             quiet.speech.frames.append(frame)
-        if not self._is_voiced(frame, _VOICE_BEGINS):
+        if not self._is_voiced(frame, VOICE_BEGINS):
             quiet.onset.clear()
             return self._close_if_due()
         quiet.onset.append(frame)

@@ -112,8 +112,9 @@ class Transcripts:
     def flush(self) -> None:
         self._owed.append(_Owed(self._tasks.create_task(self._send_flushed(self._last_owed)), None))
 
-    def fix_language(self, language: str | None) -> None:
+    def retune(self, language: str | None, prompt: str) -> None:
         self._languages = replace(self._languages, fixed=language)
+        self._options = replace(self._options, prompt=prompt)
 
     def end_turn(self) -> None:
         self._turn += 1

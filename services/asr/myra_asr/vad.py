@@ -12,6 +12,12 @@ from myra_service.model_cache import Kind
 # Both are fixed by the model, which wants the end of the frame before in front of each frame.
 FRAME_SAMPLES = 512
 _CONTEXT_SAMPLES = 64
+# Silero's own pair: voice begins above the first, and lasts until it falls below the second.
+VOICE_BEGINS = 0.5
+VOICE_LASTS = 0.35
+# Silero adapts to a loud speaker, and for seconds takes a quiet one for the background. A stream that forgets starts
+# afresh after each pause of this length.
+_PAUSE_FRAMES = 8
 _RATE_INPUT = np.array(RATE, np.int64)
 
 
@@ -34,8 +40,10 @@ class Vad:
 
 
 class VadStream:
-    def __init__(self, vad: Vad) -> None:
+    def __init__(self, vad: Vad, *, forgets: bool = False) -> None:
         self._vad = vad
+        self._forgets = forgets
+        self._quiet_frames = 0
         self._state: Samples = np.zeros((2, 1, 128), np.float32)
         self._unjudged: Samples = np.zeros(_CONTEXT_SAMPLES, np.float32)
 
@@ -56,4 +64,7 @@ class VadStream:
         window = self._unjudged[: _CONTEXT_SAMPLES + FRAME_SAMPLES]
         self._unjudged = self._unjudged[FRAME_SAMPLES:]
         probability, self._state = self._vad.step(window, self._state)
+        self._quiet_frames = self._quiet_frames + 1 if probability < VOICE_LASTS else 0
+        if self._forgets and self._quiet_frames == _PAUSE_FRAMES:
+            self._state, self._quiet_frames = np.zeros_like(self._state), 0
         return Frame(probability, float(window[_CONTEXT_SAMPLES:].std()), samples)

@@ -31,7 +31,7 @@ class StreamRequest(_message.Message):
     PLAYING_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def configure(self) -> Global___Configure:
-        """First. A later one changes `language` and `close_after_ms`, for what has not been decoded yet."""
+        """First. A later one changes `language`, `prompt` and `close_after_ms`, for what has not been decoded yet."""
 
     @_builtins.property
     def audio(self) -> Global___Audio: ...
@@ -192,7 +192,7 @@ class Playing(_message.Message):
     AUDIO_FIELD_NUMBER: _builtins.int
     START_SAMPLE_FIELD_NUMBER: _builtins.int
     audio: _builtins.bytes
-    """An audio file, such as an MP3. Empty, or one that cannot be read: nothing is played."""
+    """An MP3. Empty, or one that cannot be read: nothing is played."""
     start_sample: _builtins.int
     """May lie in the past, as when playback goes on after a pause."""
     def __init__(
