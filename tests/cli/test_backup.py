@@ -1,4 +1,4 @@
-"""The commands of docs/backup.md, run as they are written."""
+"""The commands of docs/database.md, run as they are written."""
 
 import asyncio
 import itertools
@@ -16,13 +16,13 @@ from tests.support.databases import PostgresDatabase, SqliteDatabase, on_both
 from tests.support.gateway import running_gateway
 from tests.support.stack import COMMAND, environment
 
-PAGE = (Path(__file__).parents[2] / "docs/backup.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/database.md").read_text()
 
 
 async def follow(step, database, data_dir, folder):
     is_postgres = isinstance(database, PostgresDatabase)
     heading = "PostgreSQL" if is_postgres else "SQLite"
-    script = re.search(rf"\n## {heading}\n.*?\n### {step}\n.*?```sh\n(.*?)```", PAGE, re.DOTALL)[1]
+    script = re.search(rf"\n### {step} {heading}\n.*?```sh\n(.*?)```", PAGE, re.DOTALL)[1]
     path = [Path(COMMAND).parent, *([database.server.programs] if is_postgres else []), *os.get_exec_path()]
     variables = {"MYRA_DATA_DIR": data_dir, "PATH": os.pathsep.join(map(str, path))}
     variables |= database.variables if is_postgres else {}
