@@ -75,9 +75,9 @@ async def test_a_stream_that_breaks_says_why(gateway, openwop):
 
 
 async def test_speech_comes_whole_or_clause_by_clause(gateway, openwop):
-    whole = await openwop.synthesize(TEXT, language="de", mime_type="audio/wav", speed=1.5)
-    assert (whole.mime_type, whole.duration_s, soundfile.info(io.BytesIO(whole.data)).duration) == ("audio/wav", 1, 1)
-    assert {request.speed for request in gateway.tts.requests} == {1.5}
+    whole = await openwop.synthesize(TEXT, language="de", mime_type="audio/wav", speed=0.25)
+    assert whole.mime_type == "audio/wav"
+    assert [whole.duration_s, soundfile.info(io.BytesIO(whole.data)).duration] == pytest.approx([4, 4], rel=0.1)
     clauses = [clause async for clause in openwop.synthesize_clauses(TEXT, mime_type="audio/wav")]
     assert [soundfile.info(io.BytesIO(clause.data)).duration for clause in clauses] == [0.5, 0.5]
 

@@ -45,7 +45,7 @@ def stalls(gateway, monkeypatch):
 
 @pytest.mark.parametrize(("fields", "mime_type"), [({}, "audio/mpeg"), ({"format": "wav"}, "audio/wav")])
 async def test_streamed_chunks_add_up_to_the_whole(caller, gateway, fields, mime_type):
-    result = (await caller.synthesize(TEXT, stream=True, speed=1.5, **fields)).json()
+    result = (await caller.synthesize(TEXT, stream=True, **fields)).json()
     spoken = [
         "When you are ready,",
         "press the button.",
@@ -54,9 +54,7 @@ async def test_streamed_chunks_add_up_to_the_whole(caller, gateway, fields, mime
         "That is all.",
     ]
     assert [request.text for request in gateway.tts.requests] == spoken
-    assert {(each.priority, each.speed, each.voice) for each in gateway.tts.requests} == {
-        (PRIORITY_BACKGROUND, 1.5, "en-voice")
-    }
+    assert {(each.priority, each.voice) for each in gateway.tts.requests} == {(PRIORITY_BACKGROUND, "en-voice")}
     audio = result["audio"]
     assert audio == {"url": audio["url"], "mimeType": mime_type, "voiceId": "default", "durationSeconds": 2.5}
     assert await samples_at(caller, audio) == 5 * CLIP_SAMPLES
