@@ -7,7 +7,6 @@ import math
 import pytest
 from prometheus_client import REGISTRY
 
-from myra_llm.remote import start
 from myra_llm.remote.stream import MAX_BODY_BYTES, MAX_EVENT_BYTES
 from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_protos.llm.v1 import llm_pb2
@@ -251,7 +250,7 @@ async def test_events_of_the_largest_size_pass(server, relay):
 
 @pytest.mark.parametrize("reply", [[HANG], stream(text("So"), HANG)])
 async def test_silence_is_bounded(server, monkeypatch, reply):
-    monkeypatch.setattr(start, "MAX_SILENCE_S", 1)
+    monkeypatch.setattr("myra_llm.remote.server.MAX_SILENCE_S", 1)
     async with llm_service(llm_url=server.url) as llm:
         server.script(reply)
         error = await llm.failure(HI)

@@ -16,7 +16,8 @@ from starlette.routing import Route
 
 from myra_gateway.ports.services.channel import is_serving
 from myra_gateway.settings import GatewaySettings
-from myra_llm.remote.start import connect, http_client
+from myra_llm.remote.server import http_client
+from myra_llm.remote.start import connect
 from myra_llm.settings import SERVED_NAME, LlmSettings
 from myra_protos.common.v1.priority_pb2 import PRIORITY_URGENT
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc

@@ -89,7 +89,8 @@ def _named(name: str, model: NamedModel) -> Finding:
 async def _ask(url: str, llm: LlmSettings) -> str:
     """What the LLM service does at its start."""
     extras.require("llm")
-    from myra_llm.remote.start import connect, http_client
+    from myra_llm.remote.server import http_client
+    from myra_llm.remote.start import connect
     from myra_service.logs import configure_logs
 
     configure_logs("doctor", "error")
@@ -100,7 +101,8 @@ async def _ask(url: str, llm: LlmSettings) -> str:
 
 async def _ask_named(name: str, model: NamedModel) -> str:
     extras.require("llm")
-    from myra_llm.remote.start import Server, connect_named, http_client
+    from myra_llm.remote.server import Server, http_client
+    from myra_llm.remote.start import connect_named
     from myra_service.logs import configure_logs
 
     configure_logs("doctor", "error")

@@ -10,7 +10,8 @@ from myra_llm.catalogue import Catalogue, Offer
 from myra_llm.engine import Engine
 from myra_llm.named_models import SERVED_NAME, NamedModel
 from myra_llm.remote.engine import ListedModel, RemoteEngine
-from myra_llm.remote.start import Server, connect, connect_named, http_client
+from myra_llm.remote.server import Server, http_client
+from myra_llm.remote.start import connect, connect_named
 from myra_llm.remote.watch import WatchedEngine
 from myra_llm.servicer import LlmServicer
 from myra_llm.settings import LlmSettings

@@ -10,6 +10,7 @@ import structlog
 from myra_llm.engine import Chat, Hint, ReplyError
 from myra_llm.remote import start
 from myra_llm.remote.engine import RemoteEngine
+from myra_llm.remote.server import Server
 from myra_protos.llm.v1.llm_pb2 import GenerateResponse
 from myra_service.errors import SetupError
 
@@ -21,7 +22,7 @@ class WatchedEngine:
     """The server may come up after the service, and may come back with other options."""
 
     name: str
-    server: start.Server
+    server: Server
     connect: Callable[[], Awaitable[RemoteEngine]]
     _engine: RemoteEngine | None = None
     is_up: bool = False
