@@ -2,15 +2,13 @@
 
 import asyncio
 import base64
-import contextlib
 import json
 import typing
 
 from openai.types.realtime import RealtimeServerEvent
 from pydantic import BaseModel
-from websockets.exceptions import ConnectionClosed
 
-from tests.support.gateway import PATIENCE_S, until
+from tests.support.gateway import PATIENCE_S, Line, until
 
 _UNION = typing.get_args(RealtimeServerEvent)[0]
 _TYPES = {typing.get_args(kind.model_fields["type"].annotation)[0]: kind for kind in typing.get_args(_UNION)}
@@ -43,19 +41,14 @@ def text_item(text, role="user"):
     return {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
 
 
-class Peer:
-    def __init__(self, connection):
-        self.connection = connection
-        self.events = []
-        self.asr = self.conversation = None
-
+class Peer(Line):
     async def send(self, type, **fields):
         await self.connection.send(json.dumps({"type": type} | fields))
 
     async def receive(self):
         async with asyncio.timeout(PATIENCE_S):
-            self.events.append(checked(await self.connection.recv()))
-        return self.events[-1]
+            self.frames.append(checked(await self.connection.recv()))
+        return self.frames[-1]
 
     async def until(self, type):
         while (event := await self.receive())["type"] != type:
@@ -63,10 +56,8 @@ class Peer:
         return event
 
     async def closed(self):
-        with contextlib.suppress(ConnectionClosed):
-            while True:
-                await self.receive()
-        return self.events[-1]["error"]["code"], self.connection.close_code
+        _, number = await super().closed()
+        return self.frames[-1]["error"]["code"], number
 
     async def update(self, **session):
         await self.send("session.update", session={"type": "realtime"} | session)
@@ -87,15 +78,13 @@ class Peer:
         await self.append(bytes(48 * ms))
         await until(lambda: self.asr.position >= goal)
 
-    async def say(self, text, language="en", *, then_ms=2500):
-        self.asr.begin()
-        await self.audio(500)
-        self.asr.final(text, language)
-        await self.audio(then_ms)
-
-    async def create(self, item):
-        await self.send("conversation.item.create", item=item)
+    async def create(self, item, **place):
+        await self.send("conversation.item.create", item=item, **place)
         return (await self.until("conversation.item.done"))["item"]
+
+    async def delete(self, item_id):
+        await self.send("conversation.item.delete", item_id=item_id)
+        assert (await self.until("conversation.item.deleted"))["item_id"] == item_id
 
     async def respond(self, **options):
         await self.send("response.create", response=options)
@@ -104,9 +93,6 @@ class Peer:
     async def done(self):
         return (await self.until("response.done"))["response"]
 
-    def of(self, type):
-        return [event for event in self.events if event["type"] == type]
-
     def deltas(self, kind):
         return [event["delta"] for event in self.of(f"response.{kind}.delta")]
 
@@ -114,17 +100,13 @@ class Peer:
     def sound(self):
         return b"".join(map(base64.b64decode, self.deltas("output_audio")))
 
-    @property
-    def types(self):
-        return [event["type"] for event in self.events]
-
 
 async def dial(gateway, token=None, query="?model=gpt-realtime", **session):
-    """Up to `session.created`, or `session.updated` if there are settings. Its `events` start after that."""
+    """Up to `session.created`, or `session.updated` if there are settings. Its `frames` start after that."""
     peer = Peer((await gateway.connect(f"/v1/realtime{query}", token)).connection)
     peer.conversation = (await peer.until("session.created"))["session"]["id"]
     peer.asr = gateway.asr.streams[-1]
     if session:
         await peer.update(**session)
-    peer.events.clear()
+    peer.frames.clear()
     return peer

@@ -6,6 +6,7 @@ import math
 import struct
 
 import grpc
+import numpy as np
 import pytest
 
 from myra_gateway.pure.limits import Limits
@@ -44,7 +45,7 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
     peer = await dial(gateway, instructions="Call me Captain.", **TRANSCRIBED)
     await peer.say("What time is it?")
     response = await peer.done()
-    assert peer.types == [
+    assert peer.kinds == [
         "input_audio_buffer.speech_started",
         "input_audio_buffer.speech_stopped",
         "input_audio_buffer.committed",
@@ -64,10 +65,10 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
         "response.output_item.done",
         "response.done",
     ]
-    [asked] = {event.get("item_id") or event["item"]["id"] for event in peer.events[:7]}
-    assert peer.events[9]["previous_item_id"] == asked
-    assert peer.events[6]["transcript"] == "What time is it?"
-    assert {event["item_id"] for event in peer.events[10:18]} == {response["output"][0]["id"]}
+    [asked] = {event.get("item_id") or event["item"]["id"] for event in peer.frames[:7]}
+    assert peer.frames[9]["previous_item_id"] == asked
+    assert peer.frames[6]["transcript"] == "What time is it?"
+    assert {event["item_id"] for event in peer.frames[10:18]} == {response["output"][0]["id"]}
     assert "".join(peer.deltas("output_audio_transcript")) == "Sure. It is noon."
     assert peer.sound == b"Sure.It is noon."
     assert (response["status"], response["usage"]["total_tokens"]) == ("completed", 22)
@@ -94,11 +95,11 @@ async def test_words_cancel_the_answer_and_a_truncate_cuts_it_in_the_store_and_f
     await peer.say("Tell me a story.")
     for _ in range(3):
         item_id = (await peer.until("response.output_audio.delta"))["item_id"]
-    peer.events.clear()
+    peer.frames.clear()
     peer.asr.begin()
     peer.asr.partial("Wait, stop")
     response = await peer.done()
-    assert peer.types[0] == "input_audio_buffer.speech_started"
+    assert peer.kinds[0] == "input_audio_buffer.speech_started"
     assert response["status_details"] == {"type": "cancelled", "reason": "turn_detected"}
     await until(lambda: not gateway.llm.running)
     await stored(gateway, peer, ["Tell me a story.", "One is here. Two is here. Three is here."])
@@ -130,6 +131,37 @@ async def test_an_earlier_answer_can_be_truncated_and_never_grows_again(gateway)
     assert shown(gateway.llm.requests[1]) == ["Go ahead.", "Sure. It is noon.", "Go ahead."]
 
 
+async def test_items_are_inserted_and_deleted_for_the_model_and_in_the_store(gateway):
+    gateway.llm.scripts.append([*STORY[:2], never()])
+    peer = await dial(gateway)
+    await peer.say("Tell me a secret.")
+    asked = (await peer.until("input_audio_buffer.committed"))["item_id"]
+    # As LiveKit does with an answer of which nothing was played.
+    await peer.delete((await peer.until("response.output_audio.delta"))["item_id"])
+    assert peer.of("response.done")[0]["response"]["status"] == "cancelled"
+    await stored(gateway, peer, ["Tell me a secret."])
+
+    call = await peer.create({"type": "function_call", "call_id": "c", "name": "now", "arguments": "{}"})
+    await peer.create({"type": "function_call_output", "call_id": "c", "output": "noon"})
+    last = await peer.create(text_item("Well?"))
+    first = await peer.create(text_item("Hi."), previous_item_id="root")
+    await peer.create(text_item("Hello.", "assistant"), previous_item_id=first["id"])
+    assert [each["previous_item_id"] for each in peer.of("conversation.item.added")[-2:]] == [None, first["id"]]
+    await peer.delete(asked)
+    await peer.delete(call["id"])
+    await peer.respond()
+    assert shown(gateway.llm.requests[-1]) == ["Hi.", "Hello.", "Well?"]
+    assert peer.of("conversation.item.added")[-1]["previous_item_id"] == last["id"]
+
+    reference = {"type": "item_reference", "id": first["id"]}
+    await peer.respond(input=[text_item("Rhyme.", "system"), reference, text_item("Who is there?")])
+    assert shown(gateway.llm.requests[-1]) == ["Hi.\nWho is there?"]
+    assert "Rhyme." in gateway.llm.requests[-1].messages[0].content
+    await peer.respond(input=[])
+    assert shown(gateway.llm.requests[-1]) == ["Go ahead."]
+    await stored(gateway, peer, ["Well?", "Hi.", "Hello.", *3 * ["Sure. It is noon."]])
+
+
 async def test_push_to_talk_takes_events_in_their_order_without_waiting_for_replies(gateway):
     peer = await dial(gateway, **MANUAL)
     await peer.say("Forget this.")
@@ -143,8 +175,8 @@ async def test_push_to_talk_takes_events_in_their_order_without_waiting_for_repl
     await peer.send("conversation.item.create", item=text_item("Be brief."))
     await peer.send("response.create")
     await peer.done()
-    assert peer.types[2:4] == ["input_audio_buffer.committed", "conversation.item.added"]
-    assert not [each for each in peer.types if "speech" in each or "transcription" in each]
+    assert peer.kinds[2:4] == ["input_audio_buffer.committed", "conversation.item.added"]
+    assert not [each for each in peer.kinds if "speech" in each or "transcription" in each]
     assert [shown(each) for each in gateway.llm.requests] == [["What time is it? In Paris.\nBe brief."]]
 
     await peer.audio(200)
@@ -186,7 +218,7 @@ async def test_text_is_given_as_written_and_guarded_and_a_responses_options_last
     response = await peer.respond(metadata={"for": "me"}, **options)
     text = "".join(peer.deltas("output_text"))
     assert text.startswith("Run:\n\n```sh\nls -l\n```\nThe key is ") and text.endswith(" today.")
-    assert "a1B2" not in str(peer.events)
+    assert "a1B2" not in str(peer.frames)
     assert (response["output"][0]["content"][0]["text"], response["metadata"]) == (text, {"for": "me"})
     assert not gateway.tts.requests
     await stored(gateway, peer, ["Hi.", "Hello.", "How?", text])
@@ -204,7 +236,7 @@ async def test_the_clients_function_is_called_and_its_output_answered(gateway):
     message, call, unanswered = (await peer.done())["output"]
     assert (message["content"][0]["transcript"], peer.sound) == ("One moment", b"One moment")
     assert (call["name"], call["arguments"], unanswered["arguments"]) == ("delete_note", '{"note": 7}', "{}")
-    assert peer.types[-7:-1] == [
+    assert peer.kinds[-7:-1] == [
         "response.output_item.added",
         "conversation.item.added",
         "response.function_call_arguments.delta",
@@ -234,7 +266,7 @@ async def test_a_call_is_withheld_if_the_speaker_has_gone_on_or_it_was_cut_off(g
     wait.set()
     await peer.done()
     assert (await peer.done())["status_details"] == {"type": "incomplete", "reason": "max_output_tokens"}
-    assert "function_call" not in str(peer.events)
+    assert "function_call" not in str(peer.frames)
 
 
 async def test_the_operators_tools_serve_a_client_that_brings_none(gateway):
@@ -282,6 +314,23 @@ async def test_audio_may_be_cut_anywhere_and_a_whole_file_waits_for_the_recognis
     assert_is_tone(peer.asr.audio, 1)
 
 
+async def test_noise_reduction_takes_out_hiss_and_keeps_the_sound_to_its_end(gateway):
+    rng, voice = np.random.default_rng(0), np.frombuffer(bytes(48_000) + tone(24000, 0.5), np.int16)
+    noisy = (voice + rng.normal(0, 200, len(voice))).astype(np.int16).tobytes()
+    peer, levels = await dial(gateway, **MANUAL), []
+    for reduction in ({"type": "far_field"}, None):
+        await peer.update(audio={"input": {"noise_reduction": reduction}})
+        start = peer.asr.position
+        await peer.append(noisy)
+        await peer.send("input_audio_buffer.commit")
+        await peer.until("input_audio_buffer.committed")
+        heard = np.frombuffer(bytes(peer.asr.audio), np.int16)[start:].astype(float)
+        levels.append((heard[4000:15000].std(), np.linalg.norm(heard)))
+    (hiss, sound), (plain_hiss, plain_sound) = levels
+    assert hiss < plain_hiss / 3
+    assert sound == pytest.approx(plain_sound, rel=0.01)
+
+
 async def test_an_items_audio_is_transcribed_and_answered_in_its_language(start_gateway):
     asr = FileAsr()
     async with serving(asr.service) as port:
@@ -304,7 +353,12 @@ async def test_faults_fail_the_response_and_not_the_session(gateway):
     peer = await dial(gateway)
     await peer.say("Hola, buenos días.", "es", then_ms=100)
     failed = await peer.until("conversation.item.input_audio_transcription.failed")
-    assert failed["error"]["code"] == "unsupported_language"
+    assert (failed["error"]["code"], failed["item_id"]) == ("unsupported_language", peer.frames[0]["item_id"])
+    await peer.update(**MANUAL)
+    await peer.say("Hola, buenos días.", "es", then_ms=100)
+    await peer.send("input_audio_buffer.commit")
+    committed = await peer.until("input_audio_buffer.committed")
+    assert (await peer.until(failed["type"]))["item_id"] == committed["item_id"]
     gateway.llm.scripts.append([grpc.StatusCode.INTERNAL])
     assert (await peer.respond())["status_details"]["error"]["code"] == "answer_failed"
     gateway.tts.clip = lambda text: grpc.StatusCode.RESOURCE_EXHAUSTED

@@ -35,9 +35,9 @@ SETTINGS = [
     ("audio", "loud", INVALID),
     ("audio.input.format.rate", 16000, INVALID),
     ("audio.input.format.type", "audio/opus", INVALID),
-    ("audio.input.noise_reduction", {"type": "near_field"}, UNSUPPORTED),
+    ("audio.input.noise_reduction.type", "left_field", INVALID),
     ("audio.input.transcription.language", "es", INVALID),
-    ("audio.input.transcription.prompt", "Myra", UNSUPPORTED),
+    ("audio.input.transcription.delay", "low", UNSUPPORTED),
     ("audio.input.turn_detection.type", "psychic", INVALID),
     ("audio.input.turn_detection.threshold", 0.9, INVALID),
     ("audio.input.turn_detection.idle_timeout_ms", 5000, UNSUPPORTED),
@@ -59,7 +59,8 @@ EVENTS = [
     (None, {}, MISSING, "type"),
     ([], {}, MISSING, "type"),
     ("input_audio_buffer.append", {"audio": 5}, INVALID, "audio"),
-    ("conversation.item.delete", {"item_id": "taken"}, INVALID, "type"),
+    ("output_audio_buffer.clear", {}, INVALID, "type"),
+    ("conversation.item.delete", {"item_id": "absent"}, "item_delete_invalid_item_id", "item_id"),
     ("input_audio_buffer.append", {}, MISSING, "audio"),
     ("input_audio_buffer.append", {"audio": "not base64!"}, INVALID, "audio"),
     ("input_audio_buffer.append", {"audio": "é"}, INVALID, "audio"),
@@ -69,13 +70,14 @@ EVENTS = [
     *((CREATE, {"item": text_item(text)}, INVALID, "item.content") for text in (" ", "a\0", "a" * 17_000)),
     ("session.update", {"session": {"instructions": "a" * 300_000}}, "event_too_large", None),
     (CREATE, {"item": text_item("Hi.") | {"id": "taken"}}, INVALID, "item.id"),
-    (CREATE, {"item": text_item("Hi."), "previous_item_id": "root"}, UNSUPPORTED, "previous_item_id"),
+    (CREATE, {"item": text_item("Hi."), "previous_item_id": "absent"}, INVALID, "previous_item_id"),
     (CREATE, {"item": ORPHAN}, "invalid_tool_call_id", "item.call_id"),
     ("conversation.item.retrieve", {"item_id": "absent"}, "item_retrieve_invalid_item_id", "item_id"),
     (TRUNCATE, CUT, "unsupported_content_type", "item_id"),
     (TRUNCATE, CUT | {"audio_end_ms": -1}, INVALID, "audio_end_ms"),
     ("response.create", {"response": {"conversation": "none"}}, INVALID, "response.conversation"),
-    ("response.create", {"response": {"input": []}}, UNSUPPORTED, "response.input"),
+    ("response.create", {"response": {"input": [ORPHAN]}}, "invalid_tool_call_id", "response.input[0].call_id"),
+    ("response.create", {"response": {"metadata": {"a": "a" * 513}}}, INVALID, "response.metadata.a"),
     ("response.create", nested("response.audio.output.voice", "nobody"), INVALID, "response.audio.output.voice"),
 ]
 
@@ -96,7 +98,9 @@ async def test_a_bad_event_is_refused_by_its_field_and_changes_nothing(gateway):
 
 async def test_an_update_changes_what_it_names_and_the_session_can_be_sent_back_whole(gateway):
     peer = await dial(gateway, instructions="Be kind.", tracing="auto", prompt=None, include=[])
-    heard = {"transcription": {"language": "de"}, "turn_detection": {"type": "server_vad", "silence_duration_ms": 900}}
+    await peer.update(audio={"input": {"noise_reduction": None, "transcription": {"language": "", "prompt": ""}}})
+    hints = {"languages": ["de"], "prompt": "Ein Anruf.", "keywords": ["Myra", "Köln"]}
+    heard = {"transcription": hints, "turn_detection": {"type": "server_vad", "silence_duration_ms": 900}}
     await peer.update(audio={"input": heard, "output": {"voice": {"id": "marin"}}})
     session = await peer.update(audio={"input": {"turn_detection": {"type": "server_vad", "create_response": False}}})
     assert (session["instructions"], session["audio"]["output"]["voice"]) == ("Be kind.", "marin")
@@ -104,7 +108,8 @@ async def test_an_update_changes_what_it_names_and_the_session_can_be_sent_back_
     assert await peer.update(**session) == session
     await peer.respond()
     await peer.audio(300)
-    assert (peer.asr.configure.language, peer.asr.configure.close_after_ms) == ("de", 800)
+    asked = peer.asr.configure
+    assert (asked.language, asked.prompt, asked.close_after_ms) == ("de", "Ein Anruf. Myra, Köln", 800)
     assert gateway.tts.requests[0].language == "de"
     session = await peer.update(audio={"input": {"transcription": None, "turn_detection": {"type": "semantic_vad"}}})
     assert session["audio"]["input"]["transcription"] is None
@@ -144,17 +149,28 @@ async def test_the_gates_are_those_of_the_voice_socket_in_openais_shape(gateway)
     assert await refusal(headers=beta) == (400, UNSUPPORTED, "OpenAI-Beta")
     assert (await gateway.admin.get(f"{gateway.url}/v1/realtime")).json()["error"]["code"] == "websocket_required"
 
+    def as_browser(token, *more):
+        return {"headers": {}, "subprotocols": ["realtime", f"openai-insecure-api-key.{token}", *more]}
 
-async def test_it_takes_the_users_one_slot_and_ends_with_their_access(gateway):
+    assert await refusal(**as_browser("wrong")) == (401, "unauthenticated", None)
+    assert await refusal(**as_browser(gateway.token, "openai-beta.realtime-v1")) == (400, UNSUPPORTED, "OpenAI-Beta")
+    line = await gateway.connect("/v1/realtime", **as_browser(gateway.token))
+    assert line.connection.subprotocol == "realtime"
+    await Peer(line.connection).until("session.created")
+
+
+async def test_it_takes_the_users_one_slot_ends_with_their_access_and_leaves_no_empty_conversation(gateway):
     user = await gateway.user()
     line = await gateway.call(token=user["token"])
     second = Peer((await gateway.connect("/v1/realtime", user["token"])).connection)
     assert await second.closed() == ("too_many_streams", 4429)
-    assert len(gateway.sql("SELECT id FROM conversations")) == 1
     await line.stop()
     peer = await dial(gateway, user["token"])
     await gateway.admin.patch(f"/users/{user['id']}", json={"disabled": True})
     assert await peer.closed() == ("not_entitled", 4403)
+    await gateway.idle()
+    # The voice socket's.
+    assert len(gateway.sql("SELECT id FROM conversations")) == 1
 
 
 async def test_a_client_that_sends_no_audio_has_a_longer_idle_time_and_limited_room(start_gateway):

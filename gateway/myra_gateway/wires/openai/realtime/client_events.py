@@ -9,6 +9,8 @@ from myra_gateway.wires.openai.realtime.parsing import Part, invalid, parsed
 from myra_gateway.wires.openai.realtime.settings import ToolName
 
 _Id = Annotated[str, Field(min_length=1, max_length=200)]
+_MetadataKey = Annotated[str, Field(max_length=64)]
+_MetadataValue = Annotated[str, Field(max_length=512)]
 
 
 def _from_base64(text: Any) -> bytes:
@@ -55,6 +57,14 @@ class FunctionOutput(_Item):
     output: str
 
 
+class Reference(Part):
+    type: Literal["item_reference"]
+    id: _Id
+
+
+GivenItem = Message | FunctionCall | FunctionOutput
+
+
 class _Event(Part):
     ignored = frozenset({"type"})
 
@@ -78,11 +88,15 @@ class Clear(_Event):
 
 
 class CreateItem(_Event):
-    item: Annotated[Message | FunctionCall | FunctionOutput, Field(discriminator="type")]
+    item: Annotated[GivenItem, Field(discriminator="type")]
     previous_item_id: _Id | None = None
 
 
 class RetrieveItem(_Event):
+    item_id: _Id
+
+
+class DeleteItem(_Event):
     item_id: _Id
 
 
@@ -97,10 +111,11 @@ class _ResponseAudio(Part):
 
 
 class ResponseOptions(Part):
-    """All but the first two stand in for the session's settings, and are checked as those are."""
+    """All but the first three stand in for the session's settings, and are checked as those are."""
 
     conversation: Literal["auto"] = Field(default="auto", exclude=True)
-    metadata: dict[str, str] | None = Field(default=None, max_length=16, exclude=True)
+    input: list[Annotated[GivenItem | Reference, Field(discriminator="type")]] | None = Field(None, exclude=True)
+    metadata: dict[_MetadataKey, _MetadataValue] | None = Field(default=None, max_length=16, exclude=True)
     instructions: Any = None
     output_modalities: Any = None
     audio: _ResponseAudio | None = None
@@ -118,7 +133,8 @@ class CancelResponse(_Event):
     response_id: _Id | None = None
 
 
-Event = Update | Append | Commit | Clear | CreateItem | RetrieveItem | TruncateItem | CreateResponse | CancelResponse
+_ItemEvent = CreateItem | RetrieveItem | DeleteItem | TruncateItem
+Event = Update | Append | Commit | Clear | _ItemEvent | CreateResponse | CancelResponse
 _EVENTS: dict[str, type[Event]] = {
     "session.update": Update,
     "input_audio_buffer.append": Append,
@@ -126,6 +142,7 @@ _EVENTS: dict[str, type[Event]] = {
     "input_audio_buffer.clear": Clear,
     "conversation.item.create": CreateItem,
     "conversation.item.retrieve": RetrieveItem,
+    "conversation.item.delete": DeleteItem,
     "conversation.item.truncate": TruncateItem,
     "response.create": CreateResponse,
     "response.cancel": CancelResponse,

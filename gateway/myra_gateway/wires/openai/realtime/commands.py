@@ -1,24 +1,20 @@
 """The client's side of the wire: each of its events is checked, and then changes all that it names or nothing."""
 
 from dataclasses import replace
-from uuid import uuid4
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.services.llm_reply import LlmError
-from myra_gateway.ports.services.llm_request import ToolCall, ToolResult
-from myra_gateway.ports.store.records import Author
 from myra_gateway.pure.codes import AnswerError
 from myra_gateway.pure.dialogue import Policy, inputs
 from myra_gateway.session import Resources, Session
 from myra_gateway.wires.http.errors import Refusal
-from myra_gateway.wires.http.texts import fits_a_message
 from myra_gateway.wires.openai.errors import chat_refusal
 from myra_gateway.wires.openai.options import unsupported
 from myra_gateway.wires.openai.realtime import client_events as client
-from myra_gateway.wires.openai.realtime.items import Item, Json, Post, Said, item_id
+from myra_gateway.wires.openai.realtime.editor import Editor
+from myra_gateway.wires.openai.realtime.items import Json, Post
 from myra_gateway.wires.openai.realtime.microphone import Microphone
 from myra_gateway.wires.openai.realtime.parsing import invalid
-from myra_gateway.wires.openai.realtime.recorded import transcript
 from myra_gateway.wires.openai.realtime.reporter import Reporter
 from myra_gateway.wires.openai.realtime.response import Order
 from myra_gateway.wires.openai.voices import OPENAI_VOICES
@@ -30,13 +26,12 @@ class Commands:
     ) -> None:
         self._session = session
         self._reporter = reporter
-        self._items = reporter.items
         self._caller = caller
         self._resources = resources
         self._account = account
         self._post = post
         self._microphone = Microphone(session, resources.limits)
-        self._room_bytes = resources.limits.realtime_items_bytes
+        self._editor = Editor(session, reporter, caller, resources, post)
 
     def show_session(self, type: str) -> None:
         head = {"id": str(self._reporter.conversation_id), "object": "realtime.session"}
@@ -53,7 +48,7 @@ class Commands:
     async def carry_out(self, event: client.Event) -> None:
         match event:
             case client.Append():
-                await self._microphone.append(event.audio, self._reporter.order.settings.audio.input.format)
+                await self._microphone.append(event.audio, self._reporter.order.settings.audio.input)
             case client.Commit():
                 self._microphone.commit()
             case client.Clear():
@@ -61,12 +56,13 @@ class Commands:
             case client.Update():
                 await self._update(event.session)
             case client.CreateItem():
-                await self._create(event)
+                await self._editor.create(event)
             case client.RetrieveItem():
-                item = self._item(event.item_id, "item_retrieve_invalid_item_id")
-                self._post("conversation.item.retrieved", {"item": item.shown()})
+                self._editor.retrieve(event.item_id)
+            case client.DeleteItem():
+                await self._editor.delete(event.item_id)
             case client.TruncateItem():
-                self._truncate(event)
+                self._editor.truncate(event)
             case client.CreateResponse():
                 await self._respond(event.response)
             case client.CancelResponse():
@@ -83,7 +79,7 @@ class Commands:
         self._session.tell(inputs.Revised())
         self._session.retune(new.settings.policy(self._account))
         if new.settings.instructions != old.settings.instructions:
-            await self._session.read_ahead()
+            await self._session.conversation.read_ahead()
 
     async def _order(self, changes: Json, under: str) -> Order:
         old = self._reporter.order
@@ -115,67 +111,9 @@ class Commands:
 
     async def _respond(self, options: client.ResponseOptions) -> None:
         order = await self._order(options.model_dump(), "response")
+        given = None if options.input is None else await self._editor.context_of(options.input)
         if active := self._reporter.active:
             message = f"Response {active.id} is still in progress. Wait for its response.done, or cancel it."
             raise Refusal(400, "conversation_already_has_active_response", message)
-        self._reporter.next_order = replace(order, metadata=options.metadata)
-        self._session.tell(inputs.Respond(self._items.written(otherwise=order.settings.instructions)))
-
-    async def _create(self, event: client.CreateItem) -> None:
-        given, size_bytes = event.item, len(event.item.model_dump_json().encode())
-        if event.previous_item_id not in (None, self._items.last_id or "root"):
-            raise unsupported("previous_item_id", " with any item but the last")
-        if given.id and self._items.get(given.id):
-            raise invalid("item.id", "An item has this id already")
-        if size_bytes > self._room_bytes:
-            raise invalid("item", f"A session takes {self._resources.limits.realtime_items_bytes} bytes of items")
-        body: Said | ToolCall | ToolResult
-        match given:
-            case client.Message():
-                body = await self._said(given)
-            case client.FunctionCall():
-                body = ToolCall(given.call_id, given.name, given.arguments)
-            case client.FunctionOutput():
-                if not self._items.has_call(given.call_id):
-                    raise invalid("item.call_id", "The conversation has no such call", "invalid_tool_call_id")
-                body = ToolResult(given.call_id, given.output)
-        self._room_bytes -= size_bytes
-        self._items.add(Item(given.id or item_id(uuid4()), body))
-        self._session.tell(inputs.Revised())
-
-    async def _said(self, message: client.Message) -> Said:
-        try:
-            text = fits_a_message("\n".join([await self._text(part) for part in message.content]))
-        except ValueError as error:
-            raise invalid("item.content", str(error)) from None
-        if message.role != "system":
-            is_audio = any(part.type.endswith("audio") for part in message.content)
-            return Said(message.role, text, is_audio, await self._session.add(Author(message.role), text))
-        limit_bytes = self._resources.limits.instructions_bytes
-        if len("".join([*self._items.instructions, text]).encode()) > limit_bytes:
-            raise invalid("item.content", f"A session takes {limit_bytes} bytes of system messages")
-        return Said("system", text)
-
-    async def _text(self, part: client.Content) -> str:
-        if part.text or part.transcript or not part.audio:
-            return part.text or part.transcript
-        settings = self._reporter.order.settings
-        language = settings.policy(self._account).language
-        return await transcript(self._resources, self._caller, part.audio, settings.audio.input.format, language)
-
-    def _truncate(self, event: client.TruncateItem) -> None:
-        self._item(event.item_id, "item_truncate_invalid_item_id")
-        responses = self._reporter.responses.values()
-        response = next((each for each in responses if item_id(each.answer_id) == event.item_id), None)
-        if response is None or not response.is_spoken:
-            raise invalid("item_id", "Only a spoken answer can be truncated", "unsupported_content_type")
-        # Clients count by their own clocks, and some end the call at any error, so one past the end cuts nothing.
-        if not response.is_done or event.audio_end_ms < int(response.audio_ms):
-            self._session.tell(inputs.Truncate(response.answer_id, response.truncate(event.audio_end_ms)))
-            self._session.tell(inputs.Revised())
-        self._post("conversation.item.truncated", event.model_dump(exclude={"event_id"}))
-
-    def _item(self, id: str, code: str) -> Item:
-        if (item := self._items.get(id)) is None:
-            raise invalid("item_id", "The conversation has no such item", code)
-        return item
+        self._reporter.next_order = replace(order, metadata=options.metadata, context=given)
+        self._session.tell(inputs.Respond(self._reporter.context.written(otherwise=order.settings.instructions)))

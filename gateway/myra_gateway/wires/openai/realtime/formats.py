@@ -32,18 +32,25 @@ class Decoder:
         whole = len(audio) - len(audio) % _sample_bytes(self.format)
         self._rest = audio[whole:]
         decoded = self._codec.decode(av.Packet(audio[:whole])) if whole else []
-        frames = [each for frame in decoded for each in self._resampler.resample(frame)]
-        return b"".join(bytes(frame.planes[0])[: frame.samples * SAMPLE_BYTES] for frame in frames)
+        return b"".join(pcm_of(each) for frame in decoded for each in self._resampler.resample(frame))
 
 
 def encoded(pcm: bytes, format: Format) -> bytes:
     """`pcm` is at the format's rate."""
     if format.type == "audio/pcm":
         return pcm
+    return b"".join(map(bytes, _codec(format, "w").encode(frame_of(pcm, format.rate))))
+
+
+def frame_of(pcm: bytes, rate: int) -> av.AudioFrame:
     frame = av.AudioFrame("s16", "mono", len(pcm) // SAMPLE_BYTES)
-    frame.sample_rate = format.rate
+    frame.sample_rate = rate
     frame.planes[0].update(pcm[: frame.samples * SAMPLE_BYTES])
-    return b"".join(map(bytes, _codec(format, "w").encode(frame)))
+    return frame
+
+
+def pcm_of(frame: av.AudioFrame) -> bytes:
+    return bytes(frame.planes[0])[: frame.samples * SAMPLE_BYTES]
 
 
 def _sample_bytes(format: Format) -> int:

@@ -10,26 +10,25 @@ from myra_gateway.session import Resources
 from myra_gateway.wires.http.gates import refusal_of
 from myra_gateway.wires.http.metering import metered
 from myra_gateway.wires.openai.realtime.formats import Decoder, pieces
-from myra_gateway.wires.openai.realtime.parsing import invalid
-from myra_gateway.wires.openai.realtime.settings import Format
+from myra_gateway.wires.openai.realtime.settings import Input
 
 
-async def transcript(
-    resources: Resources, caller: Principal, audio: bytes, format: Format, language: str | None
-) -> str:
+async def transcript(resources: Resources, caller: Principal, audio: bytes, settings: Input) -> str:
+    """Raises ValueError if it holds no words."""
+
     async def pcm() -> AsyncIterator[bytes]:
-        decoder = Decoder(format)
-        for piece in pieces(audio, format):
+        decoder = Decoder(settings.format)
+        for piece in pieces(audio, settings.format):
             yield decoder.pcm(piece)
 
     with metered(resources, caller, "transcribed") as used:
         try:
-            file = await resources.asr.open_file(language or "", "")
+            file = await resources.asr.open_file(settings.language or caller.language or "", settings.prompt)
             async with contextlib.aclosing(file.segments(pcm())) as found:
                 segments = [segment async for segment in found]
         except SessionError as error:
             raise refusal_of(error.close) from None
         used.heard_s = sum(segment.end_s - segment.start_s for segment in segments)
     if not (said := [segment.text for segment in segments if segment.language in LANGUAGES]):
-        raise invalid("item.content", f"Its audio holds no speech in {', '.join(LANGUAGES)}")
+        raise ValueError(f"Its audio holds no speech in {', '.join(LANGUAGES)}")
     return " ".join(said)

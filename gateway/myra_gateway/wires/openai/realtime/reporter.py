@@ -13,7 +13,8 @@ from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.limits import LANGUAGES, SAMPLE_RATE
 from myra_gateway.session.director import Progress
 from myra_gateway.session.outbox import Clip
-from myra_gateway.wires.openai.realtime.items import Item, Items, Post, Said, item_id
+from myra_gateway.wires.openai.realtime.context import Context, Said
+from myra_gateway.wires.openai.realtime.items import Item, Items, Post, item_id
 from myra_gateway.wires.openai.realtime.response import Order, Response
 
 _CANCELS = {"barge_in": "turn_detected", "client": "client_cancelled"}
@@ -21,27 +22,34 @@ _TRANSCRIPTION = "conversation.item.input_audio_transcription"
 
 
 class Reporter:
-    def __init__(self, order: Order, post: Post) -> None:
+    def __init__(self, order: Order, conversation_id: UUID, post: Post) -> None:
         self.order = order
         # From a `response.create`, until its response begins.
         self.next_order: Order | None = None
-        self.conversation_id: UUID | None = None
+        self.conversation_id = conversation_id
         self.items = Items(post)
         self.responses: dict[UUID, Response] = {}
         self._post = post
         self._turn_id = uuid4()
+        # Without VAD, a language that was skipped waits for the commit that gives it an item.
+        self._skipped: str | None = None
 
     @property
     def active(self) -> Response | None:
         last = next(reversed(self.responses.values()), None)
         return None if last is None or last.is_done else last
 
+    @property
+    def context(self) -> Context:
+        return (self.next_order or self.order).context or self.items.context
+
     def brief(self, question: fx.Question) -> Brief:
-        settings, lines = (self.next_order or self.order).settings, self.items.lines(but=question.message_id)
+        settings, context = (self.next_order or self.order).settings, self.context
+        lines = context.lines(but=question.message_id)
         return Brief(
-            turn_id=question.message_id if question.text else self.items.last_turn_id,
+            turn_id=question.message_id if question.text else context.last_turn_id,
             lines=[*lines, Line(Author.USER, question.text)] if question.text else lines,
-            instructions="\n\n".join(filter(None, [settings.instructions, *self.items.instructions])),
+            instructions="\n\n".join(filter(None, [settings.instructions, *context.instructions])),
             is_spoken=settings.is_spoken,
             model=settings.model,
             tools=settings.offers,
@@ -69,12 +77,12 @@ class Reporter:
             case fx.NothingCommitted():
                 self._committed(None, "", 0)
             case fx.Cleared():
+                self._skipped = None
                 self._post("input_audio_buffer.cleared", {})
+            case fx.LanguageSkipped() if self.order.settings.audio.input.turn_detection is None:
+                self._skipped = event.language
             case fx.LanguageSkipped():
-                message = f"Speech in {event.language} was skipped. Supported: {', '.join(LANGUAGES)}."
-                error = {"type": "transcription_error", "code": "unsupported_language", "message": message}
-                where = {"item_id": item_id(self._turn_id), "content_index": 0}
-                self._post(f"{_TRANSCRIPTION}.failed", where | {"error": error})
+                self._failed(item_id(self._turn_id), event.language)
             case fx.AnswerStarted():
                 order, self.next_order = self.next_order or self.order, None
                 response = Response(event.answer_id, order, self.conversation_id, self.items, self._post)
@@ -97,9 +105,17 @@ class Reporter:
         )
         self._post("input_audio_buffer.committed", {"item_id": item.id, "previous_item_id": self.items.last_id})
         self.items.add(item)
-        if self.order.settings.audio.input.transcription:
+        skipped, self._skipped = self._skipped, None
+        if skipped:
+            self._failed(item.id, skipped)
+        if self.order.settings.audio.input.transcription and (text or not skipped):
             where = {"item_id": item.id, "content_index": 0}
             # One delta, because a delta cannot be taken back, and Whisper revises its words until the end.
             self._post(f"{_TRANSCRIPTION}.delta", where | {"delta": text})
             usage = {"type": "duration", "seconds": samples / SAMPLE_RATE}
             self._post(f"{_TRANSCRIPTION}.completed", where | {"transcript": text, "usage": usage})
+
+    def _failed(self, id: str, language: str) -> None:
+        message = f"Speech in {language} was skipped. Supported: {', '.join(LANGUAGES)}."
+        error = {"type": "transcription_error", "code": "unsupported_language", "message": message}
+        self._post(f"{_TRANSCRIPTION}.failed", {"item_id": id, "content_index": 0, "error": error})

@@ -7,7 +7,8 @@ from myra_gateway.ports.services.llm_reply import Finish, Usage
 from myra_gateway.ports.services.llm_request import ToolCall
 from myra_gateway.pure.codes import AnswerCode
 from myra_gateway.session.director import Progress
-from myra_gateway.wires.openai.realtime.items import Item, Items, Json, Post, Said, item_id
+from myra_gateway.wires.openai.realtime.context import Context, Said
+from myra_gateway.wires.openai.realtime.items import Item, Items, Json, Post, item_id
 from myra_gateway.wires.openai.realtime.settings import Settings
 
 _UNFINISHED = {Finish.LENGTH: "max_output_tokens", Finish.CONTENT_FILTER: "content_filter"}
@@ -29,6 +30,8 @@ class Order:
     # The synthesiser's name for it. None follows the answer's language.
     voice: str | None = None
     metadata: dict[str, str] | None = None
+    # In place of the conversation.
+    context: Context | None = None
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class _Clip:
 
 
 class Response:
-    def __init__(self, answer_id: UUID, order: Order, conversation_id: UUID | None, items: Items, post: Post) -> None:
+    def __init__(self, answer_id: UUID, order: Order, conversation_id: UUID, items: Items, post: Post) -> None:
         self.answer_id = answer_id
         self.id = f"resp_{answer_id.hex}"
         self.format = order.settings.audio.output.format
@@ -48,12 +51,18 @@ class Response:
         self.audio_ms = 0.0
         # Names the message's one part in an event.
         self.part = {"response_id": self.id, "item_id": item_id(answer_id), "output_index": 0, "content_index": 0}
-        self._order = order
-        self._conversation_id = conversation_id
+        # A response is kept for as long as it can be truncated, so it does not hold on to its order.
+        self._head = {
+            "id": self.id,
+            "object": "realtime.response",
+            "conversation_id": str(conversation_id),
+            "audio": {"output": order.settings.audio.output.model_dump(include={"format", "voice"})},
+            "metadata": order.metadata,
+        } | order.settings.model_dump(include={"output_modalities", "max_output_tokens"})
         self._items = items
         self._post = post
         self._said = Said("assistant", "", self.is_spoken)
-        self._message: Item | None = None
+        self.message: Item | None = None
         self._output: list[Item] = []
         self._clips: list[_Clip] = []
         self._characters = 0
@@ -64,8 +73,8 @@ class Response:
         self._progress = progress
         if not (delta := progress.text[len(self._said.text) :]):
             return
-        if self._message is None:
-            self._message = self._open(Item(item_id(self.answer_id), self._said))
+        if self.message is None:
+            self.message = self._open(Item(item_id(self.answer_id), self._said))
             self._post("response.content_part.added", self.part | {"part": self._content()})
         self._said.text = progress.text
         kind = "output_audio_transcript" if self.is_spoken else "output_text"
@@ -103,14 +112,14 @@ class Response:
         if self.is_done:
             return
         self.is_done = True
-        if self._message:
+        if self.message:
             if self.is_spoken:
                 self._post("response.output_audio.done", self.part)
                 self._post("response.output_audio_transcript.done", self.part | {"transcript": self._said.text})
             else:
                 self._post("response.output_text.done", self.part | {"text": self._said.text})
             self._post("response.content_part.done", self.part | {"part": self._content()})
-            self._close(self._message, is_whole=status == "completed")
+            self._close(self.message, is_whole=status == "completed")
         for call in self._progress.calls if status == "completed" else ():
             self._call(call)
         used = self._progress.usage
@@ -120,8 +129,7 @@ class Response:
             "input_token_details": {"text_tokens": used.prompt_tokens, "audio_tokens": 0, "cached_tokens": 0},
             "output_token_details": {"text_tokens": used.completion_tokens, "audio_tokens": 0},
         }
-        more = {"status_details": details and {"type": status} | details, "usage": usage}
-        self._post("response.done", {"response": self._shown(status) | more})
+        self._post("response.done", {"response": self._shown(status, details and {"type": status} | details, usage)})
 
     def _call(self, call: ToolCall) -> None:
         arguments = call.arguments_json.strip() or "{}"
@@ -150,18 +158,6 @@ class Response:
         text = self._said.text
         return {"type": "audio", "transcript": text} if self.is_spoken else {"type": "text", "text": text}
 
-    def _shown(self, status: str) -> Json:
-        settings = self._order.settings
-        return {
-            "id": self.id,
-            "object": "realtime.response",
-            "status": status,
-            "status_details": None,
-            "output": [item.shown() for item in self._output],
-            "conversation_id": str(self._conversation_id),
-            "output_modalities": settings.output_modalities,
-            "max_output_tokens": settings.max_output_tokens,
-            "audio": {"output": settings.audio.output.model_dump(include={"format", "voice"})},
-            "usage": None,
-            "metadata": self._order.metadata,
-        }
+    def _shown(self, status: str, details: Json | None = None, usage: Json | None = None) -> Json:
+        output = [item.shown() for item in self._output]
+        return self._head | {"status": status, "status_details": details, "output": output, "usage": usage}

@@ -6,9 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from myra_gateway.ports.services.llm_request import ToolOffer, ToolUse
-from myra_gateway.pure.dialogue import Policy
+from myra_gateway.pure.dialogue import AnswersStart, Policy, TurnsEnd
 from myra_gateway.pure.limits import LANGUAGES, Limits
 from myra_gateway.wires.openai.realtime.parsing import Part, invalid, parsed
+
+# More than the recogniser reads, which is the end.
+_PROMPT_CHARACTERS = 2000
+# Null turns these off. Any other key stays as it was.
+_OPTIONAL = {"turn_detection", "noise_reduction", "transcription", "language", "languages", "prompt", "keywords"}
 
 _Name = Annotated[str, Field(max_length=200)]
 ToolName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")]
@@ -24,7 +29,7 @@ def _only(value: object) -> AfterValidator:
 
 
 def _language(code: str) -> str:
-    if code not in LANGUAGES:
+    if code and code not in LANGUAGES:
         raise ValueError(f"It must be one of {', '.join(LANGUAGES)}")
     return code
 
@@ -33,6 +38,9 @@ def _instructions(text: str) -> str:
     if len(text.encode()) > Limits.instructions_bytes:
         raise ValueError(f"It may have at most {Limits.instructions_bytes} bytes")
     return text
+
+
+_Language = Annotated[str, AfterValidator(_language)]
 
 
 class Pcm(Part):
@@ -77,15 +85,35 @@ class _SemanticVad(_Detection):
 class _Transcription(Part):
     # The operator chooses the recogniser.
     model: _Name = "whisper-1"
-    language: Annotated[str, AfterValidator(_language)] | None = None
+    language: _Language | None = None
+    languages: list[_Language] | None = None
+    prompt: str | None = None
+    keywords: list[str] | None = None
 
 
-class _Input(Part):
+class NoiseReduction(Part):
+    type: Literal["near_field", "far_field"]
+    strength: Annotated[float, Field(ge=0, le=8)] = 1.0
+
+
+class Input(Part):
     nullable = frozenset({"turn_detection"})
 
     format: Format = Pcm()
+    noise_reduction: NoiseReduction | None = None
     transcription: _Transcription | None = None
     turn_detection: Annotated[_ServerVad | _SemanticVad, Field(discriminator="type")] | None = _ServerVad()
+
+    @property
+    def language(self) -> str | None:
+        """Among several, the recogniser tells."""
+        asked = self.transcription or _Transcription()
+        return asked.language or (asked.languages[0] if asked.languages and len(asked.languages) == 1 else None)
+
+    @property
+    def prompt(self) -> str:
+        asked = self.transcription or _Transcription()
+        return f"{asked.prompt or ''} {', '.join(asked.keywords or [])}".strip()[-_PROMPT_CHARACTERS:]
 
 
 class _Output(Part):
@@ -95,7 +123,7 @@ class _Output(Part):
 
 
 class _Audio(Part):
-    input: _Input = _Input()
+    input: Input = Input()
     output: _Output = _Output()
 
 
@@ -144,7 +172,7 @@ class Settings(Part):
 
     def shown(self) -> dict[str, Any]:
         shown = self.model_dump(exclude_none=True)
-        shown["audio"]["input"] = {"transcription": None, "turn_detection": None} | shown["audio"]["input"]
+        shown["audio"]["input"] = dict.fromkeys(Input.model_fields) | shown["audio"]["input"]
         return shown
 
     def updated(self, changes: dict[str, Any], under: str) -> "Settings":
@@ -155,11 +183,12 @@ class Settings(Part):
         return settings
 
     def policy(self, account: Policy) -> Policy:
-        detection, transcription = self.audio.input.turn_detection, self.audio.input.transcription
-        policy = replace(account, language=(transcription and transcription.language) or account.language)
+        heard, detection = self.audio.input, self.audio.input.turn_detection
+        policy = replace(account, language=heard.language or account.language, prompt=heard.prompt)
         if detection is None:
-            return replace(policy, ends_turns=False, starts_answers=False, eager=False)
-        policy = replace(policy, starts_answers=detection.create_response, barge_in=detection.interrupt_response)
+            return replace(policy, turns_end=TurnsEnd.ON_REQUEST, answers_start=AnswersStart.ON_REQUEST, eager=False)
+        start = AnswersStart.BY_THEMSELVES_OR_ON_REQUEST if detection.create_response else AnswersStart.ON_REQUEST
+        policy = replace(policy, answers_start=start, barge_in=detection.interrupt_response)
         return detection.applied(policy)
 
 
@@ -170,6 +199,6 @@ def _merged(old: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
         was = old.get(name)
         if isinstance(value, dict) and isinstance(was, dict) and value.get("type") in (None, was.get("type")):
             merged[name] = _merged(was, value)
-        elif value is not None or name in ("turn_detection", "transcription", "language"):
+        elif value is not None or name in _OPTIONAL:
             merged[name] = value
     return merged

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 from dataclasses import replace
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pydantic_core
 from fastapi import WebSocket
@@ -33,12 +33,14 @@ _IDLE = "No event arrived in time."
 
 
 class RealtimeWire:
-    def __init__(self, socket: WebSocket, caller: Principal, resources: Resources, settings: Settings) -> None:
+    def __init__(
+        self, socket: WebSocket, caller: Principal, resources: Resources, settings: Settings, conversation_id: UUID
+    ) -> None:
         self._limits = replace(resources.limits, idle_s=resources.limits.realtime_idle_s)
         self._socket = AudioSocket(socket, self._limits)
         eager = caller.pace is Pace.EAGER
-        account = Policy(language=caller.language, limits=self._limits, eager=eager, is_directed=True)
-        self._reporter = Reporter(Order(settings), self._post)
+        account = Policy(language=caller.language, limits=self._limits, eager=eager)
+        self._reporter = Reporter(Order(settings), conversation_id, self._post)
         self._session = Session(resources, caller, settings.policy(account), self, self._reporter)
         self._commands = Commands(self._session, self._reporter, caller, resources, account, self._post)
         self._unsent_characters = 0
@@ -48,7 +50,7 @@ class RealtimeWire:
         await self._session.run(self)
 
     async def listen(self, session: Session) -> None:
-        self._reporter.conversation_id = await session.open(None)
+        await session.open(self._reporter.conversation_id)
         self._commands.show_session("session.created")
         while True:
             message = await self._socket.message()
