@@ -35,7 +35,9 @@ class Loudspeaker(FrameProcessor):
 
 async def main(url, question, interruption):
     heard = events.AudioInput(
-        transcription=events.InputAudioTranscription(language="en"), turn_detection=events.SemanticTurnDetection()
+        transcription=events.InputAudioTranscription(language="en"),
+        turn_detection=events.SemanticTurnDetection(),
+        noise_reduction=events.InputAudioNoiseReduction(type="near_field"),
     )
     settings = OpenAIRealtimeLLMService.Settings(
         system_instruction="You are a storyteller.",

@@ -67,6 +67,7 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
     ]
     [asked] = {event.get("item_id") or event["item"]["id"] for event in peer.frames[:7]}
     assert peer.frames[9]["previous_item_id"] == asked
+    assert peer.frames[3]["item"]["content"] == [{"type": "input_audio", "transcript": None}]
     assert peer.frames[6]["transcript"] == "What time is it?"
     assert {event["item_id"] for event in peer.frames[10:18]} == {response["output"][0]["id"]}
     assert "".join(peer.deltas("output_audio_transcript")) == "Sure. It is noon."
@@ -181,8 +182,7 @@ async def test_push_to_talk_takes_events_in_their_order_without_waiting_for_repl
 
     await peer.audio(200)
     await peer.send("input_audio_buffer.commit")
-    item = (await peer.until("conversation.item.done"))["item"]
-    assert item["content"] == [{"type": "input_audio", "transcript": ""}]
+    await peer.until("conversation.item.done")
     await peer.say("Never committed.")
     await peer.connection.close()
     await gateway.idle()

@@ -34,7 +34,8 @@ class Item:
                 side = "output" if body.role == "assistant" else "input"
                 kind, key = ("audio", "transcript") if body.is_audio else ("text", "text")
                 is_blank = self.status == "in_progress" and not body.text
-                content = [] if is_blank else [{"type": f"{side}_{kind}", key: body.text}]
+                text = None if body.is_turn and not body.text else body.text
+                content = [] if is_blank else [{"type": f"{side}_{kind}", key: text}]
                 return head | {"type": "message", "role": body.role, "content": content}
 
 

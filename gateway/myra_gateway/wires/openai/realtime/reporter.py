@@ -100,11 +100,12 @@ class Reporter:
         self._post(f"input_audio_buffer.{name}", {"item_id": item_id(turn_id), field: sample * 1000 // SAMPLE_RATE})
 
     def _committed(self, message_id: UUID | None, text: str, samples: int) -> None:
-        item = Item(
-            item_id(message_id or uuid4()), Said("user", text, is_audio=True, message_id=message_id, is_turn=True)
-        )
+        said = Said("user", "", is_audio=True, message_id=message_id, is_turn=True)
+        item = Item(item_id(message_id or uuid4()), said)
         self._post("input_audio_buffer.committed", {"item_id": item.id, "previous_item_id": self.items.last_id})
         self.items.add(item)
+        # Only now, because a client adds the transcription to what the item came with.
+        said.text = text
         skipped, self._skipped = self._skipped, None
         if skipped:
             self._failed(item.id, skipped)
