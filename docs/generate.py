@@ -12,6 +12,7 @@ from pydantic.json_schema import models_json_schema
 from myra_gateway.ports import metrics
 from myra_gateway.pure.codes import Close
 from myra_gateway.pure.limits import Limits
+from myra_gateway.wires.http.audio_socket import Error
 from myra_gateway.wires.voice import client_frames, gateway_frames
 
 DOCS = Path(__file__).parent
@@ -20,6 +21,7 @@ DOCS = Path(__file__).parent
 def _schema() -> str:
     from_client = [client_frames.Start, *client_frames.ClientFrame.__subclasses__()]
     from_gateway = [frame for frame in gateway_frames.GatewayFrame.__subclasses__() if "type" in frame.model_fields]
+    from_gateway.append(Error)
     _, schema = models_json_schema([(frame, "serialization") for frame in [*from_client, *from_gateway]])
     for name, frames in (("ClientFrame", from_client), ("GatewayFrame", from_gateway)):
         schema["$defs"][name] = {"oneOf": [{"$ref": f"#/$defs/{frame.__name__}"} for frame in frames]}

@@ -151,21 +151,22 @@ async def test_clear_drops_unfinished_utterances_and_still_answers_a_flush(vad, 
     assert (call.text, call.all("final")[0].utterance_id) == ("good morning", 3)
 
 
-async def test_acknowledgements_stop_while_too_much_speech_waits(vad, whisper, say):
+async def test_acknowledgements_stop_while_too_much_speech_waits(vad, whisper, say, monkeypatch):
+    monkeypatch.setattr("myra_asr.transcripts._MAX_BACKLOG_SAMPLES", 6 * RATE)
     unit = say("Good morning.") + silence(0.8)
     async with gated(vad, whisper) as (asr, gate):
         call = await asr.open()
-        for _ in range(25):
+        for _ in range(7):
             await call.send(audio={"pcm": unit})
         reading = asyncio.create_task(call.until("final"))
-        await eventually(lambda: len(call.all("audio_consumed")) >= 10)
+        await eventually(lambda: len(call.all("audio_consumed")) >= 3)
         await asyncio.sleep(0.5)
-        assert len(call.all("audio_consumed")) <= 21
+        assert len(call.all("audio_consumed")) <= 4
         gate.open()
         await reading
         await call.finish()
-    assert len(call.all("audio_consumed")) == 25
-    assert call.text == " ".join(["good morning"] * 25)
+    assert len(call.all("audio_consumed")) == 7
+    assert call.text == " ".join(["good morning"] * 7)
 
 
 @pytest.mark.parametrize(("request_between", "hint"), [(None, "I would like"), ("turn_ended", ""), ("clear", "")])

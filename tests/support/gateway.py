@@ -5,9 +5,11 @@ import contextlib
 import json
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import jsonschema
+import uvicorn.server
 from prometheus_client import REGISTRY
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
@@ -27,6 +29,22 @@ PATIENCE_S = 20
 
 _SCHEMA = json.loads((Path(__file__).parents[2] / "docs/frames.schema.json").read_text())
 _FRAMES = jsonschema.Draft202012Validator({"$ref": "#/$defs/GatewayFrame", "$defs": _SCHEMA["$defs"]})
+
+
+# uvicorn stops in steps of 0.1 s, which every test would sit through.
+uvicorn.server.asyncio = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 50)})
+
+
+class PromptServer(Server):
+    """Is told to stop, where uvicorn polls for it."""
+
+    def __init__(self, resources):
+        super().__init__(resources)
+        self.stopping = asyncio.Event()
+
+    async def main_loop(self):
+        await self.on_tick(0)
+        await self.stopping.wait()
 
 
 async def until(condition):
@@ -126,7 +144,7 @@ class Gateway:
         )
         self.resources = await self._stack.enter_async_context(open_resources(settings, limits))
         self.url = f"http://127.0.0.1:{self.port}"
-        self.server = Server(self.resources)
+        self.server = PromptServer(self.resources)
         self._serving = asyncio.create_task(self.server._serve([listener]))
         self._stack.push_async_callback(self.shut_down)
         given = settings.admin_token
@@ -135,7 +153,7 @@ class Gateway:
         self.me = (await self.admin.get("/me")).json()
 
     async def shut_down(self):
-        self.server.should_exit = True
+        self.server.stopping.set()
         await self._serving
 
     def client(self, token=None):

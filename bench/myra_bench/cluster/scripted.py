@@ -5,10 +5,8 @@ Its work takes a moment, so that a fault can meet it. The recogniser hears what 
 
 import asyncio
 import contextlib
-import os
 import struct
 import sys
-import threading
 from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
@@ -22,6 +20,7 @@ from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
 from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
 from myra_service.grpc_server import Service, run
+from myra_service.lifeline import exit_with_parent
 from myra_service.settings import ServiceSettings
 
 _STEP_S = 0.1
@@ -62,11 +61,6 @@ class _Servicer:
     ListVoices = Transcribe = None
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
-
-
 def _serve(kind: Kind) -> None:
     services: dict[str, tuple[str, Any]] = {
         "asr": ("myra.asr.v1.Asr", asr_pb2_grpc.add_AsrServicer_to_server),
@@ -75,7 +69,7 @@ def _serve(kind: Kind) -> None:
     }
     full_name, add = services[kind]
     service = Service(full_name, partial(add, _Servicer(Gauge(open_work_metric(kind), "Open calls."))))
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    exit_with_parent()
     run(kind, ServiceSettings.load(), contextlib.nullcontext(service))
 
 

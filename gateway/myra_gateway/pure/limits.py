@@ -33,7 +33,7 @@ class Limits:
     shutdown_end_s: float = _limit(3, "The same, when the gateway is shutting down")
     frame_bytes: int = _limit(32_000, "Largest audio frame")
     text_frame_bytes: int = _limit(4 * _KIB, "Largest text frame from a client")
-    message_bytes: int = _limit(4 * _MIB, "A larger message gets close code 1009 with no `error` frame")
+    message_bytes: int = _limit(16 * _MIB, "A larger message gets close code 1009 with no `error` frame")
     backlog_s: float = _limit(30, "Audio that may wait for the recogniser")
 
     answer_s: float = _limit(420, "Time for an answer, from `answer_start`")

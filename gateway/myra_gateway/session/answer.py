@@ -165,8 +165,6 @@ class Answer:
                     self._script.flush()
                 else:
                     self._script.add(piece)
-                if self._script.has_sentence:
-                    self._stopwatch.lap(Stage.FIRST_SENTENCE)
         if not (self._script.text() or self._reply.calls):
             raise AnswerError(AnswerCode.ANSWER_FAILED)
         self._script.flush()

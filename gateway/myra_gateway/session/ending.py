@@ -4,8 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from myra_gateway.pure.codes import Close
+import structlog
+
+from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
+from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.limits import Limits
+
+log = structlog.get_logger()
 
 # Shares of the time allowed. Each part leaves the later ones theirs, so a stuck recogniser cannot cost the words
 # that are already known, nor a stuck database the close frame.
@@ -15,6 +20,20 @@ SEND_SHARE = 0.93
 
 _CLEAN = (Close.STOPPED, Close.SESSION_LIMIT, Close.CANCELLED)
 _WORDS_AT_RISK = (Close.INTERNAL_ERROR, Close.UNAVAILABLE, Close.CONVERSATION_NOT_FOUND, Close.CONVERSATION_READ_ONLY)
+
+
+def close_for(error: Exception) -> Close:
+    """Logs an error that was not expected."""
+    match error:
+        case SessionError():
+            return error.close
+        case ConversationNotFound():
+            return Close.CONVERSATION_NOT_FOUND
+        case ConversationReadOnly():
+            return Close.CONVERSATION_READ_ONLY
+        case _:
+            log.error("session failed", exc_info=error)
+            return Close.UNAVAILABLE if isinstance(error, StorageFault) else Close.INTERNAL_ERROR
 
 
 class Ending:

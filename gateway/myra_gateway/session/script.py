@@ -18,7 +18,6 @@ class Script:
         self._room_bytes = limit_bytes
         # Bounded by `limit_bytes`. None ends it.
         self._sentences: asyncio.Queue[Sentence | None] = asyncio.Queue()
-        self.has_sentence = False
 
     @property
     def is_too_long(self) -> bool:
@@ -48,7 +47,6 @@ class Script:
 
     def _queue(self, sentences: list[Sentence]) -> None:
         for sentence in sentences:
-            self.has_sentence = True
             self._room_bytes -= len(sentence.text.encode())
             if not self.is_too_long:
                 self._sentences.put_nowait(replace(sentence, end_offset=self._offset + sentence.end_offset))

@@ -1,29 +1,25 @@
-"""One socket's life: admission, feeding the dialogue, its one timer, and the bounded end."""
+"""One socket's life: admission, its tasks, its time limits, and the bounded end."""
 
 import asyncio
 import contextlib
 from collections.abc import Coroutine
 from typing import Any, Protocol
-from uuid import UUID, uuid4
+from uuid import UUID
 
 import structlog
 
 from myra_gateway.chat import Thread
 from myra_gateway.ports import metrics
 from myra_gateway.ports.access import Principal
-from myra_gateway.ports.services.asr_stream import AsrStream
-from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
-from myra_gateway.ports.store.records import Author
 from myra_gateway.pure.codes import Close, SessionError
-from myra_gateway.pure.dialogue import Dialogue, Policy, inputs
-from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.dialogue import Policy, inputs
 from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES, SAMPLE_RATE
 from myra_gateway.session.conversation import Conversation
 from myra_gateway.session.director import Director
-from myra_gateway.session.ending import RECOGNISE_SHARE, SEND_SHARE, STORE_SHARE, Ending
+from myra_gateway.session.ending import RECOGNISE_SHARE, SEND_SHARE, STORE_SHARE, Ending, close_for
 from myra_gateway.session.meter import Meter
-from myra_gateway.session.observer import Observer
-from myra_gateway.session.outbox import Clip, Event, Frame, Outbox, Ready
+from myra_gateway.session.outbox import Event, Frame, Outbox, Ready
+from myra_gateway.session.pump import Pump, Subscriber
 from myra_gateway.session.resources import Resources
 from myra_gateway.session.runs import RunLog
 from myra_gateway.session.streams import Stream
@@ -42,11 +38,6 @@ class Wire(Protocol):
     async def close(self, close: Close) -> None: ...
 
 
-class Subscriber(Protocol):
-    def note(self, event: fx.Effect | Clip) -> None:
-        """Gets every effect, and every clip as it is released. It must not block."""
-
-
 class Session:
     def __init__(
         self,
@@ -58,7 +49,6 @@ class Session:
     ) -> None:
         self._director = director
         self._meter = Meter()
-        self._subscribers: list[Subscriber] = [self._meter, subscriber] if subscriber else [self._meter]
         self._run: RunLog | None = None
         self._resources = resources
         self._policy = policy
@@ -66,15 +56,11 @@ class Session:
         self._loop = asyncio.get_running_loop()
         self._ending = Ending(policy.limits)
         self._stream = Stream(principal, policy.converses, self.end)
-        self._dialogue = Dialogue(policy, uuid4)
         self._outbox = Outbox(policy.limits.unsent_audio_bytes)
-        self._observer = Observer()
+        self._pump = Pump(policy, self._outbox, [self._meter, subscriber] if subscriber else [self._meter])
+        self._dialogue = self._pump.dialogue
         self._tasks = asyncio.TaskGroup()
-        self._asr: AsrStream | None = None
-        self._conversation: Conversation | None = None
         self._opened = asyncio.Event()
-        self._timer: asyncio.TimerHandle | None = None
-        self._timer_at = 0.0
         self._heard_at = 0.0
 
     @property
@@ -88,6 +74,11 @@ class Session:
     @property
     def is_settled(self) -> bool:
         return self._dialogue.is_settled
+
+    @property
+    def conversation(self) -> Conversation:
+        assert self._pump.conversation is not None
+        return self._pump.conversation
 
     async def run(self, wire: Wire) -> None:
         started_at = self._loop.time()
@@ -109,42 +100,37 @@ class Session:
                 await sending
                 await wire.close(close)
 
-    async def open(self, conversation_id: UUID | None) -> UUID | None:
-        """For a director it makes a conversation, once it has the slot, so that a second dial leaves none."""
-        resources, principal = self._resources, self._stream.principal
+    async def open(self, conversation_id: UUID | None) -> None:
+        resources, principal, pump = self._resources, self._stream.principal, self._pump
         if self._policy.language not in (None, *LANGUAGES):
             raise SessionError(Close.UNSUPPORTED_LANGUAGE)
         if conversation_id is not None:
             await resources.store.conversations.check_writable(principal.user_id, conversation_id)
         await resources.streams.admit(self._stream, conversation_id)
-        if self._director:
-            conversation_id = (await resources.store.conversations.create(principal.user_id)).id
         if conversation_id is not None:
             thread, language = Thread(principal, conversation_id), self._policy.language or LANGUAGES[0]
-            shell = (self._outbox, self._publish, self._spawn, self._apply, self._meter)
-            self._conversation = Conversation(thread, resources, *shell, language, self._director)
-        self._asr = await resources.asr.open(dialled := self._policy)
-        if self._policy is not dialled:
-            self._asr.retune(self._policy)
-        self._apply(inputs.RecogniserReady(self._asr.has_turn_model))
+            shell = (self._outbox, pump.publish, self._spawn, pump.apply, self._meter)
+            pump.conversation = Conversation(thread, resources, *shell, language, self._director)
+        pump.asr = await resources.asr.open(self._policy)
+        pump.asr.retune(self._policy)  # It may have changed during the dial.
+        pump.apply(inputs.RecogniserReady(pump.asr.has_turn_model))
         self._heard_at = self._loop.time()
         self._outbox.put(Ready(self._policy.language))
         self._opened.set()
-        if self._conversation:
+        if pump.conversation:
             self._run = resources.runs.open(principal, conversation_id, lambda: self.end(Close.CANCELLED))
-            self._subscribers.append(self._run)
-            self._conversation.prepare()
-        return conversation_id
+            pump.subscribers.append(self._run)
+            pump.conversation.prepare()
 
     def hear(self, pcm: bytes) -> None:
-        if self._asr is None or self._ending.has_begun:
+        if self._pump.asr is None or self._ending.has_begun:
             return
         samples = len(pcm) // SAMPLE_BYTES
         if self._dialogue.backlog_samples + samples > self._limits.backlog_s * SAMPLE_RATE:
             raise SessionError(Close.BACKLOG_EXCEEDED)
         self._heard_at = self._loop.time()
-        self._asr.send_audio(pcm, may_gather=self._dialogue.is_at_rest)
-        self._apply(inputs.AudioArrived(samples))
+        self._pump.asr.send_audio(pcm, may_gather=self._dialogue.is_at_rest)
+        self._pump.apply(inputs.AudioArrived(samples))
 
     def retune(self, policy: Policy) -> None:
         """Changes what `Dialogue.retune` allows, before `open` or after."""
@@ -152,12 +138,12 @@ class Session:
             return
         self._policy = policy
         self._dialogue.retune(policy)
-        if self._asr:
-            self._asr.retune(policy)
-            self._apply(inputs.Tick())
+        if self._pump.asr:
+            self._pump.asr.retune(policy)
+            self._pump.apply(inputs.Tick())
 
     def tell(self, event: inputs.FromClient) -> None:
-        self._apply(event)
+        self._pump.apply(event)
 
     def post(self, frame: Frame) -> None:
         self._outbox.put(frame)
@@ -165,14 +151,6 @@ class Session:
     def stay(self) -> None:
         """Puts off the idle timeout, for a client that need not send audio."""
         self._heard_at = self._loop.time()
-
-    async def read_ahead(self) -> None:
-        assert self._conversation is not None
-        await self._conversation.read_ahead()
-
-    async def add(self, author: Author, text: str) -> UUID:
-        assert self._conversation is not None
-        return await self._conversation.add(author, text)
 
     async def _converse(self, wire: Wire) -> None:
         """Returns with the words stored, the slot free and nothing left running."""
@@ -183,8 +161,8 @@ class Session:
                 await self._ending.begun()
                 for task in listeners:
                     task.cancel()
-                if self._asr:
-                    self._asr.finish()
+                if self._pump.asr:
+                    self._pump.asr.finish()
                 else:
                     recognising.cancel()
                 # Freed first: after a hang-up the client may already be dialling again.
@@ -193,8 +171,8 @@ class Session:
             log.error("the last words could not be stored in time")
             self.end(Close.INTERNAL_ERROR)
         finally:
-            if self._asr:
-                self._asr.close()
+            if self._pump.asr:
+                self._pump.asr.close()
 
     def _account(self) -> None:
         outcome = metrics.session_outcome(self._ending.close)
@@ -217,23 +195,20 @@ class Session:
 
     async def _recognise(self) -> None:
         await self._opened.wait()
-        assert self._asr is not None
-        sending = self._spawn(self._asr.keep_sending())
+        asr = self._pump.asr
+        assert asr is not None
+        sending = self._spawn(asr.keep_sending())
         try:
             async with self._ending.part(RECOGNISE_SHARE):
-                async for event in self._asr.events():
-                    self._observer.heard(event, self._loop.time())
-                    self._apply(event)
-                    if not self._dialogue.is_at_rest:
-                        self._asr.send_gathered()
+                await self._pump.recognise(asr)
         except TimeoutError:
             log.warning("the recogniser did not finish in time")
             self.end(Close.UNAVAILABLE)
         except Exception as error:
-            self._fail(error)
+            self.end(close_for(error))
         finally:
             sending.cancel()
-        self._apply(inputs.Drained())
+        self._pump.apply(inputs.Drained())
 
     async def _send_all(self, wire: Wire) -> None:
         async for event in self._outbox:
@@ -243,21 +218,7 @@ class Session:
         first = not self._ending.has_begun
         self._ending.begin(close)
         if first:
-            self._apply(inputs.Ending())
-            if self._timer:
-                self._timer.cancel()
-
-    def _fail(self, error: Exception) -> None:
-        match error:
-            case SessionError():
-                self.end(error.close)
-            case ConversationNotFound():
-                self.end(Close.CONVERSATION_NOT_FOUND)
-            case ConversationReadOnly():
-                self.end(Close.CONVERSATION_READ_ONLY)
-            case _:
-                log.error("session failed", exc_info=error)
-                self.end(Close.UNAVAILABLE if isinstance(error, StorageFault) else Close.INTERNAL_ERROR)
+            self._pump.end()
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """A failure ends the session in good order, instead of cancelling the tasks that still have words to store."""
@@ -266,37 +227,8 @@ class Session:
             try:
                 await work
             except Exception as error:
-                self._fail(error)
+                self.end(close_for(error))
 
         task = self._tasks.create_task(guarded())
         task.add_done_callback(lambda _: work.close())  # It never ran if the task was cancelled before its first step.
         return task
-
-    def _apply(self, event: inputs.Input) -> None:
-        for effect in self._dialogue.handle(event, self._loop.time()):
-            self._observer.effect(effect)
-            self._publish(effect)
-            if self._asr and isinstance(effect, fx.FlushRecogniser):
-                self._asr.flush(reports=effect.reports)
-            elif self._asr and isinstance(effect, fx.ForgetTurn):
-                self._asr.forget_turn()
-            elif self._asr and isinstance(effect, fx.ExpectEcho):
-                self._asr.expect_echo(effect.audio, effect.start_sample)
-            elif self._conversation:
-                self._conversation.carry_out(effect)
-        # The deadline moves with every frame. An early tick is harmless, so the timer is only ever brought forward.
-        deadline = self._dialogue.deadline
-        if deadline is not None and (self._timer is None or deadline < self._timer_at):
-            if self._timer:
-                self._timer.cancel()
-            self._timer, self._timer_at = self._loop.call_at(deadline, self._tick), deadline
-
-    def _publish(self, event: fx.Effect | Clip) -> None:
-        if isinstance(event, fx.ForClient | Clip):
-            self._outbox.put(event)
-        for subscriber in self._subscribers:
-            subscriber.note(event)
-
-    def _tick(self) -> None:
-        self._timer = None
-        self._apply(inputs.Tick())

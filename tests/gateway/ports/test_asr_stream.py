@@ -4,7 +4,9 @@ import asyncio
 
 import pytest
 
-from myra_gateway.ports.services.asr_stream import AsrStream
+from myra_gateway.ports.services.asr_stream import AsrStream, configure_for
+from myra_gateway.pure.dialogue import Policy
+from myra_protos.asr.v1 import asr_pb2
 from tests.support.gateway import until
 
 FRAMES = [bytes([number]) * 640 for number in range(10)]
@@ -17,7 +19,7 @@ class Written(list):
 
 @pytest.fixture
 async def line():
-    stream = AsrStream(written := Written(), has_turn_model=False)
+    stream = AsrStream(written := Written(), configure_for(Policy()), asr_pb2.Ready())
     sending = asyncio.create_task(stream.keep_sending())
     yield stream, written
     sending.cancel()
@@ -45,3 +47,11 @@ async def test_a_flush_does_not_overtake_gathered_audio(line):
     stream.finish()
     await asyncio.sleep(0)
     assert written == [FRAMES[1], "flush"]
+
+
+async def test_the_recogniser_is_configured_again_only_for_what_concerns_it(line):
+    stream, written = line
+    for policy in (Policy(barge_in=True), Policy(prompt="Myra"), Policy(prompt="Myra"), Policy()):
+        stream.retune(policy)
+    await asyncio.sleep(0)
+    assert written == ["configure", "configure"]

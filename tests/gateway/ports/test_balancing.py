@@ -113,7 +113,7 @@ async def test_a_stream_finds_the_one_recogniser_with_room_among_many(fleet):
     for each in full:
         each.refusal = grpc.StatusCode.RESOURCE_EXHAUSTED
     for _ in range(4):
-        (await Asr([fleet.channel]).open(Policy(True, "en", Limits()))).close()
+        (await Asr([fleet.channel]).open(Policy(language="en"))).close()
     assert len(free.streams) == 4
 
 

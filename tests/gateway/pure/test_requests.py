@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from myra_gateway.pure.dialogue import Policy, inputs
+from myra_gateway.pure.dialogue import AnswersStart, Policy, TurnsEnd, inputs
 from myra_gateway.pure.dialogue import effects as fx
 from tests.support.call import Call
 
-SEMANTIC = Policy(is_directed=True, barge_in=True)
+SEMANTIC = Policy(answers_start=AnswersStart.BY_THEMSELVES_OR_ON_REQUEST, barge_in=True)
 SILENCE = SEMANTIC.by_silence(800)
 PATIENT = replace(SEMANTIC, barge_in=False)
-ASKING = replace(SEMANTIC, starts_answers=False)
-MANUAL = Policy(is_directed=True, ends_turns=False, starts_answers=False)
+ASKING = replace(SEMANTIC, answers_start=AnswersStart.ON_REQUEST)
+MANUAL = Policy(turns_end=TurnsEnd.ON_REQUEST, answers_start=AnswersStart.ON_REQUEST)
 
 _NAMES = {
     fx.TurnBegan: "began",

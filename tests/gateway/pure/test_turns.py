@@ -1,7 +1,7 @@
 import pytest
 
+from myra_gateway.pure.dialogue import AnswersStart, TurnsEnd, inputs
 from myra_gateway.pure.dialogue import effects as fx
-from myra_gateway.pure.dialogue import inputs
 from tests.support.call import Call
 
 QUESTION = "What time is it?"
@@ -230,7 +230,7 @@ def test_words_before_a_skipped_utterance_wait_as_usual_and_are_not_merged_acros
 
 
 def test_dictation_has_captions_and_no_turns():
-    call = Call(converses=False)
+    call = Call(turns_end=TurnsEnd.NEVER, answers_start=AnswersStart.NEVER)
     call.says(QUESTION, then=3000)
     call.begins()
     call.partial("In")

@@ -79,4 +79,4 @@ async def _dial(channel: grpc.aio.Channel, configure: asr_pb2.Configure) -> AsrS
     except BaseException:
         call.cancel()
         raise
-    return AsrStream(call, has_turn_model=response.ready.has_turn_model, cancels_echo=response.ready.cancels_echo)
+    return AsrStream(call, configure, response.ready)

@@ -36,9 +36,10 @@ _GATHERED_BYTES = _GATHERED_S * SAMPLE_RATE * SAMPLE_BYTES
 class AsrStream:
     """Sending never waits: the session bounds what is queued here, by the recogniser's acknowledgements."""
 
-    def __init__(self, call: AsrCall, *, has_turn_model: bool, cancels_echo: bool = False) -> None:
-        self.has_turn_model = has_turn_model
-        self._cancels_echo = cancels_echo
+    def __init__(self, call: AsrCall, configure: asr_pb2.Configure, ready: asr_pb2.Ready) -> None:
+        self.has_turn_model = ready.has_turn_model
+        self._cancels_echo = ready.cancels_echo
+        self._configure = configure
         self._call = call
         self._queued: deque[bytearray | asr_pb2.StreamRequest] = deque()
         self._gathered = bytearray()
@@ -73,7 +74,9 @@ class AsrStream:
         self._queue(asr_pb2.StreamRequest(flush=asr_pb2.Flush()))
 
     def retune(self, policy: Policy) -> None:
-        self._queue(asr_pb2.StreamRequest(configure=configure_for(policy)))
+        if (configure := configure_for(policy)) != self._configure:
+            self._configure = configure
+            self._queue(asr_pb2.StreamRequest(configure=configure))
 
     def expect_echo(self, audio: bytes, start_sample: int) -> None:
         # During an upgrade it may be of the release before, which ends a stream over a request that it does not know.
@@ -132,6 +135,7 @@ def configure_for(policy: Policy) -> asr_pb2.Configure:
     return asr_pb2.Configure(
         language=policy.language or "",
         expected_languages=LANGUAGES,
+        prompt=policy.prompt,
         close_after_ms=policy.close_after_ms,
         priority=PRIORITY_BACKGROUND if policy.is_recording else PRIORITY_URGENT,
     )

@@ -72,12 +72,11 @@ class Tts:
                 request.voice = voicing.voice
         return await self._speech(request)
 
-    async def pcm(self, text: str, voice: Voice, speed: float = 1) -> Speech:
+    async def pcm(self, text: str, voice: Voice) -> Speech:
         """For a caller who is not in a conversation, and so goes after all who are."""
         request = tts_pb2.SynthesizeRequest(
             text=text,
             voice=voice.name,
-            speed=speed,
             format=tts_pb2.AUDIO_FORMAT_PCM_S16LE,
             sample_rate=voice.sample_rate,
             priority=PRIORITY_BACKGROUND,

@@ -15,6 +15,6 @@ Whatever the order of its inputs, the dialogue holds to this:
 """
 
 from myra_gateway.pure.dialogue.machine import Dialogue
-from myra_gateway.pure.dialogue.policy import Policy
+from myra_gateway.pure.dialogue.policy import AnswersStart, Policy, TurnsEnd
 
-__all__ = ["Dialogue", "Policy"]
+__all__ = ["AnswersStart", "Dialogue", "Policy", "TurnsEnd"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from myra_gateway.pure.codes import AnswerCode
-from myra_gateway.pure.dialogue.effects import Turn
+from myra_gateway.pure.dialogue.effects import Caption, Turn
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,14 @@ class Transcript:
     language: str
     start_sample: int
     end_sample: int
+
+    @property
+    def has_words(self) -> bool:
+        return any(character.isalnum() for character in self.text)
+
+    @property
+    def caption(self) -> Caption:
+        return Caption(isinstance(self, Final), self.text, self.language, self.start_sample, self.end_sample)
 
 
 class Partial(Transcript):

@@ -1,4 +1,4 @@
-"""Composes the clock, the utterances, the turns, the answers, their tools, barge-in and the client's requests."""
+"""Hands each input to the parts of the dialogue, and then does what has become due."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,14 +12,15 @@ from myra_gateway.pure.dialogue.answers import Answers, Held
 from myra_gateway.pure.dialogue.barge_in import BargeIn
 from myra_gateway.pure.dialogue.buffer import Buffer
 from myra_gateway.pure.dialogue.clock import AudioClock
-from myra_gateway.pure.dialogue.floor import LastWords, floor_ms, is_clearly_finished
-from myra_gateway.pure.dialogue.policy import Policy
+from myra_gateway.pure.dialogue.floor import LastWords
+from myra_gateway.pure.dialogue.policy import Policy, TurnsEnd
 from myra_gateway.pure.dialogue.requests import Requests
 from myra_gateway.pure.dialogue.speaking import Speaking
+from myra_gateway.pure.dialogue.timing import Timing
 from myra_gateway.pure.dialogue.tools import Tools
 from myra_gateway.pure.dialogue.turns import Prospect, Turns
 from myra_gateway.pure.dialogue.utterances import Utterances
-from myra_gateway.pure.limits import LANGUAGES, samples
+from myra_gateway.pure.limits import LANGUAGES
 
 _AUDIO = (inputs.AudioArrived, inputs.AudioConsumed)
 
@@ -31,16 +32,15 @@ class Dialogue:
         self._utterances = Utterances(policy.limits.wordless_ms / 1000)
         self._turns = Turns(policy, new_id)
         self._answers = Answers(new_id, until_played=policy.barge_in)
-        self._tools = Tools(self._answers, policy.limits)
+        self._tools = Tools(self._answers)
         self._barge_in = self._barge_in_for(policy)
         self._buffer = Buffer()
         parts = (self._turns, self._answers, self._utterances, self._clock)
         self._requests = Requests(*parts) if policy.is_directed else None
         self._speaking = Speaking(*parts) if policy.is_directed else None
-        self._last_words: LastWords | None = None
+        self._timing = Timing(*parts, self._tools, self._buffer)
         self._prospect: Prospect | None = None
         self._uncommitted: inputs.TurnStored | None = None
-        self._has_turn_model = False
         self._unstored_turns = 0
         self._ending = False
         # Nobody speaks, nothing waits for a silence to pass, and no answer listens for an interruption.
@@ -60,28 +60,28 @@ class Dialogue:
         """When to send `Tick` if nothing else happens."""
         if self._ending or self.is_at_rest:
             return None
-        turn_due = self._turn_due()
-        positions = (turn_due and turn_due[0], self._flush_sample(), self._release_sample(), self._tool_sample())
+        timing, policy = self._timing, self._policy
+        turn_due, flush_sample = timing.turn_due(policy), timing.flush_sample(policy, self._prospect)
+        positions = (turn_due and turn_due[0], flush_sample, timing.release_sample(policy), timing.tool_sample(policy))
         times = [self._clock.time_of(sample) for sample in positions if sample is not None]
         times += [self._utterances.deadline, self._barge_in.deadline if self._barge_in else None]
         return min((time for time in times if time is not None), default=None)
 
     def retune(self, policy: Policy) -> None:
-        """Only its language and its holds may differ, and for a client that directs, what happens by itself."""
+        """Only its language, prompt and holds may differ, and for a client that directs, what happens by itself."""
         if policy.barge_in != self._policy.barge_in:
             self._answers.played()
             self._answers.until_played = policy.barge_in
             self._barge_in = self._barge_in_for(policy)
         self._policy = policy
         self._turns.retune(policy)
-        self._tools.retune(policy.limits)
 
     def handle(self, event: inputs.Input, now: float) -> list[fx.Effect]:
+        if self.is_at_rest and isinstance(event, _AUDIO):  # Most inputs are these, and then only move the clock.
+            return self._take(event, now)
         if self._speaking:
             effects = self._step(self._buffer.screen(event), now)
-            effects = self._speaking.marked(effects, detects=self._policy.ends_turns)
-        elif self.is_at_rest and isinstance(event, _AUDIO):  # Most inputs are these, and then only move the clock.
-            return self._take(event, now)
+            effects = self._speaking.marked(effects, detects=self._policy.turns_end is TurnsEnd.BY_THE_HOLDS)
         else:
             effects = self._step(event, now)
         waits = self._turns.open or self._unstored_turns or self._answers.await_floor or self._tools.await_floor
@@ -94,39 +94,40 @@ class Dialogue:
         return BargeIn(self._answers, self._utterances, self._clock, pauses=not policy.is_directed)
 
     def _step(self, event: inputs.Input, now: float) -> list[fx.Effect]:
+        timing, policy = self._timing, self._policy
         effects: list[fx.Effect] = []
         if self._barge_in:
             event, effects = self._barge_in.take(event, now)
         effects += self._take(event, now)
         if self._requests and not self._ending:
-            effects += self._requests.take(event) + self._requests.interrupt(self._policy)
+            effects += self._requests.take(event) + self._requests.interrupt(policy)
         self._utterances.give_up_on_noise(now)
         # Once the session is ending no more audio is due, so its absence is not silence.
         position = self._clock.judged_sample if self._ending else self._clock.position(now)
-        if (due := self._turn_due()) and position >= due[0]:
+        if (due := timing.turn_due(policy)) and position >= due[0]:
             effects += self._store(self._turns.end(due[1]))
         if self._ending:
             return effects + self._tools.decide(is_due=False, is_ending=True) + self._commit()
         if self._barge_in:
             effects += self._barge_in.settle(now)
         if self._requests and not (self._unstored_turns or self._buffer.waits):
-            effects += self._requests.start(self._policy)
+            effects += self._requests.start(policy)
         if effects or not isinstance(event, _AUDIO):
             self._prospect = self._turns.prospect(self._utterances.speech)
             effects += self._speculate()
-        if (sample := self._flush_sample()) is not None and position >= sample:
+        if (sample := timing.flush_sample(policy, self._prospect)) is not None and position >= sample:
             self._utterances.flushed()
             effects.append(fx.FlushRecogniser())
         held = self._answers.state
-        if isinstance(held, Held) and (sample := self._release_sample()) is not None and position >= sample:
+        if isinstance(held, Held) and (sample := timing.release_sample(policy)) is not None and position >= sample:
             effects += self._answers.release(held)
-        is_due = (sample := self._tool_sample()) is not None and position >= sample
+        is_due = (sample := timing.tool_sample(policy)) is not None and position >= sample
         return effects + self._tools.decide(is_due=is_due, is_ending=False) + self._commit()
 
     def _take(self, event: inputs.Input, now: float) -> list[fx.Effect]:
         match event:
             case inputs.RecogniserReady():
-                self._has_turn_model = event.has_turn_model
+                self._timing.has_turn_model = event.has_turn_model
             case inputs.AudioArrived():
                 self._clock.arrived(event.samples, now)
             case inputs.AudioConsumed():
@@ -135,7 +136,7 @@ class Dialogue:
                 return self._utterances.started(event, now)
             case inputs.SpeechPaused():
                 self._utterances.paused(event)
-                return [] if self._has_turn_model else self._utterances.tell_pause(event.utterance_id)
+                return [] if self._timing.has_turn_model else self._utterances.tell_pause(event.utterance_id)
             case inputs.Partial() | inputs.Draft():
                 return self._guess(event)
             case inputs.Final():
@@ -143,9 +144,7 @@ class Dialogue:
             case inputs.NoWords():
                 self._utterances.found_wordless(event)
             case inputs.EndOfTurn():
-                last = self._last_words
-                if last and (last.utterance_id, last.end_sample) == (event.utterance_id, event.end_sample):
-                    self._last_words = replace(last, finished_probability=event.probability)
+                self._timing.judged(event)
                 return self._utterances.judged(event)
             case inputs.Commit() | inputs.Clear():
                 return self._buffer.ask(event)
@@ -168,21 +167,21 @@ class Dialogue:
             case inputs.Tick() | inputs.ClipSent() | inputs.Playback():
                 pass
             case inputs.Cancel() | inputs.Respond() | inputs.Truncate() | inputs.Revised():
-                pass
+                pass  # For `BargeIn` and `Requests`.
         return []
 
     def _guess(self, guess: inputs.Transcript) -> list[fx.Effect]:
         utterance = self._utterances.open.get(guess.utterance_id)
-        if utterance is None or guess.language not in LANGUAGES or not _has_words(guess):
+        if utterance is None or guess.language not in LANGUAGES or not guess.has_words:
             return []
         shown, utterance.guess = utterance.guess, guess
-        return [*([] if shown and shown.text == guess.text else [_caption(guess)]), *self._resume(guess)]
+        return [*([] if shown and shown.text == guess.text else [guess.caption]), *self._resume(guess)]
 
     def _final(self, final: inputs.Final) -> list[fx.Effect]:
         utterance = self._utterances.open.pop(final.utterance_id, None)
-        if final.language not in LANGUAGES or _has_words(final):
+        if final.language not in LANGUAGES or final.has_words:
             self._tools.spoken(final.end_sample)
-        if final.language not in LANGUAGES or not _has_words(final):
+        if final.language not in LANGUAGES or not final.has_words:
             shown = utterance.guess if utterance else None
             effects: list[fx.Effect] = []
             if shown:
@@ -191,12 +190,12 @@ class Dialogue:
                 self._turns.seal()
                 effects += [fx.LanguageSkipped(final.language), fx.ForgetTurn()]
             return effects
-        if not self._policy.has_turns:
-            return [_caption(final)]
-        effects = [_caption(final), *self._resume(final), *self._store(self._turns.add(final))]
+        if self._policy.turns_end is TurnsEnd.NEVER:
+            return [final.caption]
+        effects = [final.caption, *self._resume(final), *self._store(self._turns.add(final))]
         if turn := self._turns.open:
             probability = utterance.finished_probability if utterance else None
-            self._last_words = LastWords(final.utterance_id, final.end_sample, turn.completeness, probability)
+            self._timing.last_words = LastWords(final.utterance_id, final.end_sample, turn.completeness, probability)
         return effects
 
     def _resume(self, words: inputs.Transcript) -> list[fx.Effect]:
@@ -222,12 +221,12 @@ class Dialogue:
         """A guess stands in for a final that never came: better a word misheard than lost."""
         guesses = [utterance.guess for utterance in self._utterances.open.values() if utterance.guess]
         self._utterances.open.clear()
-        if not self._buffer.is_committing and (self._buffer.waits or not self._policy.ends_turns):
+        if not self._buffer.is_committing and (self._buffer.waits or self._policy.turns_end is TurnsEnd.ON_REQUEST):
             self._turns.drop()
             return []
         # Whoever reads a transcriber's turns may act on them, so those hold finals only.
         guesses = guesses if self._policy.converses else []
-        captions = [replace(_caption(guess), final=True, stands_in=True) for guess in guesses]
+        captions = [replace(guess.caption, final=True, stands_in=True) for guess in guesses]
         ended = [turn for guess in guesses for turn in self._turns.add(guess)]
         return [*captions, *self._store([*ended, *self._turns.end(TurnReason.FLUSH)])]
 
@@ -258,54 +257,6 @@ class Dialogue:
             return []
         prospect, turn = self._prospect, self._turns.open
         worth_it = prospect and prospect.completeness is not Completeness.UNFINISHED and not (turn and turn.resumes)
-        worth_it = worth_it and self._policy.starts_answers
+        worth_it = worth_it and self._policy.answers_unasked
         may_start = all(utterance.draft for utterance in self._utterances.speech)
         return self._answers.speculate(prospect.question if prospect and worth_it else None, may_start=may_start)
-
-    def _may_end_early(self, completeness: Completeness, probability: float | None) -> bool:
-        finished = is_clearly_finished(completeness, probability, has_turn_model=self._has_turn_model)
-        return self._policy.eager and finished
-
-    def _turn_due(self) -> tuple[int, TurnReason] | None:
-        if (turn := self._turns.open) is None or self._buffer.waits or not self._policy.ends_turns:
-            return None
-        probability = self._last_words.finished_probability if self._last_words else None
-        return self._turns.due(self._utterances.speech, early=self._may_end_early(turn.completeness, probability))
-
-    def _flush_sample(self) -> int | None:
-        """Where to have the last utterance settled: for an early end, or because the client has stopped sending."""
-        last = next(reversed(self._utterances.open.values()), None)
-        if last is None or last.flushed:
-            return None
-        if (
-            last.draft
-            and self._prospect
-            and self._may_end_early(self._prospect.completeness, last.finished_probability)
-        ):
-            return last.draft.end_sample + samples(self._policy.limits.eager_hold_ms)
-        closes_at = (last.end_sample or self._clock.judged_sample) + samples(self._policy.close_after_ms)
-        return closes_at if closes_at > self._clock.judged_sample else None
-
-    def _release_sample(self) -> int | None:
-        held, last, limits = self._answers.state, self._last_words, self._policy.limits
-        if not isinstance(held, Held) or not held.ready:
-            return None
-        if held.stored is None:
-            return 0
-        if last is None or self._utterances.speech:
-            return None
-        early = self._may_end_early(last.completeness, last.finished_probability)
-        return last.end_sample + samples(limits.eager_hold_ms if early else floor_ms(last, limits))
-
-    def _tool_sample(self) -> int | None:
-        sample = self._tools.due(self._last_words, has_turn_model=self._has_turn_model)
-        return None if sample is None or self._utterances.speech else sample
-
-
-def _has_words(transcript: inputs.Transcript) -> bool:
-    return any(character.isalnum() for character in transcript.text)
-
-
-def _caption(words: inputs.Transcript) -> fx.Caption:
-    final = isinstance(words, inputs.Final)
-    return fx.Caption(final, words.text, words.language, words.start_sample, words.end_sample)

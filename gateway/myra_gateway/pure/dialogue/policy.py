@@ -1,6 +1,7 @@
 """All that differs between wires."""
 
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 from myra_gateway.pure.limits import Limits
 
@@ -10,32 +11,46 @@ _CLOSE_MARGIN_MS = 100
 _SHORTEST_CLOSE_MS = 160
 
 
-@dataclass(frozen=True)
+class TurnsEnd(Enum):
+    # Dictation has captions and nothing else.
+    NEVER = auto()
+    BY_THE_HOLDS = auto()
+    ON_REQUEST = auto()
+
+
+class AnswersStart(Enum):
+    # Nor is a turn stored: it is committed as it ends.
+    NEVER = auto()
+    BY_THEMSELVES = auto()
+    BY_THEMSELVES_OR_ON_REQUEST = auto()
+    ON_REQUEST = auto()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Policy:
-    # Turns are stored and answered. Dictation has captions and nothing else.
-    converses: bool = True
+    turns_end: TurnsEnd = TurnsEnd.BY_THE_HOLDS
+    answers_start: AnswersStart = AnswersStart.BY_THEMSELVES
     # The language fixed on the account.
     language: str | None = None
+    # Words for the recogniser to expect.
+    prompt: str = ""
     limits: Limits = field(default_factory=Limits)
     # A turn that is clearly finished may end before the hold, and an answer's first clip may be a clause.
     eager: bool = False
     # Speech during playback pauses the answer, and words cancel it.
     barge_in: bool = False
-    # Without `converses`: turns still end by the holds, and are committed at once.
-    marks_turns: bool = False
     # Nobody is waiting in silence for its finals, so those of live speech go first.
     is_recording: bool = False
-    # The client may commit, clear, ask for answers and truncate them. No turn is resumed, and no playback is paused.
-    is_directed: bool = False
-    # With `is_directed`: whether these also happen by themselves.
-    ends_turns: bool = True
-    starts_answers: bool = True
+
+    @classmethod
+    def dictation(cls, language: str | None, limits: Limits) -> "Policy":
+        return cls(turns_end=TurnsEnd.NEVER, answers_start=AnswersStart.NEVER, language=language, limits=limits)
 
     @classmethod
     def transcriber(cls, language: str | None, limits: Limits, hold_ms: int | None = None) -> "Policy":
         if hold_ms is not None:
             limits = replace(limits, hold_ms=hold_ms, long_hold_ms=max(hold_ms, limits.long_hold_ms))
-        return cls(converses=False, language=language, limits=limits, marks_turns=True)
+        return cls(answers_start=AnswersStart.NEVER, language=language, limits=limits)
 
     def by_silence(self, silence_ms: int) -> "Policy":
         """One silence ends a turn and frees the floor, whatever was said and however it sounded."""
@@ -43,8 +58,17 @@ class Policy:
         return replace(self, limits=limits, eager=False)
 
     @property
-    def has_turns(self) -> bool:
-        return self.converses or self.marks_turns
+    def converses(self) -> bool:
+        return self.answers_start is not AnswersStart.NEVER
+
+    @property
+    def is_directed(self) -> bool:
+        """The client may also commit, clear and truncate. No turn is resumed, and no playback is paused."""
+        return self.answers_start in (AnswersStart.BY_THEMSELVES_OR_ON_REQUEST, AnswersStart.ON_REQUEST)
+
+    @property
+    def answers_unasked(self) -> bool:
+        return self.answers_start in (AnswersStart.BY_THEMSELVES, AnswersStart.BY_THEMSELVES_OR_ON_REQUEST)
 
     @property
     def close_after_ms(self) -> int:

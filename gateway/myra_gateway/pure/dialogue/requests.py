@@ -37,7 +37,7 @@ class Requests:
 
     def stored(self, event: inputs.TurnStored, policy: Policy) -> list[fx.Effect]:
         if not self.waits:
-            self._wanted = event if policy.starts_answers and event.turn.reason is not TurnReason.FLUSH else None
+            self._wanted = event if policy.answers_unasked and event.turn.reason is not TurnReason.FLUSH else None
         return [fx.ForgetTurn()]
 
     def take(self, event: inputs.Input) -> list[fx.Effect]:

@@ -17,18 +17,14 @@ class _Wish:
 
 
 class Tools:
-    def __init__(self, answers: Answers, limits: Limits) -> None:
+    def __init__(self, answers: Answers) -> None:
         self._answers = answers
-        self._limits = limits
         self._wish: _Wish | None = None
         self._spoken_sample = 0
 
     @property
     def await_floor(self) -> bool:
         return self._wish is not None
-
-    def retune(self, limits: Limits) -> None:
-        self._limits = limits
 
     def wanted(self, answer_id: UUID, received_sample: int) -> list[fx.Effect]:
         if self._answers.state is None or self._answers.state.id != answer_id:
@@ -40,7 +36,7 @@ class Tools:
         """Words count in any language: they may have been "don't"."""
         self._spoken_sample = end_sample
 
-    def due(self, last: LastWords | None, *, has_turn_model: bool) -> int | None:
+    def due(self, last: LastWords | None, limits: Limits, *, has_turn_model: bool) -> int | None:
         """The position at which a waiting call may run, if no speech is being transcribed."""
         if self._wish is None or not isinstance(state := self._answers.state, Held | Released):
             return None
@@ -49,7 +45,7 @@ class Tools:
         if last is None:
             return None
         awaits_verdict = has_turn_model and last.finished_probability is None
-        wait_ms = self._limits.floor_ms if awaits_verdict else floor_ms(last, self._limits)
+        wait_ms = limits.floor_ms if awaits_verdict else floor_ms(last, limits)
         return max(last.end_sample + samples(wait_ms), self._wish.received_sample)
 
     def decide(self, *, is_due: bool, is_ending: bool) -> list[fx.Effect]:

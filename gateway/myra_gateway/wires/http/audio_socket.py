@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
-import json
+from typing import Annotated, Literal
 
 from fastapi import WebSocket, WebSocketDisconnect
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.types import Message
 from starlette.websockets import WebSocketState
 
@@ -15,6 +16,16 @@ from myra_gateway.wires.http.socket import MALFORMED
 
 # Frames that are already buffered are received without ever yielding, so a flood would starve the other sessions.
 _FRAMES_BETWEEN_YIELDS = 32
+
+
+class Error(BaseModel):
+    """A close with the matching code follows."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    type: Literal["error"] = "error"
+    code: Annotated[str, Field(json_schema_extra={"enum": [close.code for close in Close if close.is_error]})]
+    message: str
 
 
 class AudioSocket:
@@ -48,7 +59,7 @@ class AudioSocket:
 
     async def close(self, close: Close) -> None:
         if close.is_error:
-            await self.send(json.dumps({"type": "error", "code": close.code, "message": close.message}))
+            await self.send(Error(code=close.code, message=close.message).model_dump_json())
         if close is not Close.HUNG_UP:
             await self.send_close(close.number, close.code)
 

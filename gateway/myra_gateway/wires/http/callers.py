@@ -10,6 +10,7 @@ from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal
 
 COOKIE = "myra_session"
+_KEY = "openai-insecure-api-key."
 
 
 async def _resources(connection: HTTPConnection) -> Resources:
@@ -23,6 +24,12 @@ Shared = Annotated[Resources, Depends(_resources)]
 def bearer(connection: HTTPConnection) -> str | None:
     scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else None
+
+
+def _offered(connection: HTTPConnection) -> str | None:
+    """A browser cannot give a socket headers, so OpenAI's clients offer their key as a subprotocol."""
+    offers: list[str] = connection.scope.get("subprotocols", [])
+    return next((each.removeprefix(_KEY) for each in offers if each.startswith(_KEY)), None)
 
 
 async def authenticate(resources: Resources, secret: str | None) -> Principal:
@@ -42,7 +49,8 @@ def check_origin(connection: HTTPConnection, resources: Resources) -> None:
 
 
 async def _caller(connection: HTTPConnection, resources: Shared) -> Principal:
-    principal = await authenticate(resources, bearer(connection) or connection.cookies.get(COOKIE))
+    secret = bearer(connection) or _offered(connection) or connection.cookies.get(COOKIE)
+    principal = await authenticate(resources, secret)
     if connection.scope.get("method", "GET") not in ("GET", "HEAD"):
         check_origin(connection, resources)
         if principal.impersonated:

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, TypeVar
+from typing import Annotated
 from uuid import UUID
 
 from fastapi import Depends, Query
 
 from myra_gateway.ports.store.paging import Position
-from myra_gateway.ports.store.records import Record
-
-R = TypeVar("R", bound=Record)
+from myra_gateway.ports.store.records import R
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -19,7 +19,7 @@ _SLICE_BYTES = 4096
 _ALLOWANCE_S = 0.001
 _REST_RATIO = 20
 # Enough to tell a large message, which a browser fragments by itself, from one that is merely fragmented.
-_FRAGMENTS = 64
+_FRAGMENTS = 256
 # A transport that is closed waits for ever for a client that is not reading.
 _LINGER_S = 10
 

@@ -1,9 +1,13 @@
 """A caller's own text, read aloud outside any conversation."""
 
+import asyncio
+from dataclasses import replace
+
 from myra_gateway.ports.access import Principal
+from myra_gateway.ports.audio.tempo import at_speed
 from myra_gateway.ports.services.tts import Speech, Voice
 from myra_gateway.pure.codes import AnswerCode, AnswerError
-from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES
 from myra_gateway.pure.speakable import Sentence, Splitter
 from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal
@@ -21,9 +25,14 @@ def sentences_of(text: str, language: str, *, clause_first: bool = False) -> lis
 
 async def say(resources: Resources, text: str, voice: Voice, speed: float = 1) -> Speech:
     try:
-        return await resources.tts.pcm(text, voice, speed)
+        speech = await resources.tts.pcm(text, voice)
     except AnswerError as error:
         raise _unavailable(error) from None
+    if speed == 1 or not speech.audio:
+        return speech
+    # A voice's own speed falls short: asked for 4, it reaches about 2.
+    pcm = await asyncio.to_thread(at_speed, speech.audio, voice.sample_rate, speed)
+    return replace(speech, audio=pcm, duration_ms=round(1000 * len(pcm) / SAMPLE_BYTES / voice.sample_rate))
 
 
 async def voices(resources: Resources) -> list[Voice]:

@@ -1,11 +1,11 @@
 """The text frames that the gateway sends. `docs/frames.schema.json` is generated from these."""
 
-from typing import Annotated, Literal
+from typing import Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
-from myra_gateway.pure.codes import AnswerCode, Close, TurnReason
+from myra_gateway.pure.codes import AnswerCode, TurnReason
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.limits import SAMPLE_RATE, Limits
 from myra_gateway.session import outbox
@@ -123,14 +123,6 @@ class Cancelled(GatewayFrame):
 
     type: Literal["cancelled"] = "cancelled"
     answer_id: UUID
-
-
-class Error(GatewayFrame):
-    """A close with the matching code follows."""
-
-    type: Literal["error"] = "error"
-    code: Annotated[str, Field(json_schema_extra={"enum": [close.code for close in Close if close.is_error]})]
-    message: str
 
 
 def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame | None:

@@ -36,5 +36,9 @@ async def _serve(socket: WebSocket, caller: Principal, resources: Resources, *, 
     check_origin(socket, resources)
     duplex = converses and DUPLEX in socket.scope["subprotocols"]
     await socket.accept(DUPLEX if duplex else None)
-    policy = Policy(converses, caller.language, resources.limits, eager=caller.pace is Pace.EAGER, barge_in=duplex)
+    language, limits = caller.language, resources.limits
+    if converses:
+        policy = Policy(language=language, limits=limits, eager=caller.pace is Pace.EAGER, barge_in=duplex)
+    else:
+        policy = Policy.dictation(language, limits)
     await Session(resources, caller, policy).run(VoiceWire(socket, policy))

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Request, Response
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.audio.encoding import GrowingFile
-from myra_gateway.ports.audio.tempo import at_speed
 from myra_gateway.ports.services.tts import Voice
 from myra_gateway.pure.limits import SAMPLE_BYTES
 from myra_gateway.pure.text_language import language_of
@@ -66,9 +65,7 @@ async def _speak(resources: Resources, body: SpeechBody, voice: Voice, outlet: O
     sentences = await asyncio.to_thread(sentences_of, body.input, voice.language)
     file = GrowingFile(_SAMPLE_RATE, body.format, is_held=len(sentences) == 1 or not body.stream)
     for sentence in sentences:
-        speech = await say(resources, sentence.spoken, voice)
-        # A voice's own speed falls short: asked for 4, it reaches about 2.
-        if not (pcm := speech.audio and await asyncio.to_thread(at_speed, speech.audio, _SAMPLE_RATE, body.speed)):
+        if not (pcm := (await say(resources, sentence.spoken, voice, body.speed)).audio):
             continue
         used.spoken_s += len(pcm) / SAMPLE_BYTES / _SAMPLE_RATE
         if ready := await asyncio.to_thread(file.add, pcm):

@@ -1,0 +1,72 @@
+"""The position at which each thing that waits for a silence is due, or None if it waits for something else."""
+
+from dataclasses import replace
+
+from myra_gateway.pure.codes import TurnReason
+from myra_gateway.pure.completeness import Completeness
+from myra_gateway.pure.dialogue.answers import Answers, Held
+from myra_gateway.pure.dialogue.buffer import Buffer
+from myra_gateway.pure.dialogue.clock import AudioClock
+from myra_gateway.pure.dialogue.floor import LastWords, floor_ms, is_clearly_finished
+from myra_gateway.pure.dialogue.inputs import EndOfTurn
+from myra_gateway.pure.dialogue.policy import Policy, TurnsEnd
+from myra_gateway.pure.dialogue.tools import Tools
+from myra_gateway.pure.dialogue.turns import Prospect, Turns
+from myra_gateway.pure.dialogue.utterances import Utterances
+from myra_gateway.pure.limits import samples
+
+
+class Timing:
+    def __init__(
+        self, turns: Turns, answers: Answers, utterances: Utterances, clock: AudioClock, tools: Tools, buffer: Buffer
+    ) -> None:
+        self._turns = turns
+        self._answers = answers
+        self._utterances = utterances
+        self._clock = clock
+        self._tools = tools
+        self._buffer = buffer
+        self.has_turn_model = False
+        self.last_words: LastWords | None = None
+
+    def judged(self, event: EndOfTurn) -> None:
+        """A verdict may come after its final."""
+        last = self.last_words
+        if last and (last.utterance_id, last.end_sample) == (event.utterance_id, event.end_sample):
+            self.last_words = replace(last, finished_probability=event.probability)
+
+    def turn_due(self, policy: Policy) -> tuple[int, TurnReason] | None:
+        if (turn := self._turns.open) is None or self._buffer.waits or policy.turns_end is TurnsEnd.ON_REQUEST:
+            return None
+        probability = self.last_words.finished_probability if self.last_words else None
+        early = policy.eager and self._is_finished(turn.completeness, probability)
+        return self._turns.due(self._utterances.speech, early=early)
+
+    def flush_sample(self, policy: Policy, prospect: Prospect | None) -> int | None:
+        """Where to have the last utterance settled: for an early end, or because the client has stopped sending."""
+        last = next(reversed(self._utterances.open.values()), None)
+        if last is None or last.flushed:
+            return None
+        draft = last.draft if policy.eager else None
+        if draft and prospect and self._is_finished(prospect.completeness, last.finished_probability):
+            return draft.end_sample + samples(policy.limits.eager_hold_ms)
+        closes_at = (last.end_sample or self._clock.judged_sample) + samples(policy.close_after_ms)
+        return closes_at if closes_at > self._clock.judged_sample else None
+
+    def release_sample(self, policy: Policy) -> int | None:
+        held, last = self._answers.state, self.last_words
+        if not isinstance(held, Held) or not held.ready:
+            return None
+        if held.stored is None:
+            return 0
+        if last is None or self._utterances.speech:
+            return None
+        early = policy.eager and self._is_finished(last.completeness, last.finished_probability)
+        return last.end_sample + samples(policy.limits.eager_hold_ms if early else floor_ms(last, policy.limits))
+
+    def tool_sample(self, policy: Policy) -> int | None:
+        sample = self._tools.due(self.last_words, policy.limits, has_turn_model=self.has_turn_model)
+        return None if sample is None or self._utterances.speech else sample
+
+    def _is_finished(self, completeness: Completeness, probability: float | None) -> bool:
+        return is_clearly_finished(completeness, probability, has_turn_model=self.has_turn_model)
