@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from dataclasses import fields
 from importlib.metadata import version
 
 import grpc
@@ -63,7 +64,8 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         streams = Streams(access, Slots(database), settings.max_streams)
         for upkeep in (streams.keep_up(), keep_sweeping(database)):
             stack.callback(asyncio.create_task(upkeep).cancel)
-        runs = Runs(store, access, _arms(settings), settings.replica_address)
+        arms = Arms(**{arm.name: getattr(settings, f"openwop_{arm.name}") for arm in fields(Arms)})
+        runs = Runs(store, access, arms, settings.replica_address)
         await stack.enter_async_context(runs.running())
         yield Resources(
             limits=limits,
@@ -78,17 +80,6 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
             llm=llm,
             chat=Chat(store=store, llm=llm, window=window, tools=tools, limits=limits),
         )
-
-
-def _arms(settings: GatewaySettings) -> Arms:
-    return Arms(
-        transcription=settings.openwop_transcription,
-        turn_detection=settings.openwop_turn_detection,
-        barge_in=settings.openwop_barge_in,
-        speech_synthesis=settings.openwop_speech_synthesis,
-        streaming_synthesis=settings.openwop_streaming_synthesis,
-        seams=settings.openwop_seams,
-    )
 
 
 def create_app(resources: Resources) -> ASGIApp:

@@ -12,6 +12,7 @@ from myra_gateway.app import create_app, open_resources
 from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.settings import GatewaySettings
+from myra_gateway.wires.http.counting import counting_responses
 from myra_gateway.wires.http.socket import AudioSocketProtocol
 from myra_service.drain import drainable
 from myra_service.heap import calm_the_collector
@@ -25,7 +26,7 @@ log = structlog.get_logger()
 class Server(uvicorn.Server):
     def __init__(self, resources: Resources) -> None:
         config = uvicorn.Config(
-            create_app(resources),
+            counting_responses(create_app(resources)),
             interface="asgi3",
             lifespan="off",
             log_config=None,
@@ -38,6 +39,8 @@ class Server(uvicorn.Server):
             ws_per_message_deflate=False,
             # A dead client is found by the idle timeout; pings would end a slow reader before its answer's budget.
             ws_ping_interval=None,
+            # Longer than a proxy keeps an idle connection, or it may send on one that is closing, and answer 502.
+            timeout_keep_alive=120,
             timeout_graceful_shutdown=2,
         )
         super().__init__(config)

@@ -52,6 +52,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $value | humanizePercentage }} of answers end with {{ $labels.outcome }}."
+      - alert: MyraRequestsFailing
+        expr: >-
+          sum by (namespace, job, api) (rate(aig_voice_http_responses_total{$release,outcome="failed"}[10m]))
+          / sum by (namespace, job, api) (rate(aig_voice_http_responses_total{$release}[10m])) > 0.05
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the requests to {{ $labels.api }} end in a fault of the server."
       - alert: MyraToolsFailing
         expr: >-
           sum by (namespace, job, outcome) (rate(aig_voice_tool_calls_total{$release,outcome=~"timeout|unreachable|bad_result"}[10m]))

@@ -41,6 +41,10 @@
   queries:
     "{{reason}}": sum by (reason) (increase(aig_voice_session_turns_total{$release}[5m])) > 0
     taken back: sum(increase(aig_voice_resume_total{$release,outcome="merged"}[5m]))
+- title: HTTP requests in five minutes
+  unit: short
+  queries:
+    "{{api}} {{outcome}}": sum by (api, outcome) (increase(aig_voice_http_responses_total{$release}[5m])) > 0
 - title: Tool calls in five minutes
   unit: short
   queries:
