@@ -3,5 +3,5 @@ services:
   llm:
     environment:
       MYRA_LLM_MODELS: ${MYRA_LLM_MODELS:?see docs/models.md}
-      MYRA_LLM_FALLBACKS: ${MYRA_LLM_FALLBACKS:-}
+      MYRA_LLM_FALLBACKS:
     networks: [inside, outside]

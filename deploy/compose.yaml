@@ -1,4 +1,5 @@
 # One host with one NVIDIA card of 24 GB or more. docs/deploy.md explains it.
+# A variable with no value is taken from your environment or from deploy/.env, if it is set there.
 name: myra-voice
 
 x-confined: &confined
@@ -13,9 +14,25 @@ x-process: &process
   tmpfs: [/tmp]
   networks: [inside]
   volumes: [models:/models:ro]
+  # After the hook, for SIGTERM to store last words.
+  stop_grace_period: 30s
   pre_stop:
     # A process that is still starting has nothing to drain, and Compose stops nothing whose hook has failed.
     - command: [sh, -c, "myra-voice drain || true"]
+
+x-observed: &observed
+  MYRA_LOG_LEVEL:
+  MYRA_METRICS_PORT:
+
+# The download must know the same models as the services.
+x-ears: &ears
+  MYRA_PROFILE: gpu
+  MYRA_ASR_MODEL:
+  MYRA_TURN_MODEL:
+
+x-voices: &voices
+  MYRA_TTS_VOICES:
+  MYRA_REQUIRED_LANGUAGES:
 
 x-gpu: &gpu
   resources:
@@ -37,10 +54,24 @@ services:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/gateway:${TAG:-0.1.0}
     environment:
+      <<: *observed
       MYRA_ASR_ADDRESSES: asr:50051
       MYRA_TTS_ADDRESS: tts:50052
       MYRA_LLM_ADDRESS: llm:50053
-      MYRA_OPENWOP_AUDIO_ORIGINS: ${MYRA_OPENWOP_AUDIO_ORIGINS:-}
+      MYRA_ADMIN_TOKEN:
+      MYRA_ALLOWED_ORIGINS:
+      MYRA_DATABASE_URL:
+      MYRA_DATABASE_PASSWORD:
+      MYRA_MAX_STREAMS:
+      AIG_BRIDGE_MAX_CHARS:
+      AIG_BRIDGE_MAX_TURNS:
+      MYRA_OPENWOP_AUDIO_ORIGINS:
+      MYRA_OPENWOP_BARGE_IN:
+      MYRA_OPENWOP_SEAMS:
+      MYRA_OPENWOP_SPEECH_SYNTHESIS:
+      MYRA_OPENWOP_STREAMING_SYNTHESIS:
+      MYRA_OPENWOP_TRANSCRIPTION:
+      MYRA_OPENWOP_TURN_DETECTION:
     ports: ["${PUBLISH:-127.0.0.1:8080}:8080"]
     networks: [inside, outside]
     volumes: [data:/data]
@@ -57,7 +88,13 @@ services:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/asr-cuda:${TAG:-0.1.0}
     environment:
-      MYRA_PROFILE: gpu
+      <<: [*observed, *ears]
+      MYRA_ASR_COMPUTE_TYPE:
+      MYRA_ASR_MAX_BATCH:
+      MYRA_ASR_MAX_STREAMS:
+      MYRA_ASR_THREADS:
+      MYRA_ASR_WINDOW:
+      MYRA_DRAIN_S:
     deploy: *gpu
     healthcheck: *listening
     # vLLM sizes its cache by how the card's free memory changes while it starts.
@@ -67,6 +104,12 @@ services:
   tts:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/tts:${TAG:-0.1.0}
+    environment:
+      <<: [*observed, *voices]
+      MYRA_DRAIN_S:
+      MYRA_TTS_CAPACITY:
+      MYRA_TTS_THREADS:
+      MYRA_TTS_WORKERS:
     healthcheck: *listening
     depends_on: *after-pull
 
@@ -74,8 +117,14 @@ services:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/llm:${TAG:-0.1.0}
     environment:
+      <<: *observed
       MYRA_LLM_URL: http://vllm:8000/v1
       MYRA_LLM_WAIT_S: 600
+      MYRA_DRAIN_S:
+      MYRA_LLM_CAPACITY:
+      MYRA_LLM_MAX_TOKENS:
+      MYRA_LLM_TEMPERATURE:
+      MYRA_LLM_TYPED_MAX_TOKENS:
     healthcheck: *listening
     depends_on:
       vllm: {condition: service_healthy}
@@ -120,8 +169,9 @@ services:
     # `models` in place of `pull` copies them from the image of `make models-image`, with no network.
     image: ${REGISTRY:-localhost/myra-voice}/${MODELS_FROM:-pull}:${TAG:-0.1.0}
     environment:
-      MYRA_PROFILE: gpu
-      HF_TOKEN: ${HF_TOKEN:-}
+      <<: [*ears, *voices]
+      HF_ENDPOINT:
+      HF_TOKEN:
     tmpfs: [/tmp]
     networks: [outside]
     volumes: [models:/models]

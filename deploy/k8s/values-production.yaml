@@ -23,7 +23,7 @@ models:
 gateway:
   autoscaling: {enabled: true}
   resources:
-    requests: {cpu: 1, memory: 512Mi}
+    requests: {cpu: 1}
 
 asr:
   model: openai/whisper-large-v3-turbo

@@ -67,7 +67,7 @@ models:
       limits: {memory: 12Gi}
 
 # Each of gateway, asr, tts, llm and vllm also takes:
-#   env: further variables, such as those of docs/settings.md
+#   env: further variables. files/settings.yaml lists those of docs/settings.md that each takes there
 #   nodeSelector, tolerations: added to the ones at the end of this file
 #   podAnnotations
 # `surge` starts a new pod before an old one leaves. Turn it off where no GPU is spare for that.
@@ -79,15 +79,16 @@ gateway:
   surge: true
   maxStreams: 256
   allowedOrigins: []
-  # Those from which an OpenWOP caller may have the gateway fetch audio. The other MYRA_OPENWOP_ settings go into env.
+  # Those from which an OpenWOP caller may have the gateway fetch audio.
   audioOrigins: []
   service:
     type: ClusterIP
     port: 80
     annotations: {}
   autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 6, target: 50}
+  # Uploads are held in memory, up to 256 MiB together, and never on a disk.
   resources:
-    requests: {cpu: 250m, memory: 256Mi}
+    requests: {cpu: 250m, memory: 512Mi}
     limits: {memory: 1Gi}
 
 asr:

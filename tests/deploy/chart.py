@@ -7,12 +7,18 @@ from pathlib import Path
 
 import yaml
 
+from myra_asr.settings import AsrSettings
+from myra_gateway.settings import GatewaySettings
+from myra_llm.settings import LlmSettings
+from myra_tts.settings import TtsSettings
 from tests.support.programs import program
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "deploy/k8s"
 VALUES_FILES = sorted(file.name for file in CHART.glob("values*.yaml"))
+PRODUCTION = "values-production.yaml"
 NAMESPACE = "voice"
+SETTINGS = {"gateway": GatewaySettings, "asr": AsrSettings, "tts": TtsSettings, "llm": LlmSettings}
 
 
 @functools.cache

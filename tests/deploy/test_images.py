@@ -39,6 +39,7 @@ def composed(home, *files, **variables):
     command = [
         program("docker-compose"),
         *(f"--file={ROOT}/deploy/{file}" for file in files),
+        f"--env-file={os.devnull}",
         "config",
         "--format=json",
     ]
@@ -55,7 +56,8 @@ def test_named_models_give_the_llm_service_a_route_out(tmp_path):
 
 
 def test_the_compose_file_is_valid_and_agrees_with_the_chart(tmp_path):
-    services = composed(tmp_path, "compose.yaml")
+    services = composed(tmp_path, "compose.yaml", MYRA_TURN_MODEL="none")
+    assert {name for name, each in services.items() if each["environment"].get("MYRA_TURN_MODEL")} == {"asr", "pull"}
     vllm, charted = services.pop("vllm"), Release("values-shared-gpu.yaml").container("vllm")
     assert {service["image"] for service in services.values()} <= set(images())
     assert vllm["image"] == charted["image"]

@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from myra_cli.models.copy import copy_all
-from myra_cli.vllm import weights
 from myra_service.errors import SetupError
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
 from tests.support.stack import COMMAND, environment
@@ -34,7 +33,7 @@ def bundle(tmp_path):
     put(bundle.entry(Kind.WHISPER, "makers/ears@v2"), "model.bin", "config.json")
     put(bundle.entry(Kind.WHISPER, "makers/other"), "model.bin")
     put(bundle.entry(Kind.VOICE, "en_US-one-low"), "model.onnx", "model.onnx.json")
-    put(weights.folder(bundle, "makers/mind"), "model.safetensors")
+    put(bundle.entry(Kind.VLLM, "makers/mind"), "model.safetensors")
     return bundle
 
 
@@ -48,7 +47,7 @@ def cache(tmp_path, monkeypatch):
 def test_a_copy_takes_the_named_models_and_warns_of_a_missing_voice(bundle, cache, capsys):
     copy_all(bundle.root)
     assert (cache.find(Kind.WHISPER, "makers/ears@v2") / "config.json").read_text() == "makers--ears@v2/config.json"
-    assert (weights.folder(cache, "makers/mind") / "model.safetensors").exists()
+    assert (cache.find(Kind.VLLM, "makers/mind") / "model.safetensors").exists()
     assert cache.find(Kind.WHISPER, "makers/other") is None
     assert "Answers in de will be stored but not spoken" in capsys.readouterr().err
 

@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import re
 
+import openai
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -71,6 +72,17 @@ def test_helm_test_holds_a_conversation_that_postgresql_keeps(node, database):
     assert re.search(r"^You: .*capital of France.*\nMyra: .*Paris", output, re.M | re.I), output
     assert "Wrote" in output
     assert database.psql(database.name, "SELECT role FROM messages ORDER BY created_at") == "user\nassistant"
+
+
+async def test_the_gateways_image_serves_openais_audio_routes(node):
+    gateway = node.pods["gateway"]
+    http = openai.DefaultAsyncHttpxClient(trust_env=False)
+    url, token = f"http://{gateway.address}:{gateway.port('http')}/v1", node.secret("myra-admin", "token")
+    async with openai.AsyncOpenAI(base_url=url, api_key=token, http_client=http, max_retries=0) as client:
+        speech = await client.audio.speech.create(model="tts-1", voice="alloy", input="It is a good morning.")
+        heard = await client.audio.transcriptions.create(model="whisper-1", file=speech.content, language="en")
+    assert "good morning" in heard.text.lower()
+    assert 'responses_total{api="transcriptions",outcome="ok"} 1.0' in gateway.get("metrics", "/metrics").text
 
 
 def test_every_metric_and_label_that_is_asked_for_exists(node):

@@ -9,20 +9,13 @@ import pytest
 import sqlalchemy as sa
 import yaml
 
-from myra_asr.settings import AsrSettings
 from myra_cli import profiles
-from myra_cli.vllm import weights
 from myra_cli.vllm.settings import VllmSettings
 from myra_gateway.pure.limits import Limits
-from myra_gateway.settings import GatewaySettings
-from myra_gateway.wires.openai import largest_bodies
 from myra_llm.settings import LlmSettings
-from myra_service.model_cache import ModelCache
-from myra_tts.settings import TtsSettings
-from tests.deploy.chart import CHART, ROOT, VALUES_FILES, Release, plain_variables, template
+from myra_service.model_cache import Kind, ModelCache, local_path
+from tests.deploy.chart import CHART, PRODUCTION, ROOT, SETTINGS, VALUES_FILES, Release, plain_variables, template
 
-PRODUCTION = "values-production.yaml"
-SETTINGS = {"gateway": GatewaySettings, "asr": AsrSettings, "tts": TtsSettings, "llm": LlmSettings}
 EXTERNAL = {"engine": "external", "external": {"url": "https://llm.example.org/v1"}}
 BIG = {"url": "https://llm.example.org/v1"}
 
@@ -42,7 +35,10 @@ def server(**values):
         ("values.yaml", {"gateway": {"autoscaling": {"enabled": True}}}, "replicas cannot share SQLite"),
         ("values.yaml", server(host="db"), "the data would go to SQLite"),
         ("values.yaml", {"gateway": {"replicaCount": 1}}, "replicaCount.* not allowed"),
-        ("values.yaml", {"gateway": {"env": {"MYRA_PORT": 80}}}, "The chart sets MYRA_PORT itself"),
+        ("values.yaml", {"gateway": {"env": {"HOME": "/root"}}}, "The chart sets HOME itself"),
+        ("values.yaml", {"gateway": {"env": {"MYRA_PORT": 80}}}, "MYRA_PORT.* values.yaml"),
+        ("values.yaml", {"asr": {"env": {"MYRA_ASR_MAXBATCH": 8}}}, "cannot hold MYRA_ASR_MAXBATCH.*_MAX_BATCH"),
+        ("values.yaml", {"gateway": {"env": {"MYRA_LLM_TEMPERATURE": 0}}}, "gateway.env cannot hold MYRA_LLM_T"),
         ("values.yaml", {"admin": {"token": "short"}}, "admin.token needs 16 to 200"),
         ("values.yaml", {"trustedCa": {"pem": "ca.crt"}}, "must hold PEM certificates"),
         ("values.yaml", {"llm": {"engine": "external"}}, "llm.external.url must be"),
@@ -90,8 +86,6 @@ def test_each_process_takes_its_environment(file, monkeypatch):
     for component, kind in SETTINGS.items():
         container = Release(file).container(component)
         variables = plain_variables(container)
-        ours = {each["name"] for each in container["env"] if each["name"].startswith("MYRA_")}
-        assert ours <= {f"MYRA_{name.upper()}" for name in kind.model_fields}
         with monkeypatch.context() as patch:
             for name, value in variables.items():
                 patch.setenv(name, value)
@@ -112,7 +106,7 @@ def test_a_values_file_wants_the_models_that_its_profile_pulls(file, profile):
 @pytest.mark.parametrize("model", ["makers/mind", "makers/mind-1.5_B@refs/pr/2", "/models/own"])
 def test_vllm_reads_the_folder_that_the_job_fills(model):
     folder = Release(PRODUCTION, llm={"model": model}).container("vllm")["args"][0]
-    assert folder == str(weights.folder(ModelCache(Path("/models")), model))
+    assert folder == str(local_path(model) or ModelCache(Path("/models")).entry(Kind.VLLM, model))
 
 
 @pytest.mark.parametrize("domain", ["k8s.example.org", "k8s.example.org."])
@@ -208,9 +202,6 @@ def test_nothing_but_a_hang_cuts_a_whole_session_short():
         assert drain_s >= limits.session_s
         assert release.pods[name]["spec"]["terminationGracePeriodSeconds"] >= drain_s + 2 * limits.end_s
         assert release.container(name)["livenessProbe"]["terminationGracePeriodSeconds"] < 60
-    annotations = release.one("Ingress", "myra-gateway")["metadata"]["annotations"]
-    timeouts = [int(value.removesuffix("s")) for name, value in annotations.items() if "timeout" in name]
-    assert min(timeouts) > limits.session_s + limits.end_s
 
 
 def peers(release, direction, side):
@@ -291,15 +282,6 @@ def test_the_gateway_alone_reaches_tools_and_audio_and_knows_its_own_address():
     container = release.container("gateway")
     assert plain_variables(container)["MYRA_OPENWOP_AUDIO_ORIGINS"] == "https://a.example.org:8443"
     assert {"name": "MYRA_REPLICA_HOST", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}} in container["env"]
-
-
-def test_the_ingress_passes_every_route_and_the_largest_body():
-    ingress = Release(PRODUCTION).one("Ingress", "myra-gateway")
-    assert [(each["path"], each["pathType"]) for each in ingress["spec"]["rules"][0]["http"]["paths"]] == [
-        ("/", "Prefix")
-    ]
-    sizes = [value for name, value in ingress["metadata"]["annotations"].items() if name.endswith("body-size")]
-    assert min(int(size.removesuffix("m")) for size in sizes) * 2**20 > max(largest_bodies(Limits()).values())
 
 
 def test_only_the_job_may_reach_the_hub():

@@ -110,6 +110,15 @@
 {{- end }}
 {{- end }}
 
+{{- /* A process would ignore a setting that is misspelt, or is another's. */}}
+{{- range $component, $taken := .Files.Get "files/settings.yaml" | fromYaml }}
+{{- range $name, $_ := (get $.Values $component).env }}
+{{- if and (regexMatch "^(?i)(myra|aig)_" $name) (not (has $name $taken)) }}
+{{- $faults = append $faults (printf "%s.env cannot hold %s. Beside its values in values.yaml, %s takes these settings: %s." $component $name $component (join ", " $taken | default "none")) }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) }}
 {{- $faults = append $faults "The Ingress has no host. Set ingress.host." }}
 {{- end }}

@@ -1,16 +1,16 @@
 {{- with .Values.ingress }}
 {{- if .enabled }}
-{{- /* A session lasts 600 s, and the gateway may have nothing to say in all that time. A reply that is not streamed is silent for minutes too. */}}
+{{- /* A session may be silent for its 600 s, and a transcription until it has heard a file of an hour. The gateway has deadlines of its own. */}}
 {{- $timeouts := dict
-  "nginx.ingress.kubernetes.io/proxy-read-timeout" "660"
-  "nginx.ingress.kubernetes.io/proxy-send-timeout" "660"
-  "nginx.org/proxy-read-timeout" "660s"
-  "nginx.org/proxy-send-timeout" "660s"
+  "nginx.ingress.kubernetes.io/proxy-read-timeout" "3660"
+  "nginx.ingress.kubernetes.io/proxy-send-timeout" "3660"
+  "nginx.org/proxy-read-timeout" "3660s"
+  "nginx.org/proxy-send-timeout" "3660s"
   "nginx.org/websocket-services" (printf "%s-gateway" (include "myra.name" $))
-  "haproxy.org/timeout-server" "660s"
-  "haproxy.org/timeout-tunnel" "660s"
-  "haproxy-ingress.github.io/timeout-server" "660s"
-  "haproxy-ingress.github.io/timeout-tunnel" "660s"
+  "haproxy.org/timeout-server" "3660s"
+  "haproxy.org/timeout-tunnel" "3660s"
+  "haproxy-ingress.github.io/timeout-server" "3660s"
+  "haproxy-ingress.github.io/timeout-tunnel" "3660s"
 }}
 {{- /* Above the gateway's own limit, so that the refusal is its own. Events must pass as they are written, and an upload must not be spooled to the controller's disk. */}}
 {{- $bodies := dict
