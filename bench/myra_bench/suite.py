@@ -88,7 +88,11 @@ class Suite:
         result = instant.run(list(map(instant.Case.of, recordings, traces)), paces)
         self._add(Section("turns_replayed", "Turns, replayed", result, score.render(result), score.figures(result)))
 
-    def barge_in(self, target: Target, question: bytes, cases: Sequence[Case], scene: Scene, repeats: int) -> None:
+    def barge_in(
+        self, target: Target, ask: str, question: bytes, cases: Sequence[Case], scene: Scene, repeats: int
+    ) -> None:
+        """`question` is `ask`, spoken."""
+        self.report.setup["Request"] = ask
         result = target.run(barge_in.run, question, cases, scene, repeats)
         self._add(Section("barge_in", "Barge-in", result, barge_in.render(result)))
 

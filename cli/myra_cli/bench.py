@@ -12,12 +12,13 @@ from typer import Option
 from myra_cli import profiles
 from myra_cli.bench_options import (
     PACES,
-    Caller,
-    Clips,
+    Calls,
+    Comparison,
     Files,
     Folder,
     Language,
     Limit,
+    Material,
     Pace,
     Peer,
     Stack,
@@ -34,14 +35,15 @@ from myra_service.errors import SetupError
 if TYPE_CHECKING:
     from myra_bench.suite import Suite
 
-# The gateway's default window and capacity.
+# The gateway's default window.
 _FULL_HISTORY = 20
-_MOST_CALLERS = 256
 # Enough for a leak to show above the allocator's noise.
 _CONVERSATIONS = 200
 _GATEWAY_S = 60
 # About what the protocol's own implementation gives one caller.
 _TARGET_P95_MS = 4000
+_FILE_MINUTES = 10
+_BETWEEN_CALLS_S = 4
 _LONG_ANSWER = "Tell me a long story about a dragon."
 
 MetricsUrl = Annotated[str | None, Option(help="The gateway's /metrics, for its own stages.")]
@@ -54,61 +56,50 @@ Traces = Annotated[
 app = typer.Typer(help="Measure a stack.", no_args_is_help=True)
 
 
-@app.command()
-@grouped
+def command(function: Callable[..., None]) -> None:
+    app.command()(grouped(function))
+
+
+@command
 def latency(
-    stack: Stack,
-    caller: Caller,
-    peer: Peer,
-    files: Files,
-    folder: Folder = None,
+    comparison: Comparison,
+    material: Material,
     history: Annotated[int, Option(min=0, max=200, help="Also time a conversation of so many messages.")] = 0,
     kind: Annotated[Literal["commands", "sentences", "short"], Option(help="Which recordings.")] = "commands",
-    limit: Limit = None,
     metrics_url: MetricsUrl = None,
-    profile: ProfileOption = Profile.SMALL,
 ) -> None:
     """From the end of speech to the turn and to the first audio."""
-    suite = files.suite(folder, limit)
-    suite.latency(caller.target(stack, peer, suite, profile), kind, history, metrics_url)
+    suite = material.recorded()
+    suite.latency(comparison.sides(suite), kind, history, metrics_url)
 
 
-@app.command()
-@grouped
+@command
 def load(
-    stack: Stack,
-    caller: Caller,
-    peer: Peer,
-    files: Files,
-    folder: Folder = None,
+    comparison: Comparison,
+    material: Material,
     levels: Annotated[str, Option(help="Numbers of callers, such as 2,4. Default: a sweep.")] = "",
     p95_ms: P95 = _TARGET_P95_MS,
-    limit: Limit = None,
-    profile: ProfileOption = Profile.SMALL,
 ) -> None:
     """The most callers at once that hold a p95, with every turn answered and no word lost."""
-    suite = files.suite(folder, limit)
-    suite.load(caller.target(stack, peer, suite, profile), p95_ms, _counts(levels, "--levels"))
+    suite = material.recorded()
+    suite.load(comparison.sides(suite), p95_ms, _counts(levels, "--levels"))
 
 
-@app.command()
-@grouped
+@command
 def turns(
     stack: Stack,
     peer: Peer,
-    files: Files,
-    folder: Folder = None,
+    material: Material,
     live: Annotated[bool, Option("--live", help="Call a running stack, instead of replaying traces.")] = False,
     traces: Traces = None,
     pace: Pace = "standard,eager",
     language: Language = None,
-    limit: Limit = None,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
     """False ends, talk-overs and waiting time."""
     if traces if live else (peer != Peer() or language):
         raise SetupError("--traces is for a replay, and --peer and --language are for --live. Drop one of them.")
-    suite = files.suite(folder, limit)
+    suite = material.recorded()
     if live:
         target = stack.target(suite, profile, clips=1)
         suite.turns_live(target.varied(paces=paces(pace), language=language, peer_runs=peer.runs()))
@@ -117,8 +108,7 @@ def turns(
         suite.turns_replayed(paces(pace), traces or [])
 
 
-@app.command()
-@grouped
+@command
 def barge_in(
     stack: Stack,
     files: Files,
@@ -141,60 +131,42 @@ def barge_in(
     from myra_cli.say import speech_for
 
     chosen, target = suite.disturbances(cases), stack.target(suite).varied(language=language)
-    suite.report.setup["Request"] = ask
     scene = Scene(listen_s=listen_s, echo_db=echo_db, echo_ms=echo_ms)
-    suite.barge_in(target, speech_for(ask, "--ask"), chosen, scene, repeats)
+    suite.barge_in(target, ask, speech_for(ask, "--ask"), chosen, scene, repeats)
 
 
-@app.command()
-@grouped
+@command
 def uploads(
-    stack: Stack,
-    files: Files,
-    folder: Folder = None,
-    minutes: Annotated[float, Option(min=0.1, max=59, help="The file's length.")] = 10,
-    pause_s: Annotated[float, Option(min=0, max=60, help="Between two calls.")] = 4,
-    language: Language = None,
-    clips: Clips = 3,
-    limit: Limit = None,
+    calls: Calls,
+    material: Material,
+    minutes: Annotated[float, Option(min=0.1, max=59, help="The file's length.")] = _FILE_MINUTES,
+    pause_s: Annotated[float, Option(min=0, max=60, help="Between two calls.")] = _BETWEEN_CALLS_S,
 ) -> None:
     """How much later the first audio comes while a long file is transcribed."""
-    suite = files.suite(folder, limit)
-    suite.uploads(stack.target(suite, clips=clips).varied(language=language), minutes, pause_s)
+    suite = material.recorded()
+    suite.uploads(calls.target(suite), minutes, pause_s)
 
 
-@app.command()
-@grouped
-def memory(
-    stack: Stack,
-    files: Files,
-    folder: Folder = None,
-    conversations: Conversations = _CONVERSATIONS,
-    language: Language = None,
-    clips: Clips = 3,
-) -> None:
+@command
+def memory(calls: Calls, files: Files, folder: Folder = None, conversations: Conversations = _CONVERSATIONS) -> None:
     """The resident size of a local `up`'s four processes, before, halfway through and after many conversations."""
     suite = files.suite(folder)
-    suite.memory(stack.target(suite, clips=clips).varied(language=language), conversations)
+    suite.memory(calls.target(suite), conversations)
 
 
-@app.command()
-@grouped
+@command
 def asr(
-    files: Files,
-    folder: Folder = None,
+    material: Material,
     tell_language: Annotated[bool, Option(help="Tell both sides each recording's language.")] = False,
-    limit: Limit = None,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
     """Word error rate and time of the ASR service, beside plain faster-whisper."""
-    suite = files.suite(folder, limit)
+    suite = material.recorded()
     _use_models(suite, profile)
     suite.asr(tell_language)
 
 
-@app.command()
-@grouped
+@command
 def batches(
     files: Files,
     folder: Folder = None,
@@ -207,8 +179,7 @@ def batches(
     suite.batches(_counts(sizes, "--sizes"))
 
 
-@app.command()
-@grouped
+@command
 def gateway(
     files: Files, seconds: Annotated[int, Option(min=10, max=500, help="For each scenario.")] = _GATEWAY_S
 ) -> None:
@@ -220,8 +191,7 @@ def gateway(
 @grouped
 def everything(
     peer: Peer,
-    files: Files,
-    folder: Folder = None,
+    material: Material,
     url: Annotated[str | None, Option(help="A running stack. Default: start one with the profile.")] = None,
     token: Token = None,
     data_dir: DataDir = None,
@@ -229,14 +199,15 @@ def everything(
     p95_ms: P95 = _TARGET_P95_MS,
     conversations: Conversations = _CONVERSATIONS,
     traces: Traces = None,
-    limit: Limit = None,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
-    """Every benchmark but barge-in, uploads, faults and soak, in one report."""
-    suite, peer_runs = files.suite(folder, limit), peer.runs()
+    """Every benchmark but faults and soak, in one report."""
+    suite, peer_runs = material.recorded(), peer.runs()
+    from myra_bench.barge_in.call import Scene
     from myra_bench.own_stack import own_stack
+    from myra_cli.say import speech_for
 
-    if folder:
+    if material.folder:
         suite.recordings("commands")  # Before the stack takes its time to start.
     with contextlib.ExitStack() as stack:
         if url is None:
@@ -249,6 +220,10 @@ def everything(
             latency=partial(suite.latency, both_paces, "commands", _FULL_HISTORY, metrics_url),
             turns=partial(suite.turns_live, both_paces.varied(peer_runs=())),
             load=partial(suite.load, target.varied(peer_runs=peer_runs), p95_ms, []),
+            barge_in=lambda: suite.barge_in(
+                target, _LONG_ANSWER, speech_for(_LONG_ANSWER), suite.disturbances(""), Scene(), repeats=1
+            ),
+            uploads=partial(suite.uploads, target, _FILE_MINUTES, _BETWEEN_CALLS_S),
         )
     # These load models of their own, for which a card may have no room beside the stack's.
     missed += _attempt(
@@ -281,8 +256,10 @@ def _use_models(suite: "Suite", profile: Profile) -> None:
 
 
 def _counts(text: str, option: str) -> Sequence[int]:
-    allowed = {str(count): count for count in range(1, _MOST_CALLERS + 1)}
+    from myra_bench.load import MOST_CALLERS
+
+    allowed = {str(count): count for count in range(1, MOST_CALLERS + 1)}
     try:
         return sorted({allowed[word] for word in text.replace(",", " ").split()})
     except KeyError:
-        raise SetupError(f"{option} is `{text}`. Give whole numbers from 1 to {_MOST_CALLERS}, such as 2,4.") from None
+        raise SetupError(f"{option} is `{text}`. Give whole numbers from 1 to {MOST_CALLERS}, such as 2,4.") from None

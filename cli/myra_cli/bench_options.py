@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from myra_cli import extras, profiles
 from myra_cli.output import out
-from myra_cli.profiles import Profile
+from myra_cli.profiles import Profile, ProfileOption
 from myra_cli.remote import DEFAULT_URL, DataDir, Token, Url, connect
 from myra_service.errors import SetupError
 
@@ -27,7 +27,6 @@ Pace = Annotated[str, Option(help="standard, eager, or both with a comma.")]
 Language = Annotated[
     Literal["auto", "de", "en", "fr"] | None, Option(help="On the account. Default: each recording's own.")
 ]
-Clips = Annotated[int, Option(min=0, help="Hang up after so many clips; 0 hears the whole answer.")]
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,15 @@ class Files:
         from myra_bench.suite import Suite
 
         return Suite(folder, limit, report, out)
+
+
+@dataclass(frozen=True)
+class Material(Files):
+    folder: Folder = None
+    limit: Limit = None
+
+    def recorded(self) -> "Suite":
+        return self.suite(self.folder, self.limit)
 
 
 @dataclass(frozen=True)
@@ -81,16 +89,24 @@ class Peer:
 
 
 @dataclass(frozen=True)
-class Caller:
-    pace: Pace = "standard"
+class Calls(Stack):
     language: Language = None
-    frame_ms: Annotated[int, Option(min=10, max=200, help="The length of an audio frame.")] = 20
-    clips: Clips = 3
-    patience: Annotated[int, Option(min=1, max=300, help="Seconds without a sound that count as a failure.")] = 60
+    clips: Annotated[int, Option(min=0, help="Hang up after so many clips; 0 hears the whole answer.")] = 3
 
-    def target(self, stack: Stack, peer: Peer, suite: "Suite", profile: Profile) -> "Target":
-        target = stack.target(suite, profile, frame_ms=self.frame_ms, clips=self.clips, patience_s=self.patience)
-        return target.varied(paces=paces(self.pace), language=self.language, peer_runs=peer.runs())
+    def target(self, suite: "Suite", profile: Profile = Profile.SMALL, **manner: Any) -> "Target":
+        return super().target(suite, profile, clips=self.clips, **manner).varied(language=self.language)
+
+
+@dataclass(frozen=True)
+class Comparison(Peer, Calls):
+    pace: Pace = "standard"
+    frame_ms: Annotated[int, Option(min=10, max=200, help="The length of an audio frame.")] = 20
+    patience: Annotated[int, Option(min=1, max=300, help="Seconds without a sound that count as a failure.")] = 60
+    profile: ProfileOption = Profile.SMALL
+
+    def sides(self, suite: "Suite") -> "Target":
+        target = self.target(suite, self.profile, frame_ms=self.frame_ms, patience_s=self.patience)
+        return target.varied(paces=paces(self.pace), peer_runs=self.runs())
 
 
 def chosen_models() -> dict[str, str]:
