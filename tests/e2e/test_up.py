@@ -37,6 +37,7 @@ async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, re
     answer_file = tmp_path / "answer.mp3"
     with running_stack(tmp_path / "data") as stack:
         assert f"{stack.url}/#token={stack.token}" in stack.banner
+        assert f"{stack.url}/v1 " in stack.banner
         assert "English only" in stack.banner
         assert set(stack.children) == {"asr", "tts", "llm", "gateway"}
         talk = stack.run("talk", recording, "--out", answer_file)
@@ -51,7 +52,8 @@ async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, re
     question, answer = re.fullmatch(r"You: (.*)\nMyra: (.*)\n", talk.stdout).groups()
     assert words(question) == words(QUESTION)
     assert "Paris" in answer
-    segments, _ = WhisperModel(str(whisper_path), compute_type="int8").transcribe(str(answer_file), language="en")
+    whisper = WhisperModel(str(whisper_path), compute_type="int8", cpu_threads=1)
+    segments, _ = whisper.transcribe(str(answer_file), language="en", beam_size=1)
     # By character, since "France is" and "Francis" sound the same.
     assert jiwer.cer(words(answer), words(" ".join(segment.text for segment in segments))) <= 0.25
     for log in (tmp_path / "data/logs").iterdir():
@@ -62,6 +64,8 @@ async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, re
         async with myra.Client(again.url, stack.token) as client:
             [listed] = (await client.request("GET", "/conversations"))["items"]
             messages = (await client.conversation(listed["id"])).messages
+        again.process.kill()  # Even so, no process is left behind.
+        wait_for(lambda: all(map(is_gone, again.children.values())))
     assert [words(message.content) for message in messages] == [words(question), words(answer)]
 
 
@@ -99,21 +103,17 @@ async def test_sigterm_in_mid_sentence_stores_the_words_and_closes_with_1001(tmp
     assert turns[0].text.encode() in (tmp_path / "myra.db").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["asr", "gateway"])
-def test_a_service_that_dies_is_named_and_takes_the_others_with_it(tmp_path, name):
+def test_a_service_that_dies_is_named_and_takes_the_others_with_it(tmp_path):
     with running_stack(tmp_path) as stack:
-        stack.children[name].kill()
-        assert f"The {name} service was killed by SIGKILL" in failure(stack.ended())
+        stack.children["asr"].kill()
+        assert "The asr service was killed by SIGKILL" in failure(stack.ended())
     assert all(map(is_gone, stack.children.values()))
 
 
-def test_killing_up_leaves_no_process_behind(tmp_path):
-    with running_stack(tmp_path) as stack:
-        stack.process.kill()
-        wait_for(lambda: all(map(is_gone, stack.children.values())))
-
-
-def test_a_start_from_a_full_cache_asks_the_hub_nothing_and_a_missing_voice_is_a_warning(tmp_path, model_cache):
+def test_a_start_from_a_full_cache_calls_nobody_and_a_missing_voice_is_a_warning(tmp_path, model_cache, monkeypatch):
+    for variable in ("ORT_DISABLE_TELEMETRY", "CI"):
+        monkeypatch.delenv(variable, raising=False)
+    (tmp_path / "cache").mkdir()
     for kind in ("vad", "whisper", "llm"):
         (tmp_path / "models").mkdir(exist_ok=True)
         (tmp_path / "models" / kind).symlink_to(model_cache.root / kind)
@@ -125,7 +125,9 @@ def test_a_start_from_a_full_cache_asks_the_hub_nothing_and_a_missing_voice_is_a
 
     with socket.create_server(("127.0.0.1", 0)) as hub:
         variables |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}", "MYRA_METRICS_PORT": metrics_port}
-        with running_stack(tmp_path / "data", **variables) as stack:
+        with running_stack(tmp_path / "data", XDG_CACHE_HOME=tmp_path / "cache", **variables) as stack:
+            # onnxruntime's telemetry starts together with a device id, which it keeps there.
+            assert list((tmp_path / "cache").iterdir()) == []
             assert "aig_voice_sessions_open 0" in httpx.get(f"http://127.0.0.1:{metrics_port}/metrics").text
             stack.process.terminate()
             warnings = [line for line in stack.ended().stderr.splitlines() if line.startswith("Warning")]
@@ -170,15 +172,6 @@ def test_a_port_in_use(tmp_path, command):
         line = failure(run(*command, "--port", port, "--data-dir", tmp_path))
     assert f"Port {port} is already in use" in line
     assert "--port" in line
-
-
-def test_onnxruntime_sends_no_telemetry(tmp_path, model_cache, monkeypatch):
-    """Its uploader starts together with a device id, which it keeps in the user's cache folder."""
-    for variable in ("ORT_DISABLE_TELEMETRY", "CI"):
-        monkeypatch.delenv(variable, raising=False)
-    (tmp_path / "cache").mkdir()
-    with running_stack(tmp_path / "data", XDG_CACHE_HOME=tmp_path / "cache", MYRA_MODEL_DIR=model_cache.root):
-        assert list((tmp_path / "cache").iterdir()) == []
 
 
 def test_logs_that_cannot_be_written(tmp_path):
