@@ -22,7 +22,7 @@ from myra_asr.recogniser import Heard, Job
 from myra_asr.segmenter import Closed, Segmenter
 from myra_asr.settings import AsrSettings
 from myra_asr.vad import VadStream
-from myra_bench.asr import LANGUAGES
+from myra_bench.asr import LANGUAGES, word_error_percent
 from myra_bench.recordings import Recording, load_recordings
 from myra_protos.common.v1.priority_pb2 import PRIORITY_URGENT
 from myra_service.errors import SetupError
@@ -44,12 +44,22 @@ class Burst:
 
 
 @dataclass(frozen=True)
+class Agreement:
+    """With the same model in float32 on the CPU, each clip alone."""
+
+    differing_texts: int
+    finals: int
+    differing_words_percent: float
+
+
+@dataclass(frozen=True)
 class BatchesResult:
     model: str
     device: str
     compute_type: str
     max_batch: int
     bursts: tuple[Burst, ...]
+    against_cpu: Agreement | None = None
 
 
 @dataclass(frozen=True)
@@ -64,11 +74,13 @@ def run(
     settings: AsrSettings,
     sizes: Sequence[int] = SIZES,
     track: Callable[[Sequence[int]], Iterable[int]] = iter,
+    against_cpu: bool = False,
 ) -> BatchesResult:
     """Unless the settings limit a batch, it may be as large as the largest size. `track` can show progress."""
     recordings = load_recordings(folder, *_KINDS)
     max_batch = settings.asr_max_batch or max(sizes)
-    engine = load_engine(settings.model_copy(update={"turn_model": None, "asr_max_batch": max_batch}))
+    settings = settings.model_copy(update={"turn_model": None, "asr_max_batch": max_batch})
+    engine = load_engine(settings)
     # A manifest lists one language after another, and a batch should hold several.
     by_language = [[each for each in recordings if each.language == language] for language in LANGUAGES]
     mixed = (each for row in itertools.zip_longest(*by_language) for each in row if each)
@@ -77,8 +89,12 @@ def run(
         raise SetupError(
             f"{folder} lists no speech to measure. It needs {' or '.join(_KINDS)} in {', '.join(LANGUAGES)}."
         )
-    bursts = asyncio.run(_measure(engine, jobs, track(sizes)))
-    return BatchesResult(settings.asr_model, settings.asr_device, settings.asr_compute_type, max_batch, bursts)
+    solos = asyncio.run(_one_by_one(engine, jobs))
+    bursts = tuple(asyncio.run(_burst(engine, solos, size)) for size in track(sizes))
+    agreement = _agreement(solos, settings) if against_cpu else None
+    return BatchesResult(
+        settings.asr_model, settings.asr_device, settings.asr_compute_type, max_batch, bursts, agreement
+    )
 
 
 def render(result: BatchesResult) -> Table:
@@ -92,6 +108,11 @@ def render(result: BatchesResult) -> Table:
             f"× {burst.alone_s / burst.took_s:.2f}",
             f"{burst.mean_rows_read:.1f}",
             f"{burst.differing_texts} of {burst.finals}",
+        )
+    if cpu := result.against_cpu:
+        table.caption = (
+            f"Unlike float32 on the CPU: {cpu.differing_texts} of {cpu.finals} texts, "
+            f"{cpu.differing_words_percent:.1f}% of the words"
         )
     return table
 
@@ -107,12 +128,22 @@ def _jobs(engine: Engine, recording: Recording) -> list[Job]:
     return [Job(clip, tape.read(clip.audio_start_sample, clip.audio_end_sample), True, languages) for clip in clips]
 
 
-async def _measure(engine: Engine, jobs: list[Job], sizes: Iterable[int]) -> tuple[Burst, ...]:
+def _agreement(solos: list[_Solo], settings: AsrSettings) -> Agreement:
+    exact = settings.model_copy(update={"asr_device": "cpu", "asr_compute_type": "float32", "asr_max_batch": 1})
+    references = asyncio.run(_one_by_one(load_engine(exact), [solo.job for solo in solos]))
+    return Agreement(
+        sum(solo.heard != reference.heard for solo, reference in zip(solos, references, strict=True)),
+        len(solos),
+        word_error_percent((each.heard.text for each in references), (each.heard.text for each in solos)),
+    )
+
+
+async def _one_by_one(engine: Engine, jobs: list[Job]) -> list[_Solo]:
     solos = []
     for job in jobs:
         (heard,), took_s = await _at_once(engine, [job])
         solos.append(_Solo(job, heard, took_s))
-    return tuple([await _burst(engine, solos, size) for size in sizes])
+    return solos
 
 
 async def _burst(engine: Engine, solos: list[_Solo], size: int) -> Burst:

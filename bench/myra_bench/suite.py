@@ -100,9 +100,9 @@ class Suite:
         result = asr.run(self.recordings(*KINDS), AsrSettings.load(), tell_language)
         self._add(Section("asr", "Recognition", result, asr.render(result)))
 
-    def batches(self, sizes: Sequence[int]) -> None:
+    def batches(self, sizes: Sequence[int], against_cpu: bool = False) -> None:
         progress = partial(track, what="Batches")
-        result = batches.run(self.folder, AsrSettings.load(), sizes or batches.SIZES, progress)
+        result = batches.run(self.folder, AsrSettings.load(), sizes or batches.SIZES, progress, against_cpu)
         self._add(Section("batches", "Batches", result, batches.render(result)))
 
     def gateway(self, seconds: int) -> None:

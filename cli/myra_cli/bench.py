@@ -171,12 +171,13 @@ def batches(
     files: Files,
     folder: Folder = None,
     sizes: Annotated[str, Option(help="Numbers of finals at once, such as 1,4,16.")] = "",
+    against_cpu: Annotated[bool, Option(help="Also compare the texts with those of float32 on the CPU.")] = False,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
     """What the ASR service gains by decoding several sessions' finals together."""
     suite = files.suite(folder)
     _use_models(suite, profile)
-    suite.batches(_counts(sizes, "--sizes"))
+    suite.batches(_counts(sizes, "--sizes"), against_cpu)
 
 
 @command

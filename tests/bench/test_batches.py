@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -40,6 +41,28 @@ def test_counts_the_texts_that_a_batch_changed(folder, monkeypatch):
     read = Whisper.read
     monkeypatch.setattr(Whisper, "read", lambda whisper, rows: read(whisper, rows)[::-1])
     assert figures(batches.run(folder, SETTINGS, sizes=(2,))) == [(2, 2, 2, 2)]
+
+
+def test_compares_with_float32_on_the_cpu(folder, monkeypatch):
+    loaded, load = [], batches.load_engine
+
+    def mishearing_the_second_time(settings):
+        loaded.append((settings.asr_device, settings.asr_compute_type))
+        if len(loaded) == 2:
+            monkeypatch.setattr(batches, "_at_once", misheard(batches._at_once))
+        return load(settings)
+
+    def misheard(at_once):
+        async def changed(engine, jobs):
+            heard, took_s = await at_once(engine, jobs)
+            return [replace(each, text=each.text.replace("window", "door")) for each in heard], took_s
+
+        return changed
+
+    monkeypatch.setattr(batches, "load_engine", mishearing_the_second_time)
+    result = batches.run(folder, SETTINGS, sizes=(1,), against_cpu=True)
+    assert loaded == [("cpu", "int8"), ("cpu", "float32")]
+    assert result.against_cpu == batches.Agreement(differing_texts=1, finals=2, differing_words_percent=10)
 
 
 def test_a_folder_with_nothing_to_measure(folder):
