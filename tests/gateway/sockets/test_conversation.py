@@ -253,3 +253,9 @@ async def test_an_answer_plays_through_a_sound_in_which_the_recogniser_finds_no_
     line.asr.emit(no_words={"utterance_id": 2})
     await line.audio(1000)
     assert (await line.until("answer_end"))["status"] == "ok"
+
+
+async def test_a_python_that_lacks_the_name_of_a_socket_option(gateway, monkeypatch):
+    monkeypatch.delattr("socket.TCP_NOTSENT_LOWAT", raising=False)
+    line = await gateway.call()
+    assert await line.stop() == (None, 1000)

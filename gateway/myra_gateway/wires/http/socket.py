@@ -31,7 +31,9 @@ class AudioSocketProtocol(WebSocketsSansIOProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+        # conda-forge's Python is built against headers that lack the name. The number is Linux's.
+        option = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, option, _UNSENT_BYTES)
 
     def data_received(self, data: bytes) -> None:
         self._unparsed += data
