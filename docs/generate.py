@@ -52,7 +52,7 @@ def _tables() -> dict[str, str]:
     for metric in vars(metrics).values():
         if isinstance(metric, MetricWrapperBase):
             [family] = metric.collect()
-            labels = dict.fromkeys(key for sample in family.samples for key in sample.labels if key != "le")
+            labels = metric._labelnames  # A series shows none until its first sample.
             name = family.name + "_total" * (family.type == "counter") + "".join(f"{{{key}}}" for key in labels)
             series.append((f"`{name}`", family.type, family.documentation))
     return {
