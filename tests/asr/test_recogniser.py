@@ -87,9 +87,9 @@ def test_context_neither_repeats_nor_swallows_words(first):
     assert whisper.hints == ["I want", ""]
 
 
-def test_a_doubtful_sound_gets_no_context():
+def test_a_doubtful_sound_gets_no_hint():
     whisper = ScriptedWhisper(reading("Oh", logprob=-1.4, no_speech=0.55))
-    assert whisper.final(context="I want", clip=replace(CLIP, voice_confidence=0.8)) == Heard("", "en")
+    assert whisper.final(prompt="Myra", context="I want", clip=replace(CLIP, voice_confidence=0.8)) == Heard("", "en")
     assert whisper.hints == [""]
 
 

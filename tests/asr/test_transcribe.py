@@ -13,6 +13,7 @@ from myra_asr.levelling import levelled
 from myra_asr.recogniser import Heard
 from myra_asr.segmenter import Clip
 from myra_asr.whisper import Reading
+from myra_bench.recordings import load_recordings
 from myra_protos.asr.v1.asr_pb2 import TranscribeRequest
 from myra_service.grpc_options import ADMITTED
 from tests.asr.calls import plain, served, with_peak
@@ -79,6 +80,19 @@ async def test_a_file_rests_while_somebody_speaks_and_costs_them_no_partial(vad,
         [segment] = await file
     assert whisper.text(tuple(segment.reading.tokens)) == segment.text == "Open the window."
     assert -1 < segment.reading.mean_logprob < 0 < segment.reading.no_speech_probability < 0.5
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"prompt": "Myra, Kubernetes, OpenWOP."}, {"prompt": "A call with a bank about a loan.", "language": "en"}],
+)
+async def test_a_prompt_puts_no_words_to_music_or_noise(asr, speech_dir, options):
+    heard = {
+        noise.path.name: await transcribe(asr, {"options": options}, {"audio": {"pcm": noise.pcm()}})
+        for noise in load_recordings(speech_dir, "noise")
+    }
+    assert "jazz_guitar.flac" in heard
+    assert {name: segments for name, segments in heard.items() if segments} == {}
 
 
 async def test_files_get_half_of_the_places_and_a_hang_up_frees_one(vad, whisper):

@@ -57,7 +57,10 @@ class Recognition:
         self._whisper = whisper
         self._job = job
         self._window = whisper.window if job.is_trimmed else Window.FULL
-        self._is_hinted = bool(job.prompt or job.context)
+        # A hint would help Whisper to put words to a doubtful sound, most readily its own.
+        self._is_sure = job.clip.voice_confidence >= guards.SURE_VOICE
+        self._prompt = job.prompt if self._is_sure else ""
+        self._is_hinted = bool(self._prompt or job.context)
         self._nothing = Heard("", job.languages.current)
 
     def partial(self) -> Steps[Heard]:
@@ -157,10 +160,7 @@ class Recognition:
         return replace(reading, tokens=tokens, breaks=breaks)
 
     def _context(self, language: str) -> str:
-        """None for a doubtful sound, which context would help Whisper to put words to."""
-        job = self._job
-        fits = language == job.languages.current and job.clip.voice_confidence >= guards.SURE_VOICE
-        return job.context if fits else ""
+        return self._job.context if self._is_sure and language == self._job.languages.current else ""
 
     def _foreign(self, reading: Reading, language: str) -> Heard:
         is_noise = guards.doubts_speech(reading.no_speech_probability, self._job.clip.voice_confidence)
@@ -184,7 +184,7 @@ class Recognition:
 
     def _read(self, encoding: Encoding, language: str, context: str, max_tokens: int) -> Read:
         tokens = self._whisper.tokens
-        hint = tokens(self._job.prompt)[-_PROMPT_TOKENS:] + tokens(context)[-_CONTEXT_TOKENS:]
+        hint = tokens(self._prompt)[-_PROMPT_TOKENS:] + tokens(context)[-_CONTEXT_TOKENS:]
         return Read(encoding, language, hint, max_tokens)
 
 
