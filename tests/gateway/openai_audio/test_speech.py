@@ -116,6 +116,16 @@ async def test_the_voice_and_the_wording_follow_the_text(start):
         ("The war was in Zürich, near a café.", "de", "en"),
         ("Das Meeting ist im Office von Microsoft.", "en", "de"),
         ("Okay, 12:30", "fr", "fr"),
+        ("AI makes mistakes. Check important info.", "en", "en"),
+        ("Add sugar plus two eggs.", "en", "en"),
+        ("Pour water over rice.", "en", "en"),
+        ("Turn left onto La Brea Avenue.", "en", "en"),
+        ("Call MIT admissions.", "en", "en"),
+        ("Next stop: Des Moines.", "en", "en"),
+        ("Kaffee mit Milch", "en", "de"),
+        ("Guten Tag", "en", "de"),
+        ("VIELEN DANK", "en", "de"),
+        ("La porte", "en", "fr"),
     ],
 )
 def test_the_language_of_a_text(text, usual, language):
