@@ -90,7 +90,9 @@ class _Unseekable:
         self.write = file.write
 
 
-def recording(seconds=2, container="wav", codec="pcm_s16le", rate=16000, layout="mono", *, video=None, live=False):
+def recording(
+    seconds=2, container="wav", codec="pcm_s16le", rate=16000, layout="mono", *, video=None, live=False, at_s=(0,)
+):
     """`live` writes as a browser or a pipe does, which cannot go back to put the length in."""
     file = io.BytesIO()
     with av.open(_Unseekable(file) if live else file, "w", format=container) as output:
@@ -100,7 +102,9 @@ def recording(seconds=2, container="wav", codec="pcm_s16le", rate=16000, layout=
             frames = [av.VideoFrame(32, 32, "yuv420p") for _ in range(5)]
             output.mux([packet for frame in (*frames, None) for packet in pictures.encode(frame)])
         if sound:
-            frame = av.AudioFrame.from_ndarray(tone(seconds, rate)[None], "s16", "mono")
-            frame.sample_rate, frame.pts = rate, 0
-            output.mux([*sound.encode(frame), *sound.encode(None)])
+            for start_s in at_s:
+                frame = av.AudioFrame.from_ndarray(tone(seconds, rate)[None], "s16", "mono")
+                frame.sample_rate, frame.pts = rate, start_s * rate
+                output.mux(sound.encode(frame))
+            output.mux(sound.encode(None))
     return file.getvalue()

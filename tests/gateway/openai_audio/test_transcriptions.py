@@ -58,6 +58,26 @@ def test_a_recording_that_was_broken_off_gives_what_it_has(container, codec):
     assert len(b"".join(pcm_of(file[: len(file) // 2 + 1], 5))) / 32000 == pytest.approx(2, abs=0.5)
 
 
+@pytest.mark.parametrize(
+    ("container", "codec", "at_s", "sounding"),
+    [("mp4", "aac", (3,), [3, 4]), ("matroska", "pcm_s16le", (1, 6), [1, 2, 6, 7])],
+)
+def test_a_video_s_sound_keeps_its_times(container, codec, at_s, sounding):
+    file = recording(2, container, codec, video="mpeg4", at_s=at_s)
+    middles = np.frombuffer(b"".join(pcm_of(file, 9)), "<i2")[: (at_s[-1] + 2) * 16000].reshape(-1, 16000)[
+        :, 4000:-4000
+    ]
+    assert np.flatnonzero(middles.any(axis=1)).tolist() == sounding
+    with pytest.raises(AudioTooLong):
+        check_length(file, 4.5)
+
+
+def test_a_jump_in_a_broadcast_is_no_silence():
+    file = b"".join(recording(2, "mpegts", "mp2", at_s=(start_s,)) for start_s in (0, 5000))
+    check_length(file, 5)
+    assert len(b"".join(pcm_of(file, 5))) / 32000 == pytest.approx(4, abs=0.3)
+
+
 @pytest.mark.parametrize("gains", [(1, -1), (0, 1), (0, 0, 1), (0, 0, 0, 1, 0, 0)])
 def test_a_voice_on_any_channel_or_on_two_opposite_ones_is_heard(gains):
     file = io.BytesIO()

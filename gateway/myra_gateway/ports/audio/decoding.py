@@ -24,6 +24,8 @@ _GLITCH_BYTES = 1500
 # Only channels that cancel each other have a difference this many times as loud as their mean.
 _CANCELLED = 4
 _PEAK_STEP_SAMPLES = 7
+# Timestamps are rounded, and a recorder's clock drifts.
+_JITTER_S = 0.2
 
 
 class UnreadableAudio(Exception):
@@ -34,30 +36,52 @@ class AudioTooLong(Exception):
     pass
 
 
+class _Clock:
+    """How far the sound has come. It includes the gaps in a track, so that its times are those of the picture."""
+
+    def __init__(self, container: InputContainer, limit_s: float) -> None:
+        self.gaps_s = self._now_s = 0.0
+        self._limit_s = limit_s
+        self._origin_s = (container.start_time or 0) / av.time_base
+        # In a broadcast's formats, a jump is where two recordings were joined.
+        self._has_gaps = av.format.Flags.ts_discont not in av.format.Flags(container.format.flags)
+
+    def advance(self, start_s: float | None, length_s: float) -> None:
+        gap_s = start_s - self._origin_s - self._now_s if self._has_gaps and start_s is not None else 0
+        if gap_s > _JITTER_S:
+            self.gaps_s += gap_s
+            self._now_s += gap_s
+        self._now_s += length_s
+        if self._now_s > self._limit_s:
+            raise AudioTooLong
+
+
 def check_length(file: bytes, limit_s: float) -> None:
     """Adds up the packets without decoding them: a header may lack the length, as a browser's does, or be wrong."""
-    seconds = 0.0
     # Where the file is damaged is for `pcm_of` to say.
     with _opened(file) as container, contextlib.suppress(*_FAULTS):
+        clock = _Clock(container, limit_s)
         for packet in container.demux(audio=0):
-            if packet.duration and packet.time_base:
-                seconds += packet.duration * float(packet.time_base)
-            if seconds > limit_s:
-                raise AudioTooLong
+            tick_s = float(packet.time_base or 0)
+            clock.advance(None if packet.pts is None else packet.pts * tick_s, (packet.duration or 0) * tick_s)
 
 
 def pcm_of(file: bytes, limit_s: float) -> Iterator[bytes]:
     """Frame by frame, so that no more is decoded than is asked for."""
-    given_s = 0.0
+    given_s = filled_s = 0.0
     try:
         with _opened(file) as container:
-            frames = _within(_frames(container), limit_s)
+            clock = _Clock(container, limit_s)
             # Files that were joined change their kind of frame on the way, and a filter takes one kind.
-            kinds = itertools.groupby(frames, lambda f: (f.layout.nb_channels, f.layout.name, f.format.name, f.rate))
-            for (channels, *_), alike in kinds:
-                for pcm in _mixed(alike, channels):
+            stretches = itertools.groupby(
+                _timed(_frames(container), clock),
+                lambda f: (clock.gaps_s, f.layout.nb_channels, f.layout.name, f.format.name, f.rate),
+            )
+            for (gaps_s, channels, *_), alike in stretches:
+                for pcm in itertools.chain(_silence(gaps_s - filled_s), _mixed(alike, channels)):
                     given_s += len(pcm) / SAMPLE_BYTES / SAMPLE_RATE
                     yield pcm
+                filled_s = gaps_s
     except _FAULTS:
         if given_s:
             raise UnreadableAudio(f"is damaged after {given_s:.1f} seconds") from None
@@ -95,15 +119,18 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
         yield from frames
 
 
-def _within(frames: Iterable[av.AudioFrame], limit_s: float) -> Iterator[av.AudioFrame]:
-    seconds = 0.0
+def _timed(frames: Iterable[av.AudioFrame], clock: _Clock) -> Iterator[av.AudioFrame]:
     for frame in frames:
         if frame.sample_rate not in _SAMPLE_RATES:
             raise UnreadableAudio(f"has a sample rate of {frame.sample_rate} Hz")
-        seconds += frame.samples / frame.sample_rate
-        if seconds > limit_s:
-            raise AudioTooLong
+        clock.advance(frame.time, frame.samples / frame.sample_rate)
         yield frame
+
+
+def _silence(seconds: float) -> Iterator[bytes]:
+    samples = round(seconds * SAMPLE_RATE)
+    for start in range(0, samples, SAMPLE_RATE):
+        yield bytes(min(SAMPLE_RATE, samples - start) * SAMPLE_BYTES)
 
 
 def _mixed(frames: Iterable[av.AudioFrame], channels: int) -> Iterator[bytes]:
