@@ -27,6 +27,8 @@ class _Verbs(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """A verb's options may also stand before it."""
         at = next((index for index, word in enumerate(args) if word in self.commands), 0)
+        if args and args[at].startswith("-") and "--help" not in args:
+            ctx.fail(f"Name one of these commands: {', '.join(self.commands)}.")
         return super().parse_args(ctx, [*args[at : at + 1], *args[:at], *args[at + 1 :]])
 
 

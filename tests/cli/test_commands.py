@@ -46,6 +46,7 @@ async def test_tenants_users_and_tokens_from_the_shell(gateway, command):
         assert await works() == [False, False]
         await command(group, "enable", target["id"])
     assert "403 admin_only" in failure(await command("tenants", "--token", user["token"], "list"))
+    assert "one of these commands: create, list" in failure(await command("tenants", "--json", "lsit"))
     await command("users", "delete", user["id"], "--yes")
     assert await works() == [False, False]
 
