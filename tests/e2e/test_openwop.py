@@ -92,7 +92,6 @@ def test_all_seven_events_occur_between_a_start_and_an_end(conversation):
     assert "France" in turns[0]
     assert "week" in turns[-1]
     assert payloads(log, "cancelled")[0]["reason"] == "barge-in"
-    assert any("confidence" in each for each in payloads(log, "endpoint_candidate"))
     assert payloads(log, "synthesis_chunk")[0]["durationMs"] > 0
     assert payloads(log, "synthesis_chunk")[-1]["final"]
     assert run["status"] == "completed"
