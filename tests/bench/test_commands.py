@@ -1,7 +1,13 @@
 import json
 
+import numpy as np
 import pytest
+import soundfile
 
+from myra_bench.turns.replay import replay
+from myra_bench.turns.trace import Trace
+from myra_gateway.pure.dialogue import Policy
+from tests.support.speech import RATE, spoken
 from tests.support.stack import failure, run, running_stack
 
 
@@ -17,6 +23,15 @@ def test_memory_of_the_real_stack_on_synthesised_requests(tmp_path, vad_path, wh
     assert memory["failures"] == {}
     assert memory["after"]["resident_mib"].keys() == {"gateway", "asr", "llm", "tts"}
     assert memory["after"]["resident_mib"]["gateway"] == pytest.approx(resident_mib, rel=0.1)
+
+
+def test_turns_records_a_trace_from_the_real_recogniser_and_replays_it(tmp_path, vad_path, whisper_path, voice_path):
+    soundfile.write(tmp_path / "a.wav", np.frombuffer(spoken(voice_path, "Please open the window."), "<i2"), RATE)
+    (tmp_path / "manifest.jsonl").write_text('{"file": "a.wav", "kind": "commands", "lang": "en"}')
+    result = run("bench", "turns", tmp_path, "--traces", tmp_path / "traces")
+    assert result.returncode == 0, result.stderr
+    turns = replay(Trace.read(tmp_path / "traces/a.json"), Policy()).turns
+    assert [turn.text for _, turn in turns] == ["Please open the window."]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """Records a trace from a real ASR service."""
 
 import asyncio
+import dataclasses
 from typing import Any, cast
 
 import grpc
 
 from myra_bench.recordings import RATE, Recording
-from myra_bench.turns.trace import FRAME_SAMPLES, VAD_FRAME_SAMPLES, Kind, Trace
+from myra_bench.turns.trace import FRAME_SAMPLES, INPUTS, VAD_FRAME_SAMPLES, Kind, Trace
 from myra_gateway.pure.dialogue import Policy
 from myra_gateway.pure.limits import LANGUAGES
 from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
@@ -37,7 +38,7 @@ async def record(channel: grpc.aio.Channel, recording: Recording) -> Trace:
             response = cast(asr_pb2.StreamResponse, await call.read())
             kind = cast(Kind, response.WhichOneof("event"))
             message = getattr(response, kind)
-            fields = {field.name: getattr(message, field.name) for field in message.DESCRIPTOR.fields}
+            fields = {field.name: getattr(message, field.name) for field in dataclasses.fields(INPUTS[kind])}
             kinds.add(kind)
             if kind == "end_of_turn":
                 fields["probability"] = round(fields["probability"], 4)

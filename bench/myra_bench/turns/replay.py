@@ -5,23 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from uuid import uuid4
 
-from myra_bench.turns.trace import FRAME_SAMPLES, VAD_FRAME_SAMPLES, Trace
+from myra_bench.turns.trace import FRAME_SAMPLES, INPUTS, VAD_FRAME_SAMPLES, Trace
 from myra_gateway.pure.dialogue import Dialogue, Policy, inputs
 from myra_gateway.pure.dialogue import effects as fx
 from myra_gateway.pure.limits import SAMPLE_RATE, samples
 
 LONG_PAUSE_MS = 700
-
-_INPUTS: dict[str, type[inputs.Heard]] = {
-    "speech_started": inputs.SpeechStarted,
-    "speech_paused": inputs.SpeechPaused,
-    "partial": inputs.Partial,
-    "draft": inputs.Draft,
-    "final": inputs.Final,
-    "no_words": inputs.NoWords,
-    "end_of_turn": inputs.EndOfTurn,
-    "audio_consumed": inputs.AudioConsumed,
-}
 
 
 @dataclass(frozen=True)
@@ -70,7 +59,7 @@ def replay(trace: Trace, policy: Policy) -> Replay:
     dialogue, result = Dialogue(policy, uuid4), Replay([], [])
     due: dict[int, list[inputs.Input]] = defaultdict(list)
     for at, kind, fields in trace.events:
-        due[at].append(_INPUTS[kind](**fields))
+        due[at].append(INPUTS[kind](**fields))
     queue: deque[inputs.Input] = deque([inputs.RecogniserReady(trace.has_turn_model)])
     recogniser = _Flushes()
     for position in range(FRAME_SAMPLES, trace.samples + 1, FRAME_SAMPLES):

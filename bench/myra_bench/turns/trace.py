@@ -6,6 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from myra_gateway.pure.dialogue import inputs
+
 FRAME_SAMPLES = 320
 # The VAD judges whole frames of this length, except while it confirms an onset.
 VAD_FRAME_SAMPLES = 512
@@ -13,6 +15,16 @@ VAD_FRAME_SAMPLES = 512
 Kind = Literal[
     "speech_started", "speech_paused", "partial", "draft", "final", "no_words", "end_of_turn", "audio_consumed"
 ]
+INPUTS: dict[Kind, type[inputs.Heard]] = {
+    "speech_started": inputs.SpeechStarted,
+    "speech_paused": inputs.SpeechPaused,
+    "partial": inputs.Partial,
+    "draft": inputs.Draft,
+    "final": inputs.Final,
+    "no_words": inputs.NoWords,
+    "end_of_turn": inputs.EndOfTurn,
+    "audio_consumed": inputs.AudioConsumed,
+}
 
 
 class Trace(BaseModel):
@@ -22,8 +34,8 @@ class Trace(BaseModel):
     credit: str | None
     has_turn_model: bool
     samples: int
-    # Position, kind, and the fields of that message of the ASR contract. `audio_consumed` is listed only where the VAD
-    # lagged by more than its unfinished frame.
+    # Position, kind, and the fields of the dialogue's input of that kind. `audio_consumed` is listed only where the
+    # VAD lagged by more than its unfinished frame.
     events: list[tuple[int, Kind, dict[str, Any]]]
 
     @classmethod
