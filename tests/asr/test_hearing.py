@@ -50,7 +50,8 @@ async def test_okay_neither_flips_the_language_nor_is_skipped(asr, say):
     assert plain(okay.text) in ("okay", "ok")
 
     (okay,) = (await asr.hear(say("Okay."), expected_languages=["de", "fr"])).all("final")
-    assert okay.language == "de" and okay.text
+    # Whisper gives each of the two under 1%, and the processor's rounding decides between them.
+    assert okay.language in ("de", "fr") and okay.text
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,7 @@ async def test_silence_is_sent_during_an_answer_and_stop_answer_is_local(gateway
     stream = await tab.talk(gateway)
     await say(stream, QUESTION)
     await expect(tab.state).to_have_text("Speaking")
+    await tab.until("spy.sounds.length")
     await until(lambda: not any(stream.audio[-32 * 300 :]))
 
     await tab.press("voice.stopAnswer")
