@@ -14,6 +14,8 @@ def open_session(kind: Kind, path: Path, inputs: set[str]) -> onnxruntime.Infere
     options.intra_op_num_threads = 1
     # An arena would keep its peak to itself, where the heap lends it to Whisper in between.
     options.enable_cpu_mem_arena = False
+    # On x86 without VNNI the faster int8 kernels overflow, which turns some of Smart Turn's verdicts around.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     mend = f"Delete it and run `myra-voice models pull`, or check {kind.setting}."
     try:
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
