@@ -27,38 +27,48 @@ def pytest_configure():
 
 
 @pytest.fixture(scope="session")
-def model_cache():
+def downloads():
+    """The user's own model cache."""
     return ModelCache(CacheSettings.load().model_dir)
 
 
-@pytest.fixture(scope="session")
-def vad_path(model_cache):
-    return pull(model_cache, Kind.VAD, VAD_MODEL)
+@pytest.fixture(scope="session", autouse=True)
+def model_cache(downloads, tmp_path_factory):
+    """What every test and process sees: the downloads, with steady voices."""
+    cache = models.without_voices(downloads, tmp_path_factory.mktemp("models"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MYRA_MODEL_DIR", str(cache.root))
+        yield cache
 
 
 @pytest.fixture(scope="session")
-def whisper_path(model_cache):
-    return pull(model_cache, Kind.WHISPER, models.WHISPER)
+def vad_path(downloads):
+    return pull(downloads, Kind.VAD, VAD_MODEL)
 
 
 @pytest.fixture(scope="session")
-def llm_path(model_cache):
-    return pull(model_cache, Kind.LLM, models.LLM)
+def whisper_path(downloads):
+    return pull(downloads, Kind.WHISPER, models.WHISPER)
 
 
 @pytest.fixture(scope="session")
-def voice_path(model_cache):
-    return pull(model_cache, Kind.VOICE, models.VOICE)
+def llm_path(downloads):
+    return pull(downloads, Kind.LLM, models.LLM)
 
 
 @pytest.fixture(scope="session")
-def other_voice_path(model_cache):
-    return pull(model_cache, Kind.VOICE, models.OTHER_VOICE)
+def voice_path(downloads, model_cache):
+    return models.steady_voice(downloads, model_cache, models.VOICE)
 
 
 @pytest.fixture(scope="session")
-def turn_model_path(model_cache):
-    return models.turn_model(model_cache)
+def other_voice_path(downloads, model_cache):
+    return models.steady_voice(downloads, model_cache, models.OTHER_VOICE)
+
+
+@pytest.fixture(scope="session")
+def turn_model_path(downloads):
+    return models.turn_model(downloads)
 
 
 @pytest.fixture(scope="session")

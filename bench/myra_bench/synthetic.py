@@ -57,7 +57,7 @@ def synthesise(folder: Path) -> None:
         path = ModelCache(settings.model_dir).find(Kind.VOICE, name) if name else None
         if path is None:
             continue
-        voice = Voice.load(path)
+        voice = Voice.load(path).steady()
         if not json.loads(Path(f"{path}.json").read_bytes())["espeak"]["voice"].startswith(language):
             continue
         for number, request in enumerate(requests):

@@ -15,4 +15,5 @@ def speech_for(text: str, option: str = "--say") -> bytes:
     settings = TtsSettings.load()
     if "en" not in settings.tts_voices:
         raise SetupError(f"{option} needs an English voice. Add one to MYRA_TTS_VOICES.")
-    return Voice.load(ModelCache(settings.model_dir).require(Kind.VOICE, settings.tts_voices["en"])).pcm(text)
+    path = ModelCache(settings.model_dir).require(Kind.VOICE, settings.tts_voices["en"])
+    return Voice.load(path).steady().pcm(text)

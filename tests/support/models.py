@@ -1,10 +1,14 @@
 """The smallest real models that the tests can run on."""
 
+import json
 import subprocess
 import sys
 import tempfile
 import zipfile
 from pathlib import Path
+
+from myra_cli.models.pull import pull
+from myra_service.model_cache import Kind, ModelCache
 
 WHISPER = "openai/whisper-base"
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -13,6 +17,27 @@ OTHER_VOICE = "en_US-john-medium"
 
 _TURN_WHEEL = "pipecat-ai==1.15.0"
 _TURN_FILE = "smart-turn-v3.2-cpu.onnx"
+
+
+def without_voices(downloads, folder):
+    """A cache that links to every other kind of model."""
+    for kind in set(Kind) - {Kind.VOICE}:
+        source = downloads.entry(kind, "any").parent.absolute()
+        source.mkdir(parents=True, exist_ok=True)
+        (folder / source.name).symlink_to(source)
+    return ModelCache(folder)
+
+
+def steady_voice(downloads, cache, name):
+    """The real voice with its noise off. With it on, the recogniser mishears about one reading in thirty."""
+    source = pull(downloads, Kind.VOICE, name).absolute()
+    path = cache.entry(Kind.VOICE, name) / source.name
+    path.parent.mkdir(parents=True)
+    path.symlink_to(source)
+    config = json.loads(Path(f"{source}.json").read_bytes())
+    config["inference"] |= {"noise_scale": 0, "noise_w": 0}
+    Path(f"{path}.json").write_text(json.dumps(config))
+    return path
 
 
 def turn_model(cache):

@@ -16,9 +16,9 @@ def _voice(path):
 
 @functools.cache
 def spoken(voice_path, text):
-    """16 kHz PCM of the text, with no silence around it. Piper's noise is off, so every run hears the same."""
+    """16 kHz PCM of the text, with no silence around it."""
     voice = _voice(voice_path)
-    chunks = voice.synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0, volume=0.7))
+    chunks = voice.synthesize(text, SynthesisConfig(volume=0.7))
     samples = soxr.resample(np.concatenate([c.audio_int16_array for c in chunks]), voice.config.sample_rate, RATE)
     loud = np.flatnonzero(np.abs(samples) > 200)
     return samples[loud[0] : loud[-1] + 1].tobytes()

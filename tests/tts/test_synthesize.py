@@ -23,8 +23,8 @@ RATE = 22050
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def channel(steady_voice_path, other_voice_path):
-    voices = {"en": str(steady_voice_path), "de": models.OTHER_VOICE, "fr": "fr_FR-absent-medium"}
+async def channel(voice_path, other_voice_path):
+    voices = {"en": str(voice_path), "de": models.OTHER_VOICE, "fr": "fr_FR-absent-medium"}
     async with tts_channel(tts_voices=voices, tts_workers=2, tts_threads=1) as channel:
         yield channel
 
@@ -86,16 +86,16 @@ async def test_nothing_to_say_is_empty_audio(channel, text, audio_format):
     )
 
 
-async def test_a_language_or_a_name_chooses_the_voice(channel, steady_voice_path):
+async def test_a_language_or_a_name_chooses_the_voice(channel, voice_path):
     listed = await tts_pb2_grpc.TtsStub(channel).ListVoices(tts_pb2.ListVoicesRequest())
     assert [(voice.language, voice.name, voice.sample_rate) for voice in listed.voices] == [
-        ("en", str(steady_voice_path), RATE),
+        ("en", str(voice_path), RATE),
         ("de", models.OTHER_VOICE, RATE),
     ]
-    steady = Voice.load(steady_voice_path, threads=1).pcm("Good morning.", RATE)
+    steady = Voice.load(voice_path, threads=1).pcm("Good morning.", RATE)
     speakers = [
         {"language": "en"},
-        {"voice": str(steady_voice_path)},
+        {"voice": str(voice_path)},
         {"language": "de"},
         {"voice": models.OTHER_VOICE},
     ]

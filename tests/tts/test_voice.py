@@ -5,8 +5,8 @@ from myra_tts.voice import Voice
 
 
 @pytest.fixture(scope="module")
-def voice(steady_voice_path):
-    return Voice.load(steady_voice_path)
+def voice(voice_path):
+    return Voice.load(voice_path)
 
 
 def test_pcm_is_16_khz_unless_asked_otherwise(voice):

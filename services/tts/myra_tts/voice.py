@@ -2,7 +2,7 @@
 
 import functools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -80,6 +80,11 @@ class Voice:
         if device == "cuda" and _CUDA not in voice._piper.session.get_providers():
             raise SetupError(_NO_CUDA)
         return voice
+
+    def steady(self) -> Self:
+        """Without Piper's noise, which varies each reading, and now and then turns a word into another."""
+        config = replace(self._piper.config, noise_scale=0, noise_w_scale=0)
+        return replace(self, _piper=replace(self._piper, config=config))
 
     @property
     def sample_rate(self) -> int:
