@@ -8,6 +8,7 @@ import pytest
 import structlog
 
 from myra_cli.models.pull import pull
+from myra_service.heap import calm_the_collector
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
 from myra_service.settings import CacheSettings
 from tests.support import models
@@ -24,6 +25,11 @@ def pytest_configure():
     for variable in list(os.environ):
         if variable.startswith("MYRA_") and not variable.startswith(_KEPT_VARIABLES):
             del os.environ[variable]
+
+
+def pytest_collection_finish():
+    # Else each full collection walks through every imported library.
+    calm_the_collector()
 
 
 @pytest.fixture(scope="session")

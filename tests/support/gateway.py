@@ -5,11 +5,9 @@ import contextlib
 import json
 import socket
 from pathlib import Path
-from types import SimpleNamespace
 
 import httpx
 import jsonschema
-import uvicorn.server
 from prometheus_client import REGISTRY
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
@@ -21,6 +19,7 @@ from myra_gateway.settings import GatewaySettings
 from myra_service.grpc_server import serving
 from tests.support.databases import SqliteDatabase
 from tests.support.fake_services import FakeAsr, FakeLlm, FakeTts
+from tests.support.shortcuts import migrated_sqlite, take_shortcuts
 
 VOICE = "/admin/v1/chat/voice"
 DICTATION = "/admin/v1/chat/transcribe/stream"
@@ -31,8 +30,7 @@ _SCHEMA = json.loads((Path(__file__).parents[2] / "docs/frames.schema.json").rea
 _FRAMES = jsonschema.Draft202012Validator({"$ref": "#/$defs/GatewayFrame", "$defs": _SCHEMA["$defs"]})
 
 
-# uvicorn stops in steps of 0.1 s, which every test would sit through.
-uvicorn.server.asyncio = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 50)})
+take_shortcuts()
 
 
 class PromptServer(Server):
@@ -142,6 +140,8 @@ class Gateway:
         settings = GatewaySettings(
             data_dir=self.data_dir, port=self.port, **addresses | self.database.settings | settings
         )
+        if settings.sqlite_file and not settings.sqlite_file.exists():
+            settings.sqlite_file.write_bytes(migrated_sqlite())
         self.resources = await self._stack.enter_async_context(open_resources(settings, limits))
         self.url = f"http://127.0.0.1:{self.port}"
         self.server = PromptServer(self.resources)

@@ -1,0 +1,52 @@
+"""What a gateway does once in its life, and a thousand tests would each do again. `tests/e2e` takes none of these."""
+
+import asyncio
+import functools
+import ssl
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import uvicorn.server
+from fastapi import FastAPI
+
+import myra_gateway.app
+import myra_gateway.ports.tools
+from myra_gateway.ports.store.schema import migrate
+from tests.support.databases import SqliteDatabase
+
+
+class _App(FastAPI):
+    """FastAPI analyses every route again for each app that includes it."""
+
+    _included = {}  # noqa: RUF012
+
+    def include_router(self, router):
+        if id(router) in self._included:
+            self.routes.append(self._included[id(router)])
+        else:
+            super().include_router(router)
+            self._included[id(router)] = self.routes[-1]
+
+
+def take_shortcuts():
+    myra_gateway.app.FastAPI = _App
+    authorities = functools.cache(ssl.create_default_context)
+    myra_gateway.ports.tools.ssl = SimpleNamespace(**vars(ssl) | {"create_default_context": authorities})
+    # uvicorn stops in steps of 0.1 s.
+    uvicorn.server.asyncio = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(seconds / 50)})
+
+
+@functools.cache
+def migrated_sqlite():
+    """The bytes of a database that has its tables and nothing else."""
+
+    async def make(database):
+        async with database.open() as opened:
+            await migrate(opened)
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as thread:
+        database = SqliteDatabase(Path(folder))
+        thread.submit(asyncio.run, make(database)).result()
+        return database.file.read_bytes()
