@@ -15,6 +15,7 @@ from tests.support import models
 from tests.support.databases import PostgresDatabase, SqliteDatabase
 from tests.support.gateway import running_gateway
 from tests.support.postgres import postgres_server
+from tests.support.stack import running_stack
 
 _KEPT_VARIABLES = ("MYRA_TEST_", "MYRA_MODEL_DIR")
 
@@ -75,6 +76,14 @@ def other_voice_path(downloads, model_cache):
 @pytest.fixture(scope="session")
 def turn_model_path(downloads):
     return models.turn_model(downloads)
+
+
+@pytest.fixture(scope="session")
+def real_stack(tmp_path_factory, vad_path, whisper_path, llm_path, voice_path, turn_model_path):
+    """`myra-voice up`. Shared, so a test makes conversations of its own and leaves the processes running."""
+    settings = {"MYRA_TURN_MODEL": turn_model_path, "MYRA_OPENWOP_SEAMS": "true"}
+    with running_stack(tmp_path_factory.mktemp("stack"), **settings) as stack:
+        yield stack
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """What becomes a turn, on recordings of people and of noises."""
 
+import os
+
 import pytest
 
 from myra_bench.recordings import load_recordings
@@ -7,10 +9,12 @@ from tests.asr.calls import SUPPORTED, plain, telephone, with_peak
 from tests.support.speech import silence
 
 BOTH_WAYS = pytest.mark.parametrize("language", ["", "en"], ids=["detected", "english"])
+# Of the long sets, one recording in so many. Hearing them whole takes minutes.
+STEPS = {} if os.environ.get("MYRA_TEST_ALL_RECORDINGS") == "1" else {"sentences": 5, "commands": 2, "pauses": 3}
 
 
-async def hear_all(asr, speech_dir, kind, spoil=bytes, **options):
-    recordings = load_recordings(speech_dir, kind)
+async def hear_set(asr, speech_dir, kind, spoil=bytes, **options):
+    recordings = load_recordings(speech_dir, kind)[:: STEPS.get(kind, 1)]
     assert recordings
     return {recording: await asr.hear(spoil(recording.pcm()), **options) for recording in recordings}
 
@@ -26,31 +30,31 @@ def is_foreign(call):
 )
 async def test_noise_gives_no_words(asr, speech_dir, language, spoil):
     options = {"language": language, "chunk_samples": 3200, "disable_partials": False}
-    calls = await hear_all(asr, speech_dir, "noise", spoil, **options)
+    calls = await hear_set(asr, speech_dir, "noise", spoil, **options)
     heard = [r.path.name for r, c in calls.items() if c.text or is_foreign(c) or c.all("partial") or c.all("draft")]
     assert heard == []
 
 
 @BOTH_WAYS
 async def test_single_words_are_heard(asr, speech_dir, language):
-    calls = (await hear_all(asr, speech_dir, "short", language=language)).values()
+    calls = (await hear_set(asr, speech_dir, "short", language=language)).values()
     assert sum(bool(call.text) and not is_foreign(call) for call in calls) >= 0.9 * len(calls)
 
 
 @BOTH_WAYS
 async def test_other_languages_are_reported_without_words(asr, speech_dir, language):
-    calls = (await hear_all(asr, speech_dir, "other_language", language=language)).values()
+    calls = (await hear_set(asr, speech_dir, "other_language", language=language)).values()
     assert sum(is_foreign(call) and not call.text for call in calls) >= 0.9 * len(calls)
 
 
 async def test_supported_sentences_are_not_foreign(asr, speech_dir):
-    calls = (await hear_all(asr, speech_dir, "sentences")).values()
+    calls = (await hear_set(asr, speech_dir, "sentences")).values()
     assert sum(map(is_foreign, calls)) <= len(calls) / 50
 
 
 @pytest.mark.parametrize("kind", ["commands", "pauses"])
 async def test_requests_keep_their_words(asr, speech_dir, kind):
-    for recording, call in (await hear_all(asr, speech_dir, kind)).items():
+    for recording, call in (await hear_set(asr, speech_dir, kind)).items():
         assert call.text and not is_foreign(call), recording.path.name
         # These texts have errors of their own, so only their length is compared.
         assert len(call.text.split()) >= 0.7 * len(plain(recording.text or "").split()), recording.path.name

@@ -8,13 +8,12 @@ from myra_bench.turns.replay import replay
 from myra_bench.turns.trace import Trace
 from myra_gateway.pure.dialogue import Policy
 from tests.support.speech import RATE, spoken
-from tests.support.stack import failure, run, running_stack
+from tests.support.stack import failure, run
 
 
-def test_memory_of_the_real_stack_on_synthesised_requests(tmp_path, vad_path, whisper_path, llm_path, voice_path):
-    with running_stack(tmp_path / "data") as stack:
-        result = stack.run("bench", "memory", "--conversations", 2, "--clips", 1, "--json", tmp_path / "r.json")
-        resident_mib = stack.children["gateway"].memory_info().rss / 2**20
+def test_memory_of_the_real_stack_on_synthesised_requests(tmp_path, real_stack):
+    result = real_stack.run("bench", "memory", "--conversations", 2, "--clips", 1, "--json", tmp_path / "r.json")
+    resident_mib = real_stack.children["gateway"].memory_info().rss / 2**20
     assert result.returncode == 0, result.stderr
     report = json.loads((tmp_path / "r.json").read_bytes())
     assert report["setup"]["MYRA_LLM_MAX_TOKENS"] == "40"

@@ -1,4 +1,4 @@
-"""OpenAI's APIs through the four real processes, with the official SDK and nothing changed but its base URL."""
+"""OpenAI's audio routes through the four real processes, with the official SDK and nothing changed but its base URL."""
 
 import io
 import wave
@@ -10,10 +10,6 @@ from openai.types.audio import TranscriptionVerbose
 
 from myra_bench.asr import plain_words
 from myra_bench.recordings import load_recordings
-from tests.e2e.realtime import (  # noqa: F401
-    test_pipecats_realtime_service_holds_a_conversation,
-    test_the_sdk_holds_a_spoken_conversation_with_an_interruption,
-)
 
 
 @pytest.fixture

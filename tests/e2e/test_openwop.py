@@ -14,17 +14,9 @@ import myra_client as myra
 from myra_bench.recordings import load_recordings
 from tests.support.openwop import VOICE_EVENTS, Runs, assert_whole, payloads, types, validate, validate_event
 from tests.support.speech import silence, spoken
-from tests.support.stack import running_stack
 from tests.support.voice_host import VOICE, refusal
 
 SEAMS = "/v1/host/sample"
-
-
-@pytest.fixture(scope="module")
-def stack(tmp_path_factory, turn_model_path):
-    settings = {"MYRA_TURN_MODEL": turn_model_path, "MYRA_OPENWOP_SEAMS": "true"}
-    with running_stack(tmp_path_factory.mktemp("stack"), **settings) as stack:
-        yield stack
 
 
 @pytest.fixture

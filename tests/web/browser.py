@@ -21,7 +21,19 @@ EN = WORDS["en"]
 INSECURE_HOST = "myra.test"
 
 _SPY = Path(__file__).with_name("spy.js")
+_FEATURES_OFF = (
+    # Each new window would load its own address bar as two web pages, which costs more than most tests.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", "InitialWebUI"),
+    "SpareRendererForSitePerProcess",
+    # This list replaces Playwright's, so it repeats what matters of that.
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "PaintHolding", "DestroyProfileOnBrowserClose"),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "MediaRouter", "OptimizationHints", "NetworkTimeServiceQuerying"),
+    *("LensOverlay", "AimEnabled", "PreconnectToSearch"),
+)
+# With no GPU, an animation keeps a core busy.
+_TAB = {"permissions": ["microphone"], "locale": "en-GB", "reduced_motion": "reduce"}
 _FLAGS = (
+    f"--disable-features={','.join(_FEATURES_OFF)}",
     "--disable-gpu",
     "--disable-quic",
     "--disable-background-networking",
@@ -100,7 +112,7 @@ class Tab:
 @contextlib.asynccontextmanager
 async def open_tab(browser, url, script=None, **options):
     """Fails if the page threw, or broke its content security policy."""
-    async with await browser.new_context(**{"permissions": ["microphone"], "locale": "en-GB"} | options) as context:
+    async with await browser.new_context(**_TAB | options) as context:
         context.set_default_timeout(PATIENCE_S * 1000)
         await context.add_init_script(path=_SPY)
         if script:

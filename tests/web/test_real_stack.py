@@ -10,7 +10,6 @@ from playwright.async_api import expect
 
 from myra_bench.recordings import load_recordings
 from tests.support.speech import RATE, silence, spoken
-from tests.support.stack import running_stack
 from tests.web.browser import open_tab
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -19,12 +18,6 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 CAPTIONS = """window.captions = [];
 new MutationObserver(() => captions.push(...[...document.querySelectorAll(".caption")].map((each) => each.textContent)))
     .observe(document, { childList: true, subtree: true });"""
-
-
-@pytest.fixture
-def real_stack(tmp_path, vad_path, whisper_path, llm_path, voice_path):
-    with running_stack(tmp_path) as stack:
-        yield stack
 
 
 @pytest.fixture
@@ -41,7 +34,7 @@ async def test_a_spoken_question_is_captioned_answered_aloud_and_kept(browser, m
     # The file plays in a loop, so the silence is longer than any test.
     soundfile.write(microphone, np.frombuffer(pcm + silence(400), np.int16), RATE)
     [link] = re.findall(r"http\S+#token=\S+", real_stack.banner)
-    async with open_tab(browser, link, script=CAPTIONS) as tab:
+    async with open_tab(browser, link, script=CAPTIONS, reduced_motion="no-preference") as tab:
         await tab.press("voice.start")
         await expect(tab.page.locator(".latency")).to_be_visible(timeout=120_000)
         assert any(word in caption for caption in await tab.page.evaluate("captions"))

@@ -1,4 +1,4 @@
-"""/v1/realtime on the real stack. `test_openai.py` runs these, so that one stack serves both."""
+"""/v1/realtime on the real stack, with the official SDK and with Pipecat."""
 
 import asyncio
 import base64
