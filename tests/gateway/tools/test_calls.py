@@ -47,14 +47,8 @@ async def server():
         yield server
 
 
-@pytest.fixture(scope="module")
-def trusted():
-    return httpx.create_ssl_context()
-
-
 @pytest.fixture
-async def tools(trusted, monkeypatch):
-    monkeypatch.setattr("ssl.create_default_context", lambda: trusted)  # Reading the authorities is slow.
+async def tools():
     tools = ToolCaller(Limits(shutdown_tool_s=0.2))
     yield tools
     await tools.aclose()
