@@ -16,8 +16,9 @@ PROFILE ?= gpu
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
 
+# On two cores, the third process uses the time in which the others wait for a server or a timer.
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 install: .venv/installed
 
