@@ -4,7 +4,7 @@ import tomllib
 
 from packaging.requirements import Requirement
 
-from tests.deploy.images import ROOT
+from tests.deploy.chart import ROOT
 
 
 def test_the_llm_extra_alone_takes_no_tokenizers_that_lacks_the_methods_it_calls():
