@@ -59,6 +59,11 @@ def whisper_path(downloads):
 
 
 @pytest.fixture(scope="session")
+def parakeet_path(downloads):
+    return pull(downloads, Kind.PARAKEET, models.PARAKEET)
+
+
+@pytest.fixture(scope="session")
 def llm_path(downloads):
     return pull(downloads, Kind.LLM, models.LLM)
 

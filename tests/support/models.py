@@ -11,6 +11,7 @@ from myra_cli.models.pull import pull
 from myra_service.model_cache import Kind, ModelCache
 
 WHISPER = "openai/whisper-base"
+PARAKEET = "nvidia/parakeet-tdt-0.6b-v3"
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 VOICE = "en_US-ljspeech-medium"
 OTHER_VOICE = "en_US-john-medium"

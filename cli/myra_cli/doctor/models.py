@@ -13,7 +13,7 @@ from myra_cli.vllm import install
 from myra_cli.vllm.settings import VllmSettings
 from myra_llm.named_models import NamedModel
 from myra_llm.settings import LlmSettings
-from myra_service.model_cache import VAD_MODEL, Kind, ModelCache, local_path
+from myra_service.model_cache import VAD_MODEL, Kind, ModelCache, asr_kind, local_path
 from myra_tts.settings import TtsSettings
 
 
@@ -39,7 +39,7 @@ def models(profile: Profile, is_cache_writable: bool) -> Iterator[Finding]:
         return Finding(verdict, subject, f"{name} is missing, {loss}. Run {pull}, or check {kind.setting}.")
 
     yield needed(Kind.VAD, VAD_MODEL)
-    yield needed(Kind.WHISPER, asr.asr_model)
+    yield needed(asr_kind(asr.asr_model), asr.asr_model)
     yield from (needed(model.kind, model.name) for model in models_of("llm"))
     if not models_of("llm") and not LlmSettings.load().llm_url:
         yield Finding(Verdict.FAULT, Kind.LLM.label, "None is set. Set MYRA_LLM_MODEL or MYRA_LLM_URL.")

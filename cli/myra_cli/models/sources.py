@@ -52,11 +52,11 @@ def fetch(kind: Kind, name: str, downloads: Path, target: Path) -> None:
                 file = _voice_file(plain_name)
                 for suffix in (".json", ""):
                     shutil.copyfile(download(_VOICE_REPOSITORY, file + suffix), target / (kind.main_file + suffix))
-            case Kind.WHISPER | Kind.LLM if local:
+            case Kind.WHISPER | Kind.PARAKEET | Kind.LLM if local:
                 _convert(kind, local, target)
             case Kind.VLLM if local:
                 raise Unavailable(f"{local} is not a folder")
-            case Kind.WHISPER | Kind.LLM | Kind.VLLM:
+            case Kind.WHISPER | Kind.PARAKEET | Kind.LLM | Kind.VLLM:
                 names = _model_files(kind, list_repo_files(plain_name, revision=revision or None))
                 files = [download(plain_name, file) for file in names]
                 if kind is Kind.VLLM or kind.main_file in names:
@@ -89,13 +89,13 @@ def _model_files(kind: Kind, listing: list[str]) -> list[str]:
 
 
 def _convert(kind: Kind, source: Path, target: Path) -> None:
-    print("  converting it to CTranslate2", file=sys.stderr)
     lifeline, held = os.pipe()
     try:
         child = subprocess.run(
-            [sys.executable, "-P", "-m", "myra_cli.models.convert", kind.name, source, target],
+            [sys.executable, "-P", "-m", "myra_cli.models.convert", kind.name.lower(), source, target],
             stdin=lifeline,
-            capture_output=True,
+            stdout=sys.__stderr__,
+            stderr=subprocess.PIPE,
             text=True,
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
         )

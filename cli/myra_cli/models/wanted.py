@@ -6,7 +6,7 @@ from typing import Literal
 from myra_asr.settings import AsrSettings
 from myra_cli.vllm.settings import VllmSettings
 from myra_llm.settings import LlmSettings
-from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
+from myra_service.model_cache import VAD_MODEL, Kind, ModelCache, asr_kind
 from myra_tts.settings import TtsSettings
 
 Service = Literal["asr", "tts", "llm"]
@@ -38,7 +38,7 @@ def models_of(service: Service) -> list[Model]:
             asr = AsrSettings.load()
             fallback = "When to answer will be judged from the text alone."
             turn = [Model(Kind.TURN, asr.turn_model, fallback)] if asr.turn_model else []
-            return [Model(Kind.VAD, VAD_MODEL), Model(Kind.WHISPER, asr.asr_model), *turn]
+            return [Model(Kind.VAD, VAD_MODEL), Model(asr_kind(asr.asr_model), asr.asr_model), *turn]
         case "tts":
             tts = TtsSettings.load()
             return [

@@ -18,6 +18,7 @@ class Kind(Enum):
     """A kind of model: what operators call it, the setting that names it, and the file that is loaded."""
 
     WHISPER = ("ASR model", "MYRA_ASR_MODEL", "model.bin")
+    PARAKEET = ("ASR model", "MYRA_ASR_MODEL", "encoder.onnx")
     LLM = ("LLM model", "MYRA_LLM_MODEL", "model.bin")
     # The files as their makers publish them, of which none is in every model.
     VLLM = ("LLM model", "MYRA_LLM_MODEL", "")
@@ -37,6 +38,15 @@ def local_path(name: str) -> Path | None:
     return path.absolute() if name.startswith(("/", ".", "~")) or name.endswith(".onnx") or path.exists() else None
 
 
+def asr_kind(name: str) -> Kind:
+    """Which engine runs `MYRA_ASR_MODEL`: a folder tells by its files, and a model on the hub by its name."""
+    if (folder := local_path(name)) is None:
+        return Kind.PARAKEET if "parakeet" in name.lower() else Kind.WHISPER
+    config = folder / "config.json"
+    is_unconverted = config.is_file() and b"parakeet" in config.read_bytes()
+    return Kind.PARAKEET if is_unconverted or (folder / Kind.PARAKEET.main_file).is_file() else Kind.WHISPER
+
+
 @dataclass(frozen=True)
 class ModelCache:
     root: Path
@@ -49,7 +59,7 @@ class ModelCache:
         local, entry = local_path(name), self.entry(kind, name)
         if kind is Kind.VLLM:
             return folder if (folder := local or entry).is_dir() else None
-        if kind in (Kind.WHISPER, Kind.LLM):
+        if kind in (Kind.WHISPER, Kind.PARAKEET, Kind.LLM):
             return next((each for each in (local, entry) if each and (each / kind.main_file).is_file()), None)
         file = local or entry / kind.main_file
         return file if file.is_file() else None
