@@ -1,6 +1,6 @@
 """What batching across streams buys: the time until 1, 2, 4 ... finals that arrive together are all out.
 
-The finals go straight to the service's engine, and each text is compared with the one that its clip gives alone.
+The finals go straight to the service's inference, and each text is compared with the one that its clip gives alone.
 """
 
 import asyncio
@@ -14,11 +14,11 @@ from pathlib import Path
 from prometheus_client import REGISTRY
 from rich.table import Table
 
-from myra_asr.audio import RATE, Tape, from_pcm
-from myra_asr.engine import Engine
+from myra_asr.audio import RATE, AudioBuffer, from_pcm
+from myra_asr.engine import Job, Transcript
+from myra_asr.inference import Inference
 from myra_asr.language import Languages
-from myra_asr.main import load_engine
-from myra_asr.recogniser import Heard, Job
+from myra_asr.main import load_inference
 from myra_asr.segmenter import Closed, Segmenter
 from myra_asr.settings import AsrSettings
 from myra_asr.vad import VadStream
@@ -65,7 +65,7 @@ class BatchesResult:
 @dataclass(frozen=True)
 class _Solo:
     job: Job
-    heard: Heard
+    heard: Transcript
     took_s: float
 
 
@@ -80,17 +80,17 @@ def run(
     recordings = load_recordings(folder, *_KINDS)
     max_batch = settings.asr_max_batch or max(sizes)
     settings = settings.model_copy(update={"turn_model": None, "asr_max_batch": max_batch})
-    engine = load_engine(settings)
+    inference = load_inference(settings)
     # A manifest lists one language after another, and a batch should hold several.
     by_language = [[each for each in recordings if each.language == language] for language in LANGUAGES]
     mixed = (each for row in itertools.zip_longest(*by_language) for each in row if each)
-    jobs = list(itertools.islice((job for each in mixed for job in _jobs(engine, each)), max(SIZES)))
+    jobs = list(itertools.islice((job for each in mixed for job in _jobs(inference, each)), max(SIZES)))
     if not jobs:
         raise SetupError(
             f"{folder} lists no speech to measure. It needs {' or '.join(_KINDS)} in {', '.join(LANGUAGES)}."
         )
-    solos = asyncio.run(_one_by_one(engine, jobs))
-    bursts = tuple(asyncio.run(_burst(engine, solos, size)) for size in track(sizes))
+    solos = asyncio.run(_one_by_one(inference, jobs))
+    bursts = tuple(asyncio.run(_burst(inference, solos, size)) for size in track(sizes))
     agreement = _agreement(solos, settings) if against_cpu else None
     return BatchesResult(
         settings.asr_model, settings.asr_device, settings.asr_compute_type, max_batch, bursts, agreement
@@ -117,20 +117,20 @@ def render(result: BatchesResult) -> Table:
     return table
 
 
-def _jobs(engine: Engine, recording: Recording) -> list[Job]:
+def _jobs(inference: Inference, recording: Recording) -> list[Job]:
     pcm = recording.pcm() + bytes(2 * RATE)
-    tape = Tape()
-    tape.append(pcm)
+    buffer = AudioBuffer()
+    buffer.append(pcm)
     segmenter = Segmenter(close_after_samples=RATE)
-    events = [event for frame in VadStream(engine.vad).feed(from_pcm(pcm)) for event in segmenter.feed(frame)]
+    events = [event for frame in VadStream(inference.vad).feed(from_pcm(pcm)) for event in segmenter.feed(frame)]
     clips = [event.clip for event in events + segmenter.flush() if isinstance(event, Closed)]
-    languages = Languages(expected=tuple(code for code in LANGUAGES if code in engine.languages))
-    return [Job(clip, tape.read(clip.audio_start_sample, clip.audio_end_sample), True, languages) for clip in clips]
+    languages = Languages(expected=tuple(code for code in LANGUAGES if code in inference.languages))
+    return [Job(clip, buffer.read(clip.audio_start_sample, clip.audio_end_sample), True, languages) for clip in clips]
 
 
 def _agreement(solos: list[_Solo], settings: AsrSettings) -> Agreement:
     exact = settings.model_copy(update={"asr_device": "cpu", "asr_compute_type": "float32", "asr_max_batch": 1})
-    references = asyncio.run(_one_by_one(load_engine(exact), [solo.job for solo in solos]))
+    references = asyncio.run(_one_by_one(load_inference(exact), [solo.job for solo in solos]))
     return Agreement(
         sum(solo.heard != reference.heard for solo, reference in zip(solos, references, strict=True)),
         len(solos),
@@ -138,21 +138,21 @@ def _agreement(solos: list[_Solo], settings: AsrSettings) -> Agreement:
     )
 
 
-async def _one_by_one(engine: Engine, jobs: list[Job]) -> list[_Solo]:
+async def _one_by_one(inference: Inference, jobs: list[Job]) -> list[_Solo]:
     solos = []
     for job in jobs:
-        (heard,), took_s = await _at_once(engine, [job])
+        (heard,), took_s = await _at_once(inference, [job])
         solos.append(_Solo(job, heard, took_s))
     return solos
 
 
-async def _burst(engine: Engine, solos: list[_Solo], size: int) -> Burst:
+async def _burst(inference: Inference, solos: list[_Solo], size: int) -> Burst:
     """Every clip goes once, and the first ones again to fill the last burst."""
     groups = [[solos[(start + row) % len(solos)] for row in range(size)] for start in range(0, len(solos), size)]
     rows_before, reads_before = _reads()
     times_s, differing = [], 0
     for group in groups:
-        results, took_s = await _at_once(engine, [solo.job for solo in group])
+        results, took_s = await _at_once(inference, [solo.job for solo in group])
         times_s.append(took_s)
         differing += sum(heard != solo.heard for heard, solo in zip(results, group, strict=True))
     rows, reads = _reads()
@@ -166,10 +166,10 @@ async def _burst(engine: Engine, solos: list[_Solo], size: int) -> Burst:
     )
 
 
-async def _at_once(engine: Engine, jobs: list[Job]) -> tuple[list[Heard], float]:
+async def _at_once(inference: Inference, jobs: list[Job]) -> tuple[list[Transcript], float]:
     start_s = time.perf_counter()
     async with asyncio.TaskGroup() as tasks:
-        finals = [tasks.create_task(engine.final(job, PRIORITY_URGENT)) for job in jobs]
+        finals = [tasks.create_task(inference.final(job, PRIORITY_URGENT)) for job in jobs]
     return [final.result() for final in finals], time.perf_counter() - start_s
 
 

@@ -2,11 +2,12 @@ import functools
 
 import pytest
 
-from myra_asr.engine import Engine
+from myra_asr.inference import Inference
 from myra_asr.settings import AsrSettings
 from myra_asr.turn_model import TurnModel
 from myra_asr.vad import Vad
-from myra_asr.whisper import Whisper
+from myra_asr.whisper.engine import WhisperEngine
+from myra_asr.whisper.model import Whisper
 from tests.asr.calls import served
 from tests.support import models
 from tests.support.speech import spoken
@@ -34,7 +35,7 @@ def turn_model(turn_model_path):
 
 @pytest.fixture
 async def asr(vad, whisper):
-    async with served(Engine(vad, whisper, None)) as client:
+    async with served(Inference(vad, WhisperEngine(whisper), None)) as client:
         yield client
 
 

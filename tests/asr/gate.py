@@ -4,7 +4,8 @@ import asyncio
 import threading
 from contextlib import asynccontextmanager
 
-from myra_asr.engine import Engine
+from myra_asr.inference import Inference
+from myra_asr.whisper.engine import WhisperEngine
 from tests.asr.calls import served
 
 
@@ -46,7 +47,7 @@ async def eventually(condition):
 @asynccontextmanager
 async def gated(vad, whisper):
     gate = Gate(whisper, "run")
-    async with served(Engine(vad, gate, None)) as asr:
+    async with served(Inference(vad, WhisperEngine(gate), None)) as asr:
         try:
             yield asr, gate
         finally:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from myra_asr.batcher import Batcher
-from myra_asr.stages import Encode
+from myra_asr.whisper.stages import Encode
 from tests.asr.gate import Gate, eventually
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from myra_asr.audio import from_pcm
-from myra_asr.stages import Detect, Encode, Read
-from myra_asr.whisper import Window
+from myra_asr.whisper.model import Window
+from myra_asr.whisper.stages import Detect, Encode, Read
 from tests.asr.gate import gated
 from tests.support.speech import RATE, silence
 

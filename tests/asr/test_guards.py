@@ -1,6 +1,6 @@
 import pytest
 
-from myra_asr import guards
+from myra_asr.whisper import hallucination_filter
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ from myra_asr import guards
     ],
 )
 def test_invented_text(text, logprob, no_speech, voice, invented):
-    assert guards.is_invented(text, logprob, no_speech, voice) == invented
+    assert hallucination_filter.is_invented(text, logprob, no_speech, voice) == invented
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_invented_text(text, logprob, no_speech, voice, invented):
     ],
 )
 def test_repeats(text, repeats):
-    assert guards.repeats_itself(text) == repeats
+    assert hallucination_filter.repeats_itself(text) == repeats
 
 
 @pytest.mark.parametrize(
@@ -44,11 +44,11 @@ def test_repeats(text, repeats):
     [("and some bread", True), ("I would like some", True), ("...", True), ("some bread", False), ("ilk", False)],
 )
 def test_echoes(text, echoes):
-    assert guards.echoes(text, "I would like some milk and") == echoes
+    assert hallucination_filter.echoes(text, "I would like some milk and") == echoes
 
 
 @pytest.mark.parametrize(
     ("tokens", "kept"), [("abcdcdcdc", "abcd"), ("aaaa", "a"), ("xabbabbabb", "xabb"), ("abcabd", "abcabd"), ("", "")]
 )
 def test_a_loop_keeps_its_first_round(tokens, kept):
-    assert guards.without_loop(tuple(tokens)) == tuple(kept)
+    assert hallucination_filter.without_loop(tuple(tokens)) == tuple(kept)

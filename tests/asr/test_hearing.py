@@ -6,8 +6,8 @@ import tracemalloc
 import jiwer
 import pytest
 
-from myra_asr.engine import Engine
-from myra_asr.recogniser import Heard
+from myra_asr.engine import Transcript
+from myra_asr.inference import Inference
 from myra_asr.vad import FRAME_SAMPLES
 from tests.asr.calls import plain, telephone, with_hiss, with_peak
 from tests.support.speech import RATE, silence
@@ -75,9 +75,9 @@ async def test_speech_with_no_pause_keeps_every_word_once(asr, say, disable_vad)
 
 async def test_memory_stays_flat_however_long_the_speech(asr, say, monkeypatch):
     async def final(*_):
-        return Heard("Minutes of decoding are not the point.", "en")
+        return Transcript("Minutes of decoding are not the point.", "en")
 
-    monkeypatch.setattr(Engine, "final", final)
+    monkeypatch.setattr(Inference, "final", final)
     story = say(STORY)
     call = await asr.open()
     tracemalloc.start()

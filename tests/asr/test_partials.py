@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
+from myra_asr.engine import Transcript
 from myra_asr.partials import Partials
-from myra_asr.recogniser import Heard
 from myra_asr.segmenter import Clip
 
-NOTHING, FOREIGN, WORDS = Heard("", "en"), Heard("", "it", is_foreign=True), Heard("Hello", "en")
+NOTHING, FOREIGN, WORDS = Transcript("", "en"), Transcript("", "it", is_foreign=True), Transcript("Hello", "en")
 UNSURE_VAD, NO_TIME = "unsure", None
 
 

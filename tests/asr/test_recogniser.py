@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from myra_asr.audio import RATE
+from myra_asr.engine import Job, Transcript
 from myra_asr.language import Detected, Languages
-from myra_asr.recogniser import Heard, Job, Recognition
 from myra_asr.segmenter import Clip
-from myra_asr.stages import Detect, Encode, Read
-from myra_asr.whisper import Reading, Window
+from myra_asr.whisper.model import Reading, Window
+from myra_asr.whisper.recogniser import Recognition
+from myra_asr.whisper.stages import Detect, Encode, Read
 
 FITTED, FULL = Window.FITTED, Window.FULL
 CLIP = Clip(1, 0, 6 * RATE, 0, 6 * RATE, 6 * RATE, 1.0)
@@ -62,7 +63,7 @@ def reading(text, logprob=-0.3, no_speech=0.0, endless=False, end_s=6):
 
 def test_language_and_text_take_one_encoder_pass():
     whisper = ScriptedWhisper(reading("some bread"))
-    assert whisper.final(prompt="Myra", context="I want") == Heard("some bread", "en")
+    assert whisper.final(prompt="Myra", context="I want") == Transcript("some bread", "en")
     assert (whisper.encodings, whisper.hints) == ([(6, FITTED)], ["Myra I want"])
 
 
@@ -89,7 +90,9 @@ def test_context_neither_repeats_nor_swallows_words(first):
 
 def test_a_doubtful_sound_gets_no_hint():
     whisper = ScriptedWhisper(reading("Oh", logprob=-1.4, no_speech=0.55))
-    assert whisper.final(prompt="Myra", context="I want", clip=replace(CLIP, voice_confidence=0.8)) == Heard("", "en")
+    assert whisper.final(prompt="Myra", context="I want", clip=replace(CLIP, voice_confidence=0.8)) == Transcript(
+        "", "en"
+    )
     assert whisper.hints == [""]
 
 
@@ -105,9 +108,9 @@ def test_speech_after_an_early_stop_is_read_too(rest, text):
 @pytest.mark.parametrize(
     ("readings", "heard"),
     [
-        ([reading("hello", -0.4)], Heard("hello", "en")),
-        ([reading("hello", -0.8), reading("helo", -1.3)], Heard("hello", "en")),
-        ([reading("hello", -1.1), reading("helo", -0.5)], Heard("", "cy")),
+        ([reading("hello", -0.4)], Transcript("hello", "en")),
+        ([reading("hello", -0.8), reading("helo", -1.3)], Transcript("hello", "en")),
+        ([reading("hello", -1.1), reading("helo", -0.5)], Transcript("", "cy")),
     ],
 )
 def test_the_better_reading_tells_an_accent_from_a_foreign_language(readings, heard):
@@ -121,7 +124,7 @@ def test_a_sign_off_survives_only_if_it_was_spoken(voice_confidence, text):
 
 
 def test_noise_is_not_foreign_speech():
-    assert ScriptedWhisper(reading("", no_speech=0.8), nn=1.0).final() == Heard("", "en")
+    assert ScriptedWhisper(reading("", no_speech=0.8), nn=1.0).final() == Transcript("", "en")
 
 
 @pytest.mark.parametrize(
@@ -139,7 +142,7 @@ def test_a_doubtful_partial_has_no_words(whisper):
 @pytest.mark.parametrize(("voiced_s", "detections"), [(1, 0), (2, 1)])
 def test_speech_too_short_to_change_the_language_is_not_detected(voiced_s, detections):
     whisper = ScriptedWhisper(reading("hello"))
-    assert whisper.final(clip=replace(CLIP, voiced_samples=voiced_s * RATE)) == Heard("hello", "en")
+    assert whisper.final(clip=replace(CLIP, voiced_samples=voiced_s * RATE)) == Transcript("hello", "en")
     assert whisper.detections == detections
 
 
@@ -149,21 +152,21 @@ WORDS = "a b c d e f g h i j k l"
 
 def test_a_fluent_reading_in_the_fixed_language_needs_no_detection():
     whisper = ScriptedWhisper(reading(WORDS))
-    assert (whisper.final(languages=TOLD), whisper.detections) == (Heard(WORDS, "en"), 0)
+    assert (whisper.final(languages=TOLD), whisper.detections) == (Transcript(WORDS, "en"), 0)
 
 
 @pytest.mark.parametrize("first", [reading(WORDS, -0.55), reading("Thank you."), reading(f"{WORDS} {WORDS}")])
 def test_a_halting_short_or_looping_reading_may_be_of_foreign_speech(first):
-    assert ScriptedWhisper(first, reading(""), it=1.0).final(languages=TOLD) == Heard("", "it")
+    assert ScriptedWhisper(first, reading(""), it=1.0).final(languages=TOLD) == Transcript("", "it")
 
 
 def test_a_halting_reading_is_not_made_twice():
     whisper = ScriptedWhisper(reading(WORDS, -0.8))
-    assert (whisper.final(languages=TOLD), whisper.detections) == (Heard(WORDS, "en"), 1)
+    assert (whisper.final(languages=TOLD), whisper.detections) == (Transcript(WORDS, "en"), 1)
 
 
 @pytest.mark.parametrize(("halts", "context"), [(False, ""), (True, "I want")])
 def test_fluency_proves_nothing_of_a_larger_model_or_with_context(halts, context):
     whisper = ScriptedWhisper(reading(WORDS), it=1.0)
     whisper.halts_on_foreign_speech = halts
-    assert whisper.final(languages=TOLD, context=context) == Heard("", "it")
+    assert whisper.final(languages=TOLD, context=context) == Transcript("", "it")

@@ -7,8 +7,9 @@ import grpc
 import pytest
 from prometheus_client import REGISTRY
 
-from myra_asr.engine import Engine
-from myra_asr.stages import Encode, Read
+from myra_asr.inference import Inference
+from myra_asr.whisper.engine import WhisperEngine
+from myra_asr.whisper.stages import Encode, Read
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
 from tests.asr.calls import served
 from tests.asr.gate import Gate, eventually, gated
@@ -44,7 +45,7 @@ async def test_live_finals_go_first_then_a_first_partial_then_files(vad, whisper
 
 
 async def test_later_partials_do_not_queue(vad, recorded, say):
-    async with served(Engine(vad, recorded, None)) as asr:
+    async with served(Inference(vad, WhisperEngine(recorded), None)) as asr:
         talker, other = await asr.open(disable_partials=False), await asr.open()
         await talker.speak(say(SENTENCE)[: 3 * RATE], chunk_samples=1600)
         await talker.first("partial")
@@ -84,7 +85,7 @@ async def test_a_decode_begins_before_its_pause_is_confirmed(asr, vad, recorded,
     end_sample = (await asr.hear(say(SENTENCE))).all("final")[0].end_sample
     lull = (say(SENTENCE) + silence(1))[: 2 * (end_sample + 1024)]
     rest = say("And tomorrow?") if goes_on else b""
-    async with served(Engine(vad, recorded, None)) as watched:
+    async with served(Inference(vad, WhisperEngine(recorded), None)) as watched:
         call = await watched.open()
         await call.speak(lull)
         await eventually(lambda: recorded.rows(Read))
@@ -111,7 +112,7 @@ async def test_a_waiting_draft_is_withdrawn_by_more_speech(vad, whisper, say):
 
 async def test_a_pause_ends_a_running_partial_early_and_partials_then_rest(vad, whisper, say):
     gate = Gate(whisper, "run")
-    engine = Engine(vad, gate, None)
+    engine = Inference(vad, WhisperEngine(gate), None)
     async with served(engine) as asr:
         call = await asr.open(disable_partials=False)
         await call.speak(say(SENTENCE)[: 4 * RATE])
@@ -126,7 +127,7 @@ async def test_a_pause_ends_a_running_partial_early_and_partials_then_rest(vad, 
 
 
 async def test_no_partial_starts_once_silence_has_begun(vad, recorded, say):
-    async with served(Engine(vad, recorded, None)) as asr:
+    async with served(Inference(vad, WhisperEngine(recorded), None)) as asr:
         end_sample = (await asr.hear(say(SENTENCE))).all("final")[0].end_sample
         call = await asr.open(disable_partials=False)
         await call.speak((say(SENTENCE) + silence(1))[: 2 * (end_sample + 1024)])
@@ -171,7 +172,7 @@ async def test_acknowledgements_stop_while_too_much_speech_waits(vad, whisper, s
 
 @pytest.mark.parametrize(("request_between", "hint"), [(None, "I would like"), ("turn_ended", ""), ("clear", "")])
 async def test_a_fragment_has_the_turns_earlier_text_as_context(vad, recorded, say, request_between, hint):
-    async with served(Engine(vad, recorded, None)) as asr:
+    async with served(Inference(vad, WhisperEngine(recorded), None)) as asr:
         call = await asr.open()
         await call.speak(say("I would like") + silence(1.2))
         await call.first("final")
@@ -186,7 +187,7 @@ async def test_a_fragment_has_the_turns_earlier_text_as_context(vad, recorded, s
 async def test_the_turn_model_hears_the_turn_and_delays_nothing(vad, whisper, turn_model, say):
     gate = Gate(turn_model, "probability")
     first, second = say("I would like") + silence(1.2), say("some coffee.") + silence(1)
-    async with served(Engine(vad, whisper, gate)) as asr:
+    async with served(Inference(vad, WhisperEngine(whisper), gate)) as asr:
         call = await asr.open()
         await call.speak(first)
         await gate.reached()

@@ -9,10 +9,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from structlog.testing import capture_logs
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from myra_asr import whisper as whisper_module
-from myra_asr.main import load_engine
+from myra_asr.main import load_inference
 from myra_asr.settings import AsrSettings
-from myra_asr.whisper import Whisper, Window
+from myra_asr.whisper import model as whisper_module
+from myra_asr.whisper.model import Whisper, Window
 from myra_service import cuda
 from myra_service.errors import SetupError
 from myra_service.grpc_options import CHANNEL_OPTIONS
@@ -22,7 +22,7 @@ from tests.support import models
 
 def fault(settings, **changes):
     with pytest.raises(SetupError) as error:
-        load_engine(settings.model_copy(update=changes))
+        load_inference(settings.model_copy(update=changes))
     assert "\n" not in str(error.value)
     return str(error.value)
 
@@ -79,7 +79,7 @@ def test_cublas_is_loaded_before_a_cuda_model(settings, monkeypatch):
 def test_warms_up_on_one_row_and_on_a_full_batch(settings, monkeypatch, setting, sizes):
     read = []
     monkeypatch.setattr(Whisper, "read", lambda _, rows: read.append(len(rows)))
-    load_engine(settings.model_copy(update={"asr_max_batch": setting}))
+    load_inference(settings.model_copy(update={"asr_max_batch": setting}))
     assert read == sizes
 
 
@@ -106,7 +106,7 @@ def test_a_turn_model_that_is_something_else(settings, vad_path, tmp_path):
 @pytest.mark.parametrize(("name", "warnings"), [(None, 0), ("nobody/nothing", 1)])
 def test_runs_without_a_turn_model(settings, name, warnings):
     with capture_logs() as logs:
-        assert not load_engine(settings.model_copy(update={"turn_model": name})).has_turn_model
+        assert not load_inference(settings.model_copy(update={"turn_model": name})).has_turn_model
     assert [entry["log_level"] for entry in logs].count("warning") == warnings
 
 
@@ -127,7 +127,7 @@ def test_only_a_scored_shape_gets_the_fitted_window(settings, model_copy, monkey
 
 def test_numpy_leaves_the_cores_to_whisper(settings):
     with threadpool_limits(2, "blas"):
-        load_engine(settings)
+        load_inference(settings)
         assert all(pool["num_threads"] == 1 for pool in threadpool_info() if pool["user_api"] == "blas")
 
 

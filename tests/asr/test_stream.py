@@ -5,7 +5,8 @@ import pytest
 from prometheus_client import REGISTRY
 
 from myra_asr import servicer
-from myra_asr.engine import Engine
+from myra_asr.inference import Inference
+from myra_asr.whisper.engine import WhisperEngine
 from myra_protos.asr.v1.asr_pb2 import StreamRequest
 from tests.asr.calls import plain, served
 from tests.support.speech import RATE, silence
@@ -116,7 +117,7 @@ async def test_end_of_turn_judges_each_pause(vad, whisper, turn_model, say):
         await call.finish()
         return verdict.probability
 
-    async with served(Engine(vad, whisper, turn_model)) as asr:
+    async with served(Inference(vad, WhisperEngine(whisper), turn_model)) as asr:
         assert (
             await judged(say("I would like to book a table and,")) < 0.5 < await judged(say("That is all for today."))
         )
@@ -153,7 +154,7 @@ async def test_a_silent_caller_loses_its_place(asr, monkeypatch):
 
 
 async def test_a_full_backend_refuses_before_ready(vad, whisper):
-    async with served(Engine(vad, whisper, None), max_streams=1) as asr:
+    async with served(Inference(vad, WhisperEngine(whisper), None), max_streams=1) as asr:
         first = await asr.open()
         assert not first.all("ready")[0].has_turn_model
         assert REGISTRY.get_sample_value("myra_asr_open_streams") == 1

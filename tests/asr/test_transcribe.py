@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from prometheus_client import REGISTRY
 
-from myra_asr import leeway
-from myra_asr.engine import Engine
+from myra_asr import file_throttle
+from myra_asr.engine import Transcript
 from myra_asr.file_segments import file_segments
+from myra_asr.inference import Inference
 from myra_asr.levelling import levelled
-from myra_asr.recogniser import Heard
 from myra_asr.segmenter import Clip
-from myra_asr.whisper import Reading
+from myra_asr.whisper.engine import WhisperEngine
+from myra_asr.whisper.model import Reading
 from myra_bench.recordings import load_recordings
 from myra_protos.asr.v1.asr_pb2 import TranscribeRequest
 from myra_service.grpc_options import ADMITTED
@@ -62,11 +63,11 @@ async def test_broken_requests_are_refused(asr, requests):
 
 
 async def test_a_file_rests_while_somebody_speaks_and_costs_them_no_partial(vad, whisper, say, monkeypatch):
-    monkeypatch.setattr(leeway, "_ANSWER_S", 60)
-    monkeypatch.setattr(leeway, "_PATIENCE_S", 60)
+    monkeypatch.setattr(file_throttle, "_ANSWER_S", 60)
+    monkeypatch.setattr(file_throttle, "_PATIENCE_S", 60)
     gate = Gate(whisper, "run")
     gate.open()
-    engine = Engine(vad, gate, None)
+    engine = Inference(vad, WhisperEngine(gate), None)
     async with served(engine) as asr:
         talker = await asr.open()
         await talker.speak(say("Close the door.")[:RATE])
@@ -74,7 +75,7 @@ async def test_a_file_rests_while_somebody_speaks_and_costs_them_no_partial(vad,
         await eventually(lambda: engine._decodes._wake)
         assert (gate.calls, engine.has_time_to_spare) == ([], True)
 
-        monkeypatch.setattr(leeway, "_ANSWER_S", 0.1)
+        monkeypatch.setattr(file_throttle, "_ANSWER_S", 0.1)
         await talker.speak(say("Close the door.")[RATE:])
         assert (await talker.finish()).text == "close the door"
         [segment] = await file
@@ -98,7 +99,7 @@ async def test_a_prompt_puts_no_words_to_music_or_noise(asr, speech_dir, options
 
 
 async def test_files_get_half_of_the_places_and_a_hang_up_frees_one(vad, whisper):
-    async with served(Engine(vad, whisper, None), max_streams=2) as asr:
+    async with served(Inference(vad, WhisperEngine(whisper), None), max_streams=2) as asr:
         first = asr.stub.Transcribe()
         await first.write(TranscribeRequest(options={}))
         assert ADMITTED in list(await first.initial_metadata())
@@ -145,7 +146,7 @@ def test_a_long_utterance_is_parted_at_the_timestamps_that_leave_words_and_time_
     def parts(seconds, *breaks):
         clip = Clip(1, RATE, (1 + seconds) * RATE, 0, (2 + seconds) * RATE, seconds * RATE, 1)
         reading = Reading(tuple(b"abcd"), 0, 0, False, None, tuple((count, s * RATE) for count, s in breaks))
-        found = file_segments(clip, Heard("abcd", "en", reading=reading), lambda tokens: bytes(tokens).decode())
+        found = file_segments(clip, Transcript("abcd", "en", reading=reading), lambda tokens: bytes(tokens).decode())
         return [(each.text, each.start_sample / RATE, each.end_sample / RATE) for each in found]
 
     assert parts(9, (0, 3), (1, 1), (2, 5), (2, 6), (3, 10), (4, 8)) == [("ab", 1, 5), ("cd", 5, 10)]

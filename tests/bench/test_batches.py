@@ -7,7 +7,7 @@ import soundfile
 from rich.console import Console
 
 from myra_asr.settings import AsrSettings
-from myra_asr.whisper import Whisper
+from myra_asr.whisper.model import Whisper
 from myra_bench import batches
 from myra_service.errors import SetupError
 from tests.support import models
@@ -44,7 +44,7 @@ def test_counts_the_texts_that_a_batch_changed(folder, monkeypatch):
 
 
 def test_compares_with_float32_on_the_cpu(folder, monkeypatch):
-    loaded, load = [], batches.load_engine
+    loaded, load = [], batches.load_inference
 
     def mishearing_the_second_time(settings):
         loaded.append((settings.asr_device, settings.asr_compute_type))
@@ -59,7 +59,7 @@ def test_compares_with_float32_on_the_cpu(folder, monkeypatch):
 
         return changed
 
-    monkeypatch.setattr(batches, "load_engine", mishearing_the_second_time)
+    monkeypatch.setattr(batches, "load_inference", mishearing_the_second_time)
     result = batches.run(folder, SETTINGS, sizes=(1,), against_cpu=True)
     assert loaded == [("cpu", "int8"), ("cpu", "float32")]
     assert result.against_cpu == batches.Agreement(differing_texts=1, finals=2, differing_words_percent=10)

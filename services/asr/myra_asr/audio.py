@@ -21,7 +21,7 @@ def to_pcm(audio: Samples) -> bytes:
     return np.rint(audio * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1).astype("<i2").tobytes()
 
 
-class Tape:
+class AudioBuffer:
     """Recent audio, addressed by position in the stream."""
 
     def __init__(self) -> None:

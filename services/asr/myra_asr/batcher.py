@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from myra_asr.leeway import Leeway
+from myra_asr.file_throttle import FileThrottle
 from myra_asr.metrics import BATCH_ROWS
 from myra_asr.stages import Stage, Steps, T, can_share_batch
 
 RunBatch = Callable[[Sequence[Any]], Sequence[object]]
-# Behind everything else. It runs only where there is leeway, and alone, so that its stage is short.
+# Behind everything else. It runs only when the throttle allows, and alone, so that its stage is short.
 FILE_RANK = math.inf
 
 
@@ -38,12 +38,12 @@ class Batcher:
     def __init__(self, run_batch: RunBatch, max_rows: int) -> None:
         self._run_batch = run_batch
         self._max_rows = max_rows
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="whisper")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
         # In order of arrival. The limit on streams bounds it.
         self._jobs: list[_Job] = []
         self._running: list[_Job] = []
         self._wake: asyncio.TimerHandle | None = None
-        self.leeway = Leeway()
+        self.file_throttle = FileThrottle()
 
     @property
     def ranks(self) -> set[float]:
@@ -77,7 +77,7 @@ class Batcher:
         first = min(self._jobs, key=lambda job: job.rank)
         if self._wake:
             self._wake.cancel()
-        if first.rank == FILE_RANK and (wait_s := self.leeway.wait_s(time.monotonic())):
+        if first.rank == FILE_RANK and (wait_s := self.file_throttle.wait_s(time.monotonic())):
             self._wake = asyncio.get_running_loop().call_later(wait_s, self._start_batch)
             return
         fitting = [job for job in self._jobs if job.rank == first.rank and can_share_batch(job.stage, first.stage)]
@@ -101,7 +101,7 @@ class Batcher:
         took_s = time.monotonic() - start_s
         jobs, self._running = self._running, []
         if jobs[0].rank == FILE_RANK:
-            self.leeway.note_stage(start_s + took_s, took_s)
+            self.file_throttle.note_stage(start_s + took_s, took_s)
         for job, outcome in zip(jobs, batch.result(), strict=True):
             job.inference_s += took_s
             if not job.result.done():

@@ -1,90 +1,79 @@
-"""The models that all streams share, and the one place that decides when each piece of inference runs."""
+"""What the service asks of a speech-to-text engine. Each engine has a folder of its own beside this file."""
 
-import time
-from dataclasses import replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from myra_asr.audio import Samples
-from myra_asr.batcher import FILE_RANK, Batcher
-from myra_asr.levelling import levelled
-from myra_asr.metrics import DECODE_SECONDS
-from myra_asr.recogniser import Heard, Job, Recognition
-from myra_asr.second_look import with_second_look
-from myra_asr.turn_model import TurnModel
-from myra_asr.vad import Vad
-from myra_asr.whisper import Whisper
-from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
-from myra_service.heap import return_freed_memory
-from myra_service.scheduler import Scheduler
-
-# A running partial holds up a final, and takes cores from the other services. So after each, partials rest for this
-# many times as long as it took, which leaves them a quarter of the time.
-_PARTIAL_REST_RATIO = 3
-# A final's rank is its stream's priority, and a partial's lies between those.
-_JUST_BEHIND = 0.5
-_SPARE_TIME_RANK = PRIORITY_BACKGROUND + _JUST_BEHIND
+from myra_asr.language import Languages
+from myra_asr.segmenter import Clip
+from myra_asr.stages import Steps
 
 
-class Engine:
-    """Cancelling a call withdraws its work: at once if it is waiting, and at its next stage if it has begun."""
+@dataclass(frozen=True)
+class Job:
+    clip: Clip
+    audio: Samples
+    # False when the VAD did not choose the audio, which may then begin with any amount of silence.
+    is_trimmed: bool
+    languages: Languages
+    prompt: str = ""
+    # The turn's earlier words, in the stream's current language.
+    context: str = ""
 
-    def __init__(self, vad: Vad, whisper: Whisper, turn_model: TurnModel | None) -> None:
-        self.vad = vad
-        self.languages = whisper.languages
-        self.text_of = whisper.text
-        self.has_turn_model = turn_model is not None
-        self._whisper = whisper
-        self._turn_model = turn_model
-        self._decodes = Batcher(whisper.run, whisper.max_batch)
-        # A thread of its own, so that no transcript ever queues behind it.
-        self._judgements = Scheduler()
-        self._partials_rest_until_s = 0.0
+
+class Reading(Protocol):
+    """The text as the model wrote it, and how sure it was."""
 
     @property
-    def has_time_to_spare(self) -> bool:
-        return not self._decodes.ranks and time.monotonic() >= self._partials_rest_until_s
+    def tokens(self) -> tuple[int, ...]: ...
 
     @property
-    def keeps_nobody_waiting(self) -> bool:
-        return self._decodes.ranks <= {_SPARE_TIME_RANK}
+    def mean_logprob(self) -> float: ...
 
-    async def final(self, job: Job, priority: int) -> Heard:
-        steps = Recognition(self._whisper, job).final()
-        heard = await self._decodes.run(priority, steps, DECODE_SECONDS.labels("final").observe)
-        self.hold_files_for(priority)
-        return heard
+    @property
+    def no_speech_probability(self) -> float: ...
 
-    async def final_of_file(self, job: Job) -> Heard:
-        steps = with_second_look(self._whisper, replace(job, audio=levelled(job.audio)))
-        return await self._decodes.run(FILE_RANK, steps, DECODE_SECONDS.labels("file").observe)
+    @property
+    def breaks(self) -> tuple[tuple[int, int], ...]:
+        """Each place where the text may be parted: how many tokens come before it, and its sample in the audio."""
 
-    def hold_files_for(self, priority: int) -> None:
-        """A stream of this priority has speech, and will soon wait for its answer."""
-        if priority != PRIORITY_BACKGROUND:
-            self._decodes.leeway.note_live(time.monotonic())
 
-    async def first_partial(self, job: Job, priority: int) -> Heard:
-        """Waits behind every live final. Not behind files, which may go on for minutes."""
-        return await self._partial(job, max(priority, PRIORITY_NORMAL) + _JUST_BEHIND)
+@dataclass(frozen=True)
+class Transcript:
+    text: str
+    language: str
+    # Speech, but in none of the expected languages, and so without text.
+    is_foreign: bool = field(default=False, compare=False)
+    reading: Reading | None = field(default=None, compare=False)
 
-    async def later_partial(self, job: Job) -> Heard | None:
-        """None when there is no time to spare."""
-        return await self._partial(job, _SPARE_TIME_RANK) if self.has_time_to_spare else None
 
-    async def end_of_turn(self, audio: Samples) -> float:
-        def judge() -> float:
-            assert self._turn_model is not None
-            with DECODE_SECONDS.labels("end_of_turn").time():
-                return self._turn_model.probability(audio)
+class Engine(ABC):
+    """Its recognitions run no inference themselves: they yield stages, which `run` is given in batches.
 
-        return await self._judgements.run(PRIORITY_URGENT, judge)
+    A transcript is a function of its job alone, so that every run hears the same.
+    """
 
-    def rest(self) -> None:
-        """For when no stream is left."""
-        self._decodes.after_this_stage(return_freed_memory)
+    languages: Set[str]
+    max_batch: int
+    # Whether a transcript ends in a full stop or a question mark only when the speech sounded finished.
+    punctuation_is_evidence: bool
 
-    async def _partial(self, job: Job, rank: float) -> Heard:
-        return await self._decodes.run(rank, Recognition(self._whisper, job).partial(), self._rest_after_partial)
+    @abstractmethod
+    def run(self, rows: Sequence[Any]) -> Sequence[object]:
+        """`rows` are stages that can share a batch. Each result is what its row would have had alone."""
 
-    def _rest_after_partial(self, took_s: float) -> None:
-        DECODE_SECONDS.labels("partial").observe(took_s)
-        self._partials_rest_until_s = time.monotonic() + _PARTIAL_REST_RATIO * took_s
+    @abstractmethod
+    def partial(self, job: Job) -> Steps[Transcript]:
+        """One cheap attempt, which gives nothing when in any doubt: words in a partial take a turn back."""
+
+    @abstractmethod
+    def final(self, job: Job) -> Steps[Transcript]: ...
+
+    @abstractmethod
+    def final_of_file(self, job: Job) -> Steps[Transcript]:
+        """Nobody waits for it, so it may take more care."""
+
+    @abstractmethod
+    def text(self, tokens: tuple[int, ...]) -> str: ...

@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import replace
 
-from myra_asr.audio import Samples, Tape, from_pcm, in_samples, to_pcm
+from myra_asr.audio import AudioBuffer, Samples, from_pcm, in_samples, to_pcm
 from myra_asr.echo import Echo, decode
-from myra_asr.engine import Engine
+from myra_asr.inference import Inference
 from myra_asr.options import ContractError, Options
 from myra_asr.segmenter import FILE, LIVE, Clip, Closed, Event, Paused, Segmenter, Started
 from myra_asr.transcripts import Send, Transcripts
@@ -18,16 +18,16 @@ _SLICE_BYTES = 2 * in_samples(500)
 
 
 class Listener:
-    def __init__(self, engine: Engine, options: Options, tasks: asyncio.TaskGroup, send: Send) -> None:
-        self._engine = engine
+    def __init__(self, inference: Inference, options: Options, tasks: asyncio.TaskGroup, send: Send) -> None:
+        self._inference = inference
         self._options = options
         self._tasks = tasks
         self._send = send
-        self._tape = Tape()
-        self._vad = VadStream(engine.vad, forgets=options.is_file)
+        self._tape = AudioBuffer()
+        self._vad = VadStream(inference.vad, forgets=options.is_file)
         self._echo = Echo()
         self._segmenter = Segmenter(options.close_after_samples, not options.use_vad, FILE if options.is_file else LIVE)
-        self._transcripts = Transcripts(engine, options, tasks, send)
+        self._transcripts = Transcripts(inference, options, tasks, send)
         self._turn_start_sample: int | None = None
         self._unjudged_pause: tuple[Paused, Samples] | None = None
         self._judgement: asyncio.Task[None] | None = None
@@ -58,13 +58,13 @@ class Listener:
     async def flush(self) -> None:
         await self._transcripts.wait_for_room()
         self._take(self._vad.finish())
-        self._vad = VadStream(self._engine.vad)
+        self._vad = VadStream(self._inference.vad)
         for event in self._segmenter.flush():
             self._handle(event)
         self._transcripts.flush()
 
     def clear(self) -> None:
-        self._vad = VadStream(self._engine.vad)
+        self._vad = VadStream(self._inference.vad)
         self._segmenter.clear(self._tape.end_sample)
         self._turn_start_sample = None
         self._transcripts.clear()
@@ -87,7 +87,7 @@ class Listener:
             self._judgement = self._tasks.create_task(self._judge(*self._unjudged_pause))
             self._unjudged_pause = None
         if self._segmenter.in_voice:
-            self._engine.hold_files_for(self._options.priority)
+            self._inference.hold_files_for(self._options.priority)
             if self._options.send_partials:
                 self._offer_partial()
 
@@ -118,7 +118,7 @@ class Listener:
                 self._transcripts.pause(clip, self._audio_of(clip))
                 if self._turn_start_sample is None:
                     self._turn_start_sample = clip.audio_start_sample
-                if self._engine.has_turn_model:
+                if self._inference.has_turn_model:
                     start_sample = max(self._turn_start_sample, audio_end_sample - TURN_WINDOW_SAMPLES)
                     self._unjudged_pause = event, self._tape.read(start_sample, audio_end_sample)
                 paused = SpeechPaused(utterance_id=clip.utterance_id, end_sample=end_sample)
@@ -137,7 +137,7 @@ class Listener:
     async def _judge(self, pause: Paused, audio: Samples) -> None:
         # Side by side on a small machine, it would take a core from the transcript.
         await self._transcripts.wait_until_decoded()
-        probability = await self._engine.end_of_turn(audio)
+        probability = await self._inference.end_of_turn(audio)
         verdict = EndOfTurn(utterance_id=pause.clip.utterance_id, end_sample=pause.end_sample, probability=probability)
         self._send(StreamResponse(end_of_turn=verdict))
 

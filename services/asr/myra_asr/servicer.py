@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import grpc
 
-from myra_asr.engine import Engine
+from myra_asr.inference import Inference
 from myra_asr.listener import Listener
 from myra_asr.metrics import CAPACITY, OPEN_STREAMS, REFUSED_STREAMS
 from myra_asr.options import ContractError, Options, parse_options
@@ -32,8 +32,8 @@ Outbox = asyncio.Queue[StreamResponse]
 
 
 class AsrServicer(asr_pb2_grpc.AsrServicer):
-    def __init__(self, engine: Engine, max_streams: int) -> None:
-        self._engine = engine
+    def __init__(self, inference: Inference, max_streams: int) -> None:
+        self._inference = inference
         self._places = self._free_places = max_streams
         self._files = 0
         CAPACITY.set(max_streams)
@@ -43,15 +43,18 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
         self, requests: AsyncIterator[StreamRequest], context: "grpc.aio.ServicerContext[StreamRequest, StreamResponse]"
     ) -> None:
         async with self._admitted(context):
-            options = parse_options((await _first(requests, "configure")).configure, self._engine.languages)
+            options = parse_options((await _first(requests, "configure")).configure, self._inference.languages)
             async with self._listening(options, context.write) as (listener, outbox):
-                outbox.put_nowait(
-                    StreamResponse(ready=Ready(has_turn_model=self._engine.has_turn_model, cancels_echo=True))
+                ready = Ready(
+                    has_turn_model=self._inference.has_turn_model,
+                    cancels_echo=True,
+                    punctuation_is_evidence=self._inference.punctuation_is_evidence,
                 )
+                outbox.put_nowait(StreamResponse(ready=ready))
                 async for request in requests:
                     match request.WhichOneof("request"):
                         case "configure":
-                            listener.retune(parse_options(request.configure, self._engine.languages))
+                            listener.retune(parse_options(request.configure, self._inference.languages))
                         case "audio":
                             await listener.hear(request.audio.pcm)
                         case "playing":
@@ -80,7 +83,7 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
 
         async with self._admitted(context, is_file=True):
             asked = (await _first(requests, "options")).options
-            options = parse_options(Configure(language=asked.language, prompt=asked.prompt), self._engine.languages)
+            options = parse_options(Configure(language=asked.language, prompt=asked.prompt), self._inference.languages)
             await context.send_initial_metadata([ADMITTED])
             async with self._listening(replace(options, is_file=True), write_segment) as (listener, outbox):
                 async for request in requests:
@@ -110,7 +113,7 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                 self._free_places += 1
                 self._files -= is_file
                 if self._free_places == self._places:
-                    self._engine.rest()
+                    self._inference.rest()
         except ContractError as error:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
 
@@ -132,7 +135,7 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                 writer = writing.create_task(write_events())
                 try:
                     async with asyncio.TaskGroup() as tasks:
-                        listener = Listener(self._engine, options, tasks, outbox.put_nowait)
+                        listener = Listener(self._inference, options, tasks, outbox.put_nowait)
                         yield listener, outbox
                         listener.abandon()
                 except ExceptionGroup as group:

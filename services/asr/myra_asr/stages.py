@@ -1,55 +1,19 @@
-"""What a recognition may ask of Whisper. It yields each request and is sent the result, so requests can be batched."""
+"""What a recognition may ask of its engine. It yields each request and is sent the result, so they can be batched."""
 
 from collections.abc import Generator
-from dataclasses import dataclass
-from typing import Any, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
-
-from myra_asr.audio import Samples
+from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
-# One row of the encoder's output: (frames, width).
-Encoding = NDArray[np.floating[Any]]
 
 
-@dataclass(frozen=True)
-class Encode:
-    audio: Samples
-    window_samples: int
-
+class Stage(Protocol):
     @property
     def shape(self) -> tuple[int, ...]:
-        return (self.window_samples,)
+        """What must be equal in all rows of a batch, for each to get the result that it would get alone."""
 
 
-@dataclass(frozen=True)
-class Detect:
-    encoding: Encoding
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (len(self.encoding),)
-
-
-@dataclass(frozen=True)
-class Read:
-    encoding: Encoding
-    language: str
-    # Text that Whisper takes to have come before.
-    hint: list[int]
-    max_tokens: int
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return len(self.encoding), len(self.hint)
-
-
-Stage = Encode | Detect | Read
 Steps = Generator[Stage, Any, T]
 
 
 def can_share_batch(one: Stage, other: Stage) -> bool:
-    """Whisper cannot be told to ignore padding, so a row that was padded to fit another would read differently."""
     return type(one) is type(other) and one.shape == other.shape

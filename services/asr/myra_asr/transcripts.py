@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from myra_asr.audio import RATE, Samples
-from myra_asr.engine import Engine
+from myra_asr.engine import Job, Transcript
 from myra_asr.file_segments import file_segments
+from myra_asr.inference import Inference
 from myra_asr.options import Options
 from myra_asr.partials import Partials
-from myra_asr.recogniser import Heard, Job
 from myra_asr.segmenter import Clip
-from myra_protos.asr.v1.asr_pb2 import Flushed, NoWords, StreamResponse, Transcript
+from myra_protos.asr.v1 import asr_pb2
+from myra_protos.asr.v1.asr_pb2 import Flushed, NoWords, StreamResponse
 
 Send = Callable[[StreamResponse], None]
 
@@ -32,7 +33,7 @@ class _Pause:
     clip: Clip
     audio: Samples
     turn: int
-    decode: asyncio.Task[Heard] | None = None
+    decode: asyncio.Task[Transcript] | None = None
     draft: asyncio.Task[None] | None = None
 
 
@@ -49,8 +50,8 @@ class _Owed:
 
 
 class Transcripts:
-    def __init__(self, engine: Engine, options: Options, tasks: asyncio.TaskGroup, send: Send) -> None:
-        self._engine = engine
+    def __init__(self, inference: Inference, options: Options, tasks: asyncio.TaskGroup, send: Send) -> None:
+        self._inference = inference
         self._options = options
         self._tasks = tasks
         self._send = send
@@ -75,7 +76,7 @@ class Transcripts:
     def wants_partial(self, sample: int) -> bool:
         if self._partials is None or not self._partials.is_due(sample):
             return False
-        return self._partials.owes_first or (not self._owed and self._engine.has_time_to_spare)
+        return self._partials.owes_first or (not self._owed and self._inference.has_time_to_spare)
 
     def start_partial(self, clip: Clip, audio: Samples) -> None:
         assert self._partials is not None
@@ -86,7 +87,7 @@ class Transcripts:
         """Gives the decode of a likely pause a head start, unless the gamble would cost somebody else."""
         if self._lull is not None and self._lull.clip != lull:
             self._withdraw_lull()
-        if lull is not None and self._lull is None and not self._owed and self._engine.keeps_nobody_waiting:
+        if lull is not None and self._lull is None and not self._owed and self._inference.keeps_nobody_waiting:
             self._lull = _Pause(lull, read(lull), self._turn)
             self._decode_of(self._lull)
 
@@ -164,41 +165,41 @@ class Transcripts:
         context = self._context if turn == self._context_turn else ""
         return Job(clip, audio, self._options.use_vad, self._languages, self._options.prompt, context)
 
-    def _decode_of(self, pause: _Pause) -> asyncio.Task[Heard]:
+    def _decode_of(self, pause: _Pause) -> asyncio.Task[Transcript]:
         if pause.decode is None:
             pause.decode = self._tasks.create_task(self._decode(pause, self._last_owed))
         return pause.decode
 
-    async def _decode(self, pause: _Pause, earlier: asyncio.Task[None] | None) -> Heard:
+    async def _decode(self, pause: _Pause, earlier: asyncio.Task[None] | None) -> Transcript:
         await _finished(earlier)
         job = self._job(pause.clip, pause.audio, pause.turn)
         if self._options.is_file:
-            return await self._engine.final_of_file(job)
-        return await self._engine.final(job, self._options.priority)
+            return await self._inference.final_of_file(job)
+        return await self._inference.final(job, self._options.priority)
 
     async def _guess(
         self, clip: Clip, audio: Samples, turn: int, is_first: bool, earlier: asyncio.Task[None] | None
-    ) -> Heard | None:
+    ) -> Transcript | None:
         await _finished(earlier)
         job = self._job(clip, audio, turn)
         if is_first:
-            return await self._engine.first_partial(job, self._options.priority)
-        return await self._engine.later_partial(job)
+            return await self._inference.first_partial(job, self._options.priority)
+        return await self._inference.later_partial(job)
 
-    def _send_partial(self, clip: Clip, heard: Heard) -> None:
+    def _send_partial(self, clip: Clip, heard: Transcript) -> None:
         self._send(StreamResponse(partial=_transcript(clip, heard)))
 
     def _send_no_words(self, clip: Clip) -> None:
         self._send(StreamResponse(no_words=NoWords(utterance_id=clip.utterance_id)))
 
-    async def _send_draft(self, pause: _Pause, decode: asyncio.Task[Heard]) -> None:
+    async def _send_draft(self, pause: _Pause, decode: asyncio.Task[Transcript]) -> None:
         heard = await decode
         if heard.text and pause is self._pause:
             assert self._partials is not None
             self._partials.outdate()
             self._send(StreamResponse(draft=_transcript(pause.clip, heard)))
 
-    async def _send_final(self, clip: Clip, turn: int, decode: asyncio.Task[Heard]) -> None:
+    async def _send_final(self, clip: Clip, turn: int, decode: asyncio.Task[Transcript]) -> None:
         heard = await decode
         if heard.text or heard.is_foreign:
             goes_on = turn == self._context_turn and heard.language == self._languages.current
@@ -207,7 +208,7 @@ class Transcripts:
             self._languages = self._languages.after(heard.language, clip)
         self._owed.popleft()
         is_file = self._options.is_file
-        for final in file_segments(clip, heard, self._engine.text_of) if is_file else [_transcript(clip, heard)]:
+        for final in file_segments(clip, heard, self._inference.text_of) if is_file else [_transcript(clip, heard)]:
             self._send(StreamResponse(final=final))
 
     async def _send_flushed(self, earlier: asyncio.Task[None] | None) -> None:
@@ -228,8 +229,8 @@ async def _finished(task: asyncio.Task[object] | None) -> None:
         await asyncio.wait([task])
 
 
-def _transcript(clip: Clip, heard: Heard) -> Transcript:
-    return Transcript(
+def _transcript(clip: Clip, heard: Transcript) -> asr_pb2.Transcript:
+    return asr_pb2.Transcript(
         utterance_id=clip.utterance_id,
         text=heard.text,
         language=heard.language,

@@ -15,6 +15,10 @@ _CONTEXT_SAMPLES = 64
 # Silero's own pair: voice begins above the first, and lasts until it falls below the second.
 VOICE_BEGINS = 0.5
 VOICE_LASTS = 0.35
+# The VAD is sure of nearly every spoken syllable, and of hardly any cough, door or note.
+SURE_VOICE = 0.95
+# Too faint or too brief for a syllable.
+MIN_VOICE = 0.55
 # Silero adapts to a loud speaker, and for seconds takes a quiet one for the background. A stream that forgets starts
 # afresh after each pause of this length.
 _PAUSE_FRAMES = 8

@@ -2,10 +2,7 @@
 
 import re
 
-# The VAD is sure of nearly every spoken syllable, and of hardly any cough, door or note.
-SURE_VOICE = 0.95
-# Too faint or too brief for a syllable.
-MIN_VOICE = 0.55
+from myra_asr.vad import SURE_VOICE
 
 # Whisper's own test for silence is a high no-speech probability together with an unlikely text. The less sure the
 # VAD is, the less doubt it takes.

@@ -1,14 +1,16 @@
 """One clip in, its words out. A function of the job alone, so that every run hears the same."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from myra_asr import guards
 from myra_asr.audio import RATE, Samples, in_samples
-from myra_asr.language import Choice, Languages
+from myra_asr.engine import Job, Transcript
+from myra_asr.language import Choice
 from myra_asr.metrics import FULL_WINDOW_RETRIES
-from myra_asr.segmenter import Clip
-from myra_asr.stages import Detect, Encoding, Read, Steps
-from myra_asr.whisper import MAX_TOKENS, Reading, Whisper, Window
+from myra_asr.stages import Steps
+from myra_asr.vad import MIN_VOICE, SURE_VOICE
+from myra_asr.whisper import hallucination_filter
+from myra_asr.whisper.model import MAX_TOKENS, Reading, Whisper, Window
+from myra_asr.whisper.stages import Detect, Encoding, Read
 
 # Fast French takes about 8 tokens a second. A second attempt allows for scripts that take several for each letter.
 _TOKENS_PER_S = 10
@@ -29,27 +31,6 @@ _TRIAL_TOKENS = 24
 _UNREAD_SAMPLES = in_samples(1500)
 
 
-@dataclass(frozen=True)
-class Job:
-    clip: Clip
-    audio: Samples
-    # False when the VAD did not choose the audio, which may then begin with any amount of silence.
-    is_trimmed: bool
-    languages: Languages
-    prompt: str = ""
-    # The turn's earlier words, in the stream's current language.
-    context: str = ""
-
-
-@dataclass(frozen=True)
-class Heard:
-    text: str
-    language: str
-    # Speech, but in none of the expected languages, and so without text.
-    is_foreign: bool = field(default=False, compare=False)
-    reading: Reading | None = field(default=None, compare=False)
-
-
 class Recognition:
     """The work on one job. It runs no inference itself: it yields each stage, and is sent the result."""
 
@@ -58,13 +39,12 @@ class Recognition:
         self._job = job
         self._window = whisper.window if job.is_trimmed else Window.FULL
         # A hint would help Whisper to put words to a doubtful sound, most readily its own.
-        self._is_sure = job.clip.voice_confidence >= guards.SURE_VOICE
+        self._is_sure = job.clip.voice_confidence >= SURE_VOICE
         self._prompt = job.prompt if self._is_sure else ""
         self._is_hinted = bool(self._prompt or job.context)
-        self._nothing = Heard("", job.languages.current)
+        self._nothing = Transcript("", job.languages.current)
 
-    def partial(self) -> Steps[Heard]:
-        """One cheap attempt, which gives nothing when in any doubt: words in a partial take a turn back."""
+    def partial(self) -> Steps[Transcript]:
         job = self._job
         encoding = yield self._window.around(job.audio, self._is_hinted)
         detected = yield Detect(encoding)
@@ -73,13 +53,15 @@ class Recognition:
             return self._foreign((yield self._read(encoding, top, "", max_tokens=1)), top)
         language = job.languages.choose(detected, job.clip).language
         reading = yield self._read(encoding, language, self._context(language), _token_bound(job.audio, _TOKENS_PER_S))
-        if self._loops(reading) or guards.doubts_speech(reading.no_speech_probability, job.clip.voice_confidence):
+        if self._loops(reading) or hallucination_filter.doubts_speech(
+            reading.no_speech_probability, job.clip.voice_confidence
+        ):
             return self._nothing
         return self._heard(reading, language)
 
-    def final(self) -> Steps[Heard]:
+    def final(self) -> Steps[Transcript]:
         job = self._job
-        if job.is_trimmed and job.clip.voice_confidence < guards.MIN_VOICE:
+        if job.is_trimmed and job.clip.voice_confidence < MIN_VOICE:
             return self._nothing
         encoding = yield self._window.around(job.audio, self._is_hinted)
         choice, reading = yield from self._choose(encoding)
@@ -119,7 +101,7 @@ class Recognition:
         """Words that echo the context count only if Whisper also hears them without it."""
         max_tokens = _token_bound(self._job.audio, _TOKENS_PER_S)
         reading: Reading = yield self._read(encoding, language, context, max_tokens)
-        if context and guards.echoes(self._whisper.text(reading.tokens), context):
+        if context and hallucination_filter.echoes(self._whisper.text(reading.tokens), context):
             reading = yield self._read(encoding, language, "", max_tokens)
         return reading
 
@@ -138,7 +120,9 @@ class Recognition:
         FULL_WINDOW_RETRIES.inc()
         encoding = yield Window.FULL.around(audio)
         retry: Reading = yield self._read(encoding, language, "", _token_bound(audio, _RETRY_TOKENS_PER_S))
-        return replace(retry, tokens=guards.without_loop(retry.tokens)) if retry.ran_out_of_tokens else retry
+        return (
+            replace(retry, tokens=hallucination_filter.without_loop(retry.tokens)) if retry.ran_out_of_tokens else retry
+        )
 
     def _to_the_end(self, reading: Reading, language: str) -> Steps[Reading]:
         """Whisper may stop before a sentence that the clip cuts off, expecting to be called again from there."""
@@ -162,17 +146,17 @@ class Recognition:
     def _context(self, language: str) -> str:
         return self._job.context if self._is_sure and language == self._job.languages.current else ""
 
-    def _foreign(self, reading: Reading, language: str) -> Heard:
-        is_noise = guards.doubts_speech(reading.no_speech_probability, self._job.clip.voice_confidence)
-        return self._nothing if is_noise else Heard("", language, is_foreign=True)
+    def _foreign(self, reading: Reading, language: str) -> Transcript:
+        is_noise = hallucination_filter.doubts_speech(reading.no_speech_probability, self._job.clip.voice_confidence)
+        return self._nothing if is_noise else Transcript("", language, is_foreign=True)
 
-    def _heard(self, reading: Reading, language: str) -> Heard:
+    def _heard(self, reading: Reading, language: str) -> Transcript:
         text = self._whisper.text(reading.tokens)
-        is_real = guards.words(text) and not self._is_invented(reading)
-        return Heard(text, language, reading=reading) if is_real else self._nothing
+        is_real = hallucination_filter.words(text) and not self._is_invented(reading)
+        return Transcript(text, language, reading=reading) if is_real else self._nothing
 
     def _is_invented(self, reading: Reading, voice_confidence: float | None = None) -> bool:
-        return guards.is_invented(
+        return hallucination_filter.is_invented(
             self._whisper.text(reading.tokens),
             reading.mean_logprob,
             reading.no_speech_probability,
@@ -180,7 +164,7 @@ class Recognition:
         )
 
     def _loops(self, reading: Reading) -> bool:
-        return reading.ran_out_of_tokens or guards.repeats_itself(self._whisper.text(reading.tokens))
+        return reading.ran_out_of_tokens or hallucination_filter.repeats_itself(self._whisper.text(reading.tokens))
 
     def _read(self, encoding: Encoding, language: str, context: str, max_tokens: int) -> Read:
         tokens = self._whisper.tokens

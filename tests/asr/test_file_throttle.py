@@ -1,17 +1,17 @@
 import pytest
 
-from myra_asr.leeway import Leeway
+from myra_asr.file_throttle import FileThrottle
 
 
 def stages(speaks, until_s, stage_s=0.5):
     """When a file's stages begin, on a clock that ticks in tenths."""
-    leeway, starts_s, free_s = Leeway(), [], 0
+    file_throttle, starts_s, free_s = FileThrottle(), [], 0
     for now_s in (tick / 10 for tick in range(10 * until_s)):
         if speaks(now_s):
-            leeway.note_live(now_s)
-        if now_s >= free_s and not leeway.wait_s(now_s):
+            file_throttle.note_live(now_s)
+        if now_s >= free_s and not file_throttle.wait_s(now_s):
             starts_s.append(now_s)
-            leeway.note_stage(free_s := now_s + stage_s, stage_s)
+            file_throttle.note_stage(free_s := now_s + stage_s, stage_s)
     return starts_s
 
 

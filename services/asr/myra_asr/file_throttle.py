@@ -10,7 +10,7 @@ _PATIENCE_S = 12
 _REST_RATIO = 4
 
 
-class Leeway:
+class FileThrottle:
     def __init__(self) -> None:
         self._live_from_s = self._live_until_s = self._rest_until_s = -math.inf
 

@@ -13,7 +13,7 @@ from faster_whisper import WhisperModel
 
 from myra_asr.audio import RATE, Samples, in_samples
 from myra_asr.settings import AsrSettings
-from myra_asr.stages import Detect, Encode, Encoding, Read
+from myra_asr.whisper.stages import Detect, Encode, Encoding, Read
 from myra_service import cuda
 from myra_service.errors import SetupError, first_line
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from myra_asr.audio import RATE, Samples, in_samples
+from myra_asr.engine import Job, Transcript
 from myra_asr.language import Languages
-from myra_asr.recogniser import Heard, Job, Recognition
 from myra_asr.stages import Steps
-from myra_asr.whisper import Whisper
+from myra_asr.whisper.model import Whisper
+from myra_asr.whisper.recogniser import Recognition
 
 # Most speech has about four. A slow speaker only costs the second look.
 _SPARSE_TOKENS_PER_S = 3
@@ -20,7 +21,7 @@ _STEP_SAMPLES = in_samples(20)
 _PAUSE_STEPS = 8
 
 
-def with_second_look(whisper: Whisper, job: Job) -> Steps[Heard]:
+def with_redecode(whisper: Whisper, job: Job) -> Steps[Transcript]:
     whole = yield from Recognition(whisper, job).final()
     clip, reading = job.clip, whole.reading
     if reading is None or clip.voiced_samples < _TWO_SENTENCES_SAMPLES:
@@ -39,7 +40,7 @@ def with_second_look(whisper: Whisper, job: Job) -> Steps[Heard]:
         return whole
     mean_logprob = (first.mean_logprob * len(first.tokens) + second.mean_logprob * len(second.tokens)) / len(tokens)
     both = replace(reading, tokens=tokens, mean_logprob=mean_logprob, breaks=((len(first.tokens), cut),))
-    return Heard(whisper.text(tokens), whole.language, reading=both)
+    return Transcript(whisper.text(tokens), whole.language, reading=both)
 
 
 def _quietest(audio: Samples) -> int:
