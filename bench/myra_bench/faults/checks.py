@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from myra_bench.faults.ledger import SLOT_TAKEN, STOPPED, Call, Mishap
+from myra_bench.faults.records import SLOT_TAKEN, STOPPED, Call, Failure
 from myra_client import Message
 from myra_gateway.ports.slots import LEASE
 
@@ -25,16 +25,16 @@ class Expectation:
 
 
 def code_breaches(
-    expected: Expectation, mishaps: Sequence[Mishap], began_s: float, gateway: str | None
+    expected: Expectation, failures: Sequence[Failure], began_s: float, gateway: str | None
 ) -> Iterator[str]:
     """With a `gateway`, the others' clients must notice nothing. A refused slot is for `lease_breaches` to judge."""
-    mishaps = [each for each in mishaps if each.code != SLOT_TAKEN]
+    failures = [each for each in failures if each.code != SLOT_TAKEN]
     allowed = (expected.code, *expected.also_allowed)
-    for code, count in Counter(each.code for each in mishaps if each.code not in allowed).items():
+    for code, count in Counter(each.code for each in failures if each.code not in allowed).items():
         yield f"{count} got `{code}`"
-    if bystanders := [each for each in mishaps if gateway and each.gateway != gateway]:
+    if bystanders := [each for each in failures if gateway and each.gateway != gateway]:
         yield f"{len(bystanders)} on another gateway were hit"
-    delays_s = [each.at_s - began_s for each in mishaps if each.code == expected.code]
+    delays_s = [each.at_s - began_s for each in failures if each.code == expected.code]
     if expected.code and not delays_s:
         yield f"nobody got `{expected.code}`"
     if delays_s and max(delays_s) > expected.within_s:

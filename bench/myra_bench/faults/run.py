@@ -1,4 +1,4 @@
-"""Sets the deployment up, inflicts each fault in turn, and audits what was told and stored."""
+"""Sets the deployment up, injects each fault in turn, and audits what was told and stored."""
 
 import asyncio
 import contextlib
@@ -15,16 +15,16 @@ from myra_bench.cluster.deployment import Deployment, Template, deployed
 from myra_bench.cluster.pod import Kind
 from myra_bench.cluster.scripted import spoken
 from myra_bench.faults import checks
-from myra_bench.faults.crowd import Crowd, Stuck
-from myra_bench.faults.injuries import Injury, Scene, injuries
-from myra_bench.faults.ledger import SLOT_TAKEN
+from myra_bench.faults.callers import Callers, Stuck
+from myra_bench.faults.faults import Fault, FaultRun, all_faults
+from myra_bench.faults.records import SLOT_TAKEN
 
 _CALLERS = 4
 _SERVICES: tuple[Kind, ...] = ("asr", "asr", "tts", "tts", "llm")
 # Even while a recogniser is frozen, this stays within the backlog that a gateway allows.
 _SCRIPTED_SPEED = 2
 # For any one thing that should happen. It is ample on a busy machine, and so says nothing about speed.
-_SCRIPTED_PATIENCE_S, _PATIENCE_S = 60, 240
+_SCRIPTED_TIMEOUT_S, _TIMEOUT_S = 60, 240
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ async def run(
     postgres_programs: Path,
     log_dir: Path,
     questions: Sequence[bytes] | None,
-    track: Callable[[Sequence[Injury]], Iterable[Injury]] = iter,
+    track: Callable[[Sequence[Fault]], Iterable[Fault]] = iter,
 ) -> FaultsResult:
     """Without `questions` it is the short form, whose services are scripted."""
     short, started_s = questions is None, time.monotonic()
@@ -64,46 +64,46 @@ async def run(
         # The last user is the one who stalls.
         tokens = await deployment.new_tokens(_CALLERS + 1)
         if questions is None:
-            crowd = Crowd(deployment, tokens, map(spoken, range(1, 1000)), _SCRIPTED_SPEED, _SCRIPTED_PATIENCE_S)
+            callers = Callers(deployment, tokens, map(spoken, range(1, 1000)), _SCRIPTED_SPEED, _SCRIPTED_TIMEOUT_S)
         else:
-            crowd = Crowd(deployment, tokens, questions, 1, _PATIENCE_S)
-        async with contextlib.aclosing(crowd):
-            scenes: dict[str, tuple[Scene, float]] = {}
-            breaches = await _play(deployment, crowd, track(injuries(short=short)), scenes)
-            outcomes = tuple(_outcome(name, scene, ended_s) for name, (scene, ended_s) in scenes.items())
+            callers = Callers(deployment, tokens, questions, 1, _TIMEOUT_S)
+        async with contextlib.aclosing(callers):
+            runs: dict[str, tuple[FaultRun, float]] = {}
+            breaches = await _play(deployment, callers, track(all_faults(short=short)), runs)
+            outcomes = tuple(_outcome(name, fault_run, ended_s) for name, (fault_run, ended_s) in runs.items())
             breaches += [f"{each.fault}: {breach}" for each in outcomes for breach in each.breaches]
-            breaches += await _audit(deployment, crowd, list(scenes.values()))
+            breaches += await _audit(deployment, callers, list(runs.values()))
     return FaultsResult(
         real_models=not short,
         seconds=time.monotonic() - started_s,
         outcomes=outcomes,
-        conversations=sum(bool(call.turns) for call in crowd.calls),
-        announced_turns=sum(len(call.turns) for call in crowd.calls),
-        longest_lockout_s=max((after_s for _, after_s in checks.lockouts(crowd.calls)), default=0),
+        conversations=sum(bool(call.turns) for call in callers.calls),
+        announced_turns=sum(len(call.turns) for call in callers.calls),
+        longest_lockout_s=max((after_s for _, after_s in checks.lockouts(callers.calls)), default=0),
         breaches=tuple(dict.fromkeys(breaches)),
     )
 
 
 async def _play(
-    deployment: Deployment, crowd: Crowd, listed: Iterable[Injury], scenes: dict[str, tuple[Scene, float]]
+    deployment: Deployment, callers: Callers, listed: Iterable[Fault], runs: dict[str, tuple[FaultRun, float]]
 ) -> list[str]:
-    """Fills in `scenes`, each with the time at which service was whole again. Gives what cut the run short."""
+    """Fills in `runs`, each with the time at which service was whole again. Gives what cut the run short."""
     name, stuck = "Before any fault", []
     try:
         async with asyncio.TaskGroup() as tasks:
             for user in range(_CALLERS):
-                tasks.create_task(crowd.keep_calling(user))
-            await crowd.until("everyone to be answered", partial(crowd.is_served, 0))
-            for injury in listed:
-                name, scene = injury.name, Scene(deployment, crowd, injury.expected)
+                tasks.create_task(callers.keep_calling(user))
+            await callers.until("everyone to be answered", partial(callers.is_served, 0))
+            for fault in listed:
+                name, fault_run = fault.name, FaultRun(deployment, callers, fault.expected)
                 try:
-                    await injury.inflict(scene)
-                    await scene.served()
+                    await fault.inject(fault_run)
+                    await fault_run.until_served()
                 finally:
-                    scenes[name] = scene, time.monotonic()
+                    runs[name] = fault_run, time.monotonic()
             name = "After the last fault"
-            await crowd.until("every user to be let in", partial(crowd.is_served, time.monotonic(), everyone=True))
-            crowd.leaving = True
+            await callers.until("every user to be let in", partial(callers.is_served, time.monotonic(), everyone=True))
+            callers.leaving = True
     except* Stuck as group:
         stuck = [f"{name}: {_first(group)}"]
     return stuck
@@ -113,27 +113,29 @@ def _first(error: BaseException) -> BaseException:
     return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def _outcome(name: str, scene: Scene, ended_s: float) -> Outcome:
-    mishaps = [each for each in scene.crowd.mishaps(scene.began_s, ended_s) if each.code != SLOT_TAKEN]
-    first_told_s = min((each.at_s - scene.began_s for each in mishaps), default=None)
-    breaches = tuple(checks.code_breaches(scene.expected, mishaps, scene.began_s, scene.gateway))
-    told = dict(Counter(each.code for each in mishaps))
-    return Outcome(name, scene.met, told, first_told_s, max(0, ended_s - scene.began_s), breaches)
+def _outcome(name: str, fault_run: FaultRun, ended_s: float) -> Outcome:
+    failures = [each for each in fault_run.callers.failures(fault_run.began_s, ended_s) if each.code != SLOT_TAKEN]
+    first_told_s = min((each.at_s - fault_run.began_s for each in failures), default=None)
+    breaches = tuple(checks.code_breaches(fault_run.expected, failures, fault_run.began_s, fault_run.gateway))
+    told = dict(Counter(each.code for each in failures))
+    return Outcome(name, fault_run.met, told, first_told_s, max(0, ended_s - fault_run.began_s), breaches)
 
 
-async def _audit(deployment: Deployment, crowd: Crowd, scenes: Sequence[tuple[Scene, float]]) -> list[str]:
+async def _audit(deployment: Deployment, callers: Callers, runs: Sequence[tuple[FaultRun, float]]) -> list[str]:
     between = [
-        each for each in crowd.mishaps(0) if not any(scene.began_s <= each.at_s < ended_s for scene, ended_s in scenes)
+        each
+        for each in callers.failures(0)
+        if not any(fault_run.began_s <= each.at_s < ended_s for fault_run, ended_s in runs)
     ]
     breaches = [f"With no fault: {each}" for each in checks.code_breaches(checks.Expectation(), between, 0, None)]
-    stranding_s = [(scene.began_s, ended_s) for scene, ended_s in scenes if scene.expected.strands_slots]
-    breaches += [f"Slots: {each}" for each in checks.lease_breaches(crowd.calls, stranding_s)]
-    if crowd.leaving and (left := int(deployment.postgres.psql(deployment.database, "SELECT count(*) FROM slots"))):
+    stranding_s = [(fault_run.began_s, ended_s) for fault_run, ended_s in runs if fault_run.expected.strands_slots]
+    breaches += [f"Slots: {each}" for each in checks.lease_breaches(callers.calls, stranding_s)]
+    if callers.leaving and (left := int(deployment.postgres.psql(deployment.database, "SELECT count(*) FROM slots"))):
         breaches.append(f"Slots: {left} are left after every call has ended")
-    gateway = crowd.next_gateway()
-    for call in crowd.calls:
+    gateway = callers.next_gateway()
+    for call in callers.calls:
         if call.conversation_id:
-            conversation = await (await crowd.client(gateway, call.user)).conversation(call.conversation_id)
+            conversation = await (await callers.client(gateway, call.user)).conversation(call.conversation_id)
             breaches += [f"Store: {each}" for each in checks.store_breaches(call, conversation.messages)]
     return breaches
 

@@ -10,7 +10,7 @@ from myra_bench.cluster.scripted import spoken
 from myra_bench.soak.model_server import ModelServer
 from myra_gateway.pure.limits import SAMPLE_BYTES, Limits, samples
 
-_PATIENCE_S = 300
+_TIMEOUT_S = 300
 _HOLD = bytes(SAMPLE_BYTES * samples(Limits.hold_ms + 20))
 # From the model's sentence to its synthesis being under way.
 _TO_SYNTHESIS_S = 0.06
@@ -34,7 +34,7 @@ class Interrupter:
     async def call(self, client: myra.Client, answers: int) -> None:
         """Speaks again while each answer is being prepared. The last one is cancelled by hanging up."""
         conversation = await client.create_conversation()
-        async with asyncio.timeout(_PATIENCE_S), client.voice(conversation.id) as session:
+        async with asyncio.timeout(_TIMEOUT_S), client.voice(conversation.id) as session:
             cancelled = 0
             while True:
                 page = next(self._pages)
@@ -65,7 +65,7 @@ class Speaker:
         """Hangs up after so many bytes of a request, or when the stack has got so far with the whole of it."""
         question, moment = next(self._questions), next(self._moments)
         conversation = await client.create_conversation()
-        async with asyncio.timeout(_PATIENCE_S), client.voice(conversation.id) as session:
+        async with asyncio.timeout(_TIMEOUT_S), client.voice(conversation.id) as session:
             if isinstance(moment, int):
                 await session.send_audio(question[:moment])
                 return

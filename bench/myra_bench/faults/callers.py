@@ -12,7 +12,7 @@ import myra_client as myra
 from myra_bench.cluster.deployment import Deployment
 from myra_bench.cluster.microphone import microphone
 from myra_bench.cluster.pod import Pod
-from myra_bench.faults.ledger import LOST, SLOT_TAKEN, STOPPED, Call, Mishap
+from myra_bench.faults.records import LOST, SLOT_TAKEN, STOPPED, Call, Failure
 
 _REDIAL_S = 0.3
 _POLL_S = 0.1
@@ -22,17 +22,17 @@ class Stuck(Exception):
     """Something that should have happened did not. The message says what."""
 
 
-class Crowd:
+class Callers:
     def __init__(
-        self, deployment: Deployment, tokens: Sequence[str], questions: Iterable[bytes], speed: float, patience_s: int
+        self, deployment: Deployment, tokens: Sequence[str], questions: Iterable[bytes], speed: float, timeout_s: int
     ) -> None:
         self.tokens = tokens
         self.questions = itertools.cycle(questions)
         self.speed = speed
-        self.patience_s = patience_s
+        self.timeout_s = timeout_s
         self.calls: list[Call] = []
         # While this is set they hang up after each answer, and so find whichever pods there are now.
-        self.restless = False
+        self.redialling = False
         self.leaving = False
         self._deployment = deployment
         self._dials = itertools.count()
@@ -47,14 +47,14 @@ class Crowd:
         await self._cleanup.aclose()
 
     async def until(self, what: str, condition: Callable[[], object]) -> None:
-        deadline_s = time.monotonic() + self.patience_s
+        deadline_s = time.monotonic() + self.timeout_s
         while not (await met if inspect.isawaitable(met := condition()) else met):
             if time.monotonic() > deadline_s:
-                raise Stuck(f"{self.patience_s} s were not enough for {what}")
+                raise Stuck(f"{self.timeout_s} s were not enough for {what}")
             await asyncio.sleep(_POLL_S)
 
-    def mishaps(self, since_s: float, until_s: float = math.inf) -> list[Mishap]:
-        return [each for call in self.calls for each in call.mishaps if since_s <= each.at_s < until_s]
+    def failures(self, since_s: float, until_s: float = math.inf) -> list[Failure]:
+        return [each for call in self.calls for each in call.failures if since_s <= each.at_s < until_s]
 
     def is_served(self, since_s: float, *, everyone: bool = False) -> bool:
         """Those who wait for a lease to run out are not waited for, unless `everyone` is."""
@@ -79,35 +79,35 @@ class Crowd:
         while not self.leaving:
             gateway = self.next_gateway()
             self.calls.append(call := Call(user, gateway.name))
-            with call.to_its_end():
+            with call.recording_end():
                 client = await self.client(gateway, user)
                 call.conversation_id = (await client.create_conversation()).id
-                async with asyncio.timeout(self.patience_s) as patience, client.voice(call.conversation_id) as session:
+                async with asyncio.timeout(self.timeout_s) as timeout, client.voice(call.conversation_id) as session:
                     call.was_ready = True
                     self._without_slot.discard(user)
                     self._talking.add(user)
-                    await self._converse(session, call, patience)
+                    await self._converse(session, call, timeout)
             self._talking.discard(user)
             if call.end in (LOST, SLOT_TAKEN):
                 self._without_slot.add(user)
             await asyncio.sleep(0 if call.end == STOPPED else _REDIAL_S)
 
-    async def _converse(self, session: myra.VoiceSession, call: Call, patience: asyncio.Timeout) -> None:
+    async def _converse(self, session: myra.VoiceSession, call: Call, timeout: asyncio.Timeout) -> None:
         asked_at_s, was_heard = time.monotonic(), False
         async with microphone(session, self.speed) as say:
             say(next(self.questions))
             async for event in session:
-                call.note(event)
+                call.record(event)
                 was_heard |= isinstance(event, myra.Audio)
                 if isinstance(event, myra.AnswerEnd) and event.code != "interrupted":
-                    patience.reschedule(asyncio.get_running_loop().time() + self.patience_s)
+                    timeout.reschedule(asyncio.get_running_loop().time() + self.timeout_s)
                     if was_heard and event.code is None:
                         self._served_at_s[call.user] = asked_at_s
-                    if self.restless or self.leaving:
+                    if self.redialling or self.leaving:
                         break
                     asked_at_s, was_heard = time.monotonic(), False
                     say(next(self.questions))
         self._talking.discard(call.user)
         await session.stop()
         async for event in session:
-            call.note(event)
+            call.record(event)

@@ -20,7 +20,7 @@ UNREACHABLE, SILENT = "unreachable", "silent"
 
 
 @dataclass(frozen=True)
-class Mishap:
+class Failure:
     """Anything but a spoken answer or a clean end."""
 
     at_s: float
@@ -39,12 +39,12 @@ class Call:
     turns: dict[str, str] = field(default_factory=dict)
     # By message id, the turn that each one answers.
     answers: dict[str, str] = field(default_factory=dict)
-    mishaps: list[Mishap] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
     end: str | None = None
     ended_at_s: float = float("inf")
     _answering: str = ""
 
-    def note(self, event: myra.Event) -> None:
+    def record(self, event: myra.Event) -> None:
         match event:
             case myra.Turn():
                 self.turns[event.message_id] = event.text
@@ -54,12 +54,12 @@ class Call:
                 if event.message_id:
                     self.answers[event.message_id] = self._answering
                 if event.code and event.code != "interrupted":
-                    self.mishaps.append(Mishap(time.monotonic(), self.gateway, event.code))
+                    self.failures.append(Failure(time.monotonic(), self.gateway, event.code))
             case _:
                 pass
 
     @contextlib.contextmanager
-    def to_its_end(self) -> Iterator[None]:
+    def recording_end(self) -> Iterator[None]:
         try:
             yield
             self.end = STOPPED
@@ -74,4 +74,4 @@ class Call:
         self.ended_at_s = time.monotonic()
         is_over = self.end == told(Close.SESSION_LIMIT) and self.ended_at_s - self.dialled_at_s >= Limits.session_s
         if self.end != STOPPED and not is_over:
-            self.mishaps.append(Mishap(self.ended_at_s, self.gateway, self.end))
+            self.failures.append(Failure(self.ended_at_s, self.gateway, self.end))
