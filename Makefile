@@ -11,14 +11,19 @@ BUILD_ARGS ?=
 # Whose models `make models-image` packs.
 PROFILE ?= gpu
 
-.PHONY: up test install tools lint generate lock images models-image
+.PHONY: up test test-system install tools lint generate lock images models-image
 
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
 
 # On two cores, the third process uses the time in which the others wait for a server or a timer.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile
+
 test: install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not system" $(ARGS)
+
+test-system: install
+	$(PYTEST) -m system $(ARGS)
 
 install: .venv/installed
 

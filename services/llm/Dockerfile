@@ -2,6 +2,8 @@
 ARG BASE=python:3.11-slim-bookworm
 FROM ${BASE}
 
+# llama.cpp's wheel links to the system's OpenMP runtime, which the slim image lacks.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN --mount=type=bind,target=/src --mount=type=secret,id=pip,target=/etc/pip.conf \
     pip install --no-cache-dir --constraint /src/constraints.txt "/src[llm]"
 RUN useradd --uid 10001 --user-group --home-dir /tmp myra && install -d -o myra -g myra /models

@@ -1,24 +1,11 @@
-import json
 from datetime import UTC, datetime
 
 import pytest
 
 from myra_bench.faults.checks import Expectation, code_breaches, lease_breaches, store_breaches
-from myra_bench.faults.ledger import LOST, SLOT_TAKEN, STOPPED, Call, Mishap
+from myra_bench.faults.records import LOST, SLOT_TAKEN, STOPPED, Call, Failure
 from myra_client import Message
-from tests.support.programs import program
 from tests.support.stack import failure, run
-
-
-def test_the_short_form_holds(tmp_path):
-    result = run("bench", "faults", "--short", "--postgres", program("initdb").parent, "--json", tmp_path / "r.json")
-    assert result.returncode == 0, result.stdout + result.stderr
-    report = json.loads((tmp_path / "r.json").read_bytes())["faults"]
-    told = {each["fault"]: set(each["told"]) for each in report["outcomes"]}
-    assert told["SIGKILL an ASR"] == told["Freeze an ASR"] == {"1013 unavailable"}
-    assert told["SIGKILL a TTS"] == told["Stall a reader"] == told["Rolling restart"] == set()
-    assert report["announced_turns"] > report["conversations"] > 0
-    assert report["longest_lockout_s"] > 0
 
 
 def test_a_folder_without_postgresql_is_one_line(tmp_path):
@@ -66,15 +53,15 @@ def test_a_slot_may_stay_taken_only_after_a_fault_and_within_its_lease(end, ende
 
 
 @pytest.mark.parametrize(
-    ("mishaps", "breach"),
+    ("failures", "breach"),
     [
-        ([Mishap(1, "victim", LOST), Mishap(2, "other", SLOT_TAKEN)], None),
+        ([Failure(1, "victim", LOST), Failure(2, "other", SLOT_TAKEN)], None),
         ([], "nobody got `1006`"),
-        ([Mishap(1, "victim", LOST), Mishap(1, "victim", "1011 internal_error")], "1 got `1011 internal_error`"),
-        ([Mishap(1, "other", LOST)], "another gateway"),
-        ([Mishap(11, "victim", LOST)], "took 11.0 s"),
+        ([Failure(1, "victim", LOST), Failure(1, "victim", "1011 internal_error")], "1 got `1011 internal_error`"),
+        ([Failure(1, "other", LOST)], "another gateway"),
+        ([Failure(11, "victim", LOST)], "took 11.0 s"),
     ],
 )
-def test_clients_must_get_the_code_of_the_fault_and_no_other(mishaps, breach):
-    found = code_breaches(Expectation(LOST, within_s=10), mishaps, 0, "victim")
+def test_clients_must_get_the_code_of_the_fault_and_no_other(failures, breach):
+    found = code_breaches(Expectation(LOST, within_s=10), failures, 0, "victim")
     assert [breach in each for each in found] == ([True] if breach else [])

@@ -16,6 +16,7 @@ class Image:
     extras: str
     variables: dict
     user: str
+    debian_packages: list
 
 
 def make_commands(*arguments):
@@ -35,17 +36,22 @@ def images():
             text = text.replace(f"${{{name}}}", value)
         [extras] = re.findall(r'pip install .*--constraint /src/constraints.txt "/src(.*)"', text)
         variables = dict(each.split("=") for line in re.findall(r"^ENV (.+)", text, re.M) for each in line.split())
-        found[options["--tag"]] = Image(extras, variables, re.findall(r"^USER (.+)", text, re.M)[-1])
+        packages = " ".join(re.findall(r"apt-get install (?:--\S+ )*([^&\n]+)", text)).split()
+        found[options["--tag"]] = Image(extras, variables, re.findall(r"^USER (.+)", text, re.M)[-1], packages)
     return found
 
 
+def build_context():
+    """The files and folders that .dockerignore lets through."""
+    patterns = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.M)
+    return [path.relative_to(ROOT) for pattern in patterns for path in ROOT.glob(pattern)]
+
+
 def build_wheel(folder):
-    """From the files that .dockerignore lets through."""
     context = folder / "context"
     context.mkdir()
-    for pattern in re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.M):
-        for path in ROOT.glob(pattern):
-            (shutil.copytree if path.is_dir() else shutil.copy)(path, context / path.relative_to(ROOT))
+    for path in build_context():
+        (shutil.copytree if (ROOT / path).is_dir() else shutil.copy)(ROOT / path, context / path)
     _uv("build", "--wheel", "--python", sys.executable, "--out-dir", folder, context)
     [wheel] = folder.glob("*.whl")
     return wheel

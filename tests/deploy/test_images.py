@@ -3,13 +3,14 @@
 import json
 import os
 import subprocess
+import tomllib
 from pathlib import Path
 
 import yaml
 
 from myra_service.ports import free_ports
 from tests.deploy.chart import ROOT, VALUES_FILES, Release
-from tests.deploy.images import images, make_commands
+from tests.deploy.images import build_context, images, make_commands
 from tests.support.programs import program
 from tests.support.stack import COMMAND
 
@@ -26,6 +27,12 @@ def test_each_image_has_its_own_extras_and_is_not_root():
         "models": "",
     }
     assert {image.user for image in built.values()} == {"10001:10001"}
+
+
+def test_the_images_get_every_package_but_the_benchmarks():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    folders = {str(path) for path in build_context() if (ROOT / path).is_dir()}
+    assert folders == set(wheel["packages"]) - {"bench/myra_bench"}
 
 
 def test_make_pushes_the_images_that_the_chart_names():

@@ -21,15 +21,18 @@ class Node:
     def __init__(self, release, folder, bundle):
         self.release, self.folder, self.bundle = release, folder, bundle
         self.processes = []
-        self._images, self._wheel = images(), build_wheel(folder)
+        self.images, self._wheel = images(), build_wheel(folder)
         subnet = f"127.{random.randrange(1, 255)}.{random.randrange(255)}"
         self.pods = {name: Pod(self, name, f"{subnet}.{index}") for index, name in enumerate(release.pods, 1)}
 
-    def image_variables(self, reference):
-        image, venv = self._images[reference], self.folder / re.sub(r"\W", "-", reference)
+    def venv(self, reference):
+        venv = self.folder / re.sub(r"\W", "-", reference)
         if not venv.exists():
-            install(image, self._wheel, venv)
-        return image.variables | {"PATH": str(venv / "bin")}
+            install(self.images[reference], self._wheel, venv)
+        return venv
+
+    def image_variables(self, reference):
+        return self.images[reference].variables | {"PATH": str(self.venv(reference) / "bin")}
 
     def resolve(self, text):
         for service in self.release.all("Service"):

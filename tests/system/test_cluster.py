@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from tests.deploy.chart import CHART, NAMESPACE, VALUES_FILES, template
-from tests.deploy.cluster import running_cluster
+from tests.system.cluster import running_cluster
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ The tests share one release, and the last one stops it.
 import asyncio
 import contextlib
 import re
+import subprocess
 
 import openai
 import pytest
@@ -13,15 +14,19 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import myra_client as myra
 from tests.deploy.chart import Release
-from tests.deploy.node import Node
 from tests.support import models
 from tests.support.postgres import postgres_server, require_tls
+from tests.support.programs import program
 from tests.support.speech import spoken
 from tests.support.stack import wait_for
+from tests.system.node import Node
 
 PROCESSES = ("asr", "tts", "llm", "gateway")
 # Prometheus adds these, the last of them as the ServiceMonitor tells it to.
 TARGET_LABELS = {"namespace", "job", "pod", "component"}
+# What wheels link to, of the libraries in python:3.11-slim-bookworm and in the packages that a Dockerfile may add.
+BASE_LIBRARIES = {"libc", "libdl", "libgcc_s", "libm", "libmvec", "libpthread", "librt", "libstdc++", "libutil", "libz"}
+DEBIAN_LIBRARIES = {"libgomp1": "libgomp"}
 
 
 def succeeded(process):
@@ -65,6 +70,32 @@ def node(tmp_path_factory, database, model_cache, vad_path, whisper_path, llm_pa
 def test_every_probe_passes(node):
     for name in PROCESSES:
         assert [node.pods[name].passes(kind) for kind in ("startup", "readiness", "liveness")] == [True] * 3, name
+
+
+@pytest.mark.parametrize("name", PROCESSES)
+def test_an_image_has_the_system_libraries_that_its_wheels_link_to(node, name):
+    reference = node.pods[name].container["image"]
+    files = list(node.venv(reference).rglob("*.so*"))
+    output = subprocess.run([program("ldd"), *files], capture_output=True, text=True).stdout
+    linked = set(re.findall(r"^\t(\S+) =>", output, re.M)) - {file.name for file in files}
+    added = {DEBIAN_LIBRARIES[package] for package in node.images[reference].debian_packages}
+    assert "libc.so.6" in linked
+    assert {each.partition(".so")[0] for each in linked} <= BASE_LIBRARIES | added
+
+
+@pytest.mark.parametrize("name", PROCESSES)
+def test_an_image_has_no_benchmark_code(node, name):
+    venv = node.venv(node.pods[name].container["image"])
+    packages = {path.name for path in venv.glob("lib/*/site-packages/myra_*")}
+    assert "myra_cli" in packages
+    assert "myra_bench" not in packages
+
+
+@pytest.mark.parametrize("benchmark", ["faults", "soak", "latency"])
+def test_a_benchmark_in_an_image_says_to_use_a_checkout(node, benchmark):
+    process = node.pods["gateway"].start(command=["myra-voice", "bench", benchmark])
+    assert process.wait(120) == 1
+    assert re.fullmatch(r"myra-voice: This needs myra-voice\[bench.* in a checkout.*\n", process.output())
 
 
 def test_helm_test_holds_a_conversation_that_postgresql_keeps(node, database):
