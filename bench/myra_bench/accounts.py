@@ -33,13 +33,15 @@ class Accounts:
         await asyncio.gather(*self._creations, return_exceptions=True)
         await self._cleanup.aclose()
 
-    async def open_tenant(self, pace: str) -> None:
+    async def open_tenant(self, pace: str, name: str | None = None) -> str:
+        """Gives its id. A benchmark that changes its tenant takes one with a name of its own."""
         flags = {"voice_mode_enabled": True, "live_transcription_enabled": True, "disabled": False}
-        wanted = {"name": f"{_NAME} ({pace})", "pace": pace} | flags
+        wanted = {"name": f"{_NAME} ({name or pace})", "pace": pace} | flags
         tenants = (await self._admin.request("GET", "/tenants"))["items"]
         known = next((tenant["id"] for tenant in tenants if tenant["name"] == wanted["name"]), None)
         method, path = ("PATCH", f"/tenants/{known}") if known else ("POST", "/tenants")
         self._tenant_ids[pace] = (await self._admin.request(method, path, wanted))["id"]
+        return self._tenant_ids[pace]
 
     async def new_user(self, pace: str, language: str) -> Client:
         return await self._cleanup.enter_async_context(Client(self._url, await self.new_token(pace, language)))

@@ -11,7 +11,7 @@ from uuid import UUID
 import typer
 
 import myra_client
-from myra_cli import accounts, bench, bench_endurance, extras, profiles
+from myra_cli import accounts, bench, bench_answers, bench_endurance, extras, profiles
 from myra_cli.drain import drain
 from myra_cli.output import ERROR_PREFIX, err, one_line, out
 from myra_cli.profiles import Profile, ProfileOption
@@ -24,6 +24,7 @@ PortOption = Annotated[int | None, typer.Option("--port", min=1, max=65535, help
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 models = typer.Typer(help="Fill the model cache.", no_args_is_help=True)
 app.add_typer(models, name="models")
+bench.app.command()(bench_answers.answers)
 bench.app.command()(bench_endurance.faults)
 bench.app.command()(bench_endurance.soak)
 app.add_typer(bench.app, name="bench")

@@ -22,9 +22,13 @@ DataDir = Annotated[
 ]
 
 
+def is_loopback(url: str) -> bool:
+    return bool(re.match(r"\w+://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)", url))
+
+
 def connect(url: str, token: str | None, data_dir: Path | None) -> Client:
     if token is None:
-        if data_dir is None and not re.match(r"\w+://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(/|$)", url):
+        if data_dir is None and not is_loopback(url):
             raise SetupError(
                 f"This machine's admin token is not sent to {url} unasked. Check the URL, or pass --token."
             )
