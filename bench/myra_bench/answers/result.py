@@ -49,7 +49,7 @@ class Score:
 
 @dataclass(frozen=True)
 class AnswersResult:
-    # By language, and then by kind or `all`. One question asked many times would outweigh the rest, and is not in `all`.
+    # By language, and then by kind or `all`. The README's question would outweigh the rest, and is not in `all`.
     scores: dict[str, dict[str, Score]]
     trials: tuple[Trial, ...]
 
