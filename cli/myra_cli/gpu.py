@@ -2,7 +2,9 @@
 
 import ctypes
 import os
+import shutil
 import subprocess
+import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -47,6 +49,8 @@ class GpuNeeds:
             checks |= {"GPU driver": self._check_driver, "GPU device": _check_device}
         if self.for_ctranslate2:
             checks["cuBLAS 12"] = _check_cublas
+        if self.for_vllm:
+            checks["C compiler"] = _check_compiler
         return checks
 
     def _check_driver(self) -> str:
@@ -73,6 +77,26 @@ def _check_device() -> str:
 def _check_cublas() -> str:
     cuda.preload()
     return "loads"
+
+
+def _check_compiler() -> str:
+    """vLLM's Triton builds a Python extension at every first start, and looks for its tools in this way."""
+    named = os.environ.get("CC")
+    compiler = shutil.which(named) if named else shutil.which("gcc") or shutil.which("clang")
+    if compiler is None:
+        cause = f"CC names {named}, which is not a program" if named else "neither gcc nor clang was found"
+        raise SetupError(
+            f"vLLM needs a C compiler, and {cause}. Install one (`apt install gcc python3-dev`), or set MYRA_LLM_URL."
+        )
+    trial = [compiler, "-fsyntax-only", "-I", sysconfig.get_path("include"), "-x", "c", "-"]
+    result = subprocess.run(trial, input="#include <Python.h>\n", capture_output=True, text=True)
+    if result.returncode:
+        cause = next((line.partition("error: ")[2] for line in result.stderr.splitlines() if "error: " in line), "")
+        raise SetupError(
+            f"vLLM needs to compile against Python's headers, and {compiler} cannot ({cause or 'it failed'}). Install "
+            f"them (`apt install libc6-dev python{sysconfig.get_python_version()}-dev`), or set MYRA_LLM_URL."
+        )
+    return f"{compiler}, with Python's headers"
 
 
 def memory_mib() -> tuple[int, int] | None:

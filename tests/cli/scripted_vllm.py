@@ -32,7 +32,9 @@ if __name__ == "__main__":
         time.sleep(120)
         sys.exit()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    started = {name: os.environ.get(name) for name in ("HF_HUB_OFFLINE", "VLLM_NO_USAGE_STATS")}
+    started = {
+        name: os.environ.get(name) for name in ("HF_HUB_OFFLINE", "VLLM_NO_USAGE_STATS", "VLLM_USE_FLASHINFER_SAMPLER")
+    }
     Path(f"{record}.new").write_text(json.dumps({"pids": [os.getpid(), engine], "options": options, **started}))
     Path(f"{record}.new").rename(record)
     if behaviour == "load":

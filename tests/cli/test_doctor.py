@@ -126,6 +126,7 @@ def test_a_scripted_card(tmp_path, monkeypatch, capsys, cuda_version, devices, m
     )
     monkeypatch.setattr(gpu, "_driver", lambda: driver)
     monkeypatch.setattr(gpu.cuda, "preload", lambda: None)
+    monkeypatch.setattr(gpu, "_check_compiler", lambda: "gcc")
     (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{memory}'")
     (tmp_path / "nvidia-smi").chmod(0o755)
     monkeypatch.setattr(os, "environ", environment(PATH=tmp_path, MYRA_PORT=free_ports(1)[0], MYRA_DATA_DIR=tmp_path))

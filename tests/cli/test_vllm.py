@@ -54,6 +54,7 @@ def test_the_stack_runs_on_it_and_ends_with_it(tmp_path, scripted):
         assert "--gpu-memory-utilization 0.5 --max-model-len 8192 --enable-prefix-caching" in options
         assert options.endswith("--tool-call-parser mistral --seed 1")
         assert (record["HF_HUB_OFFLINE"], record["VLLM_NO_USAGE_STATS"]) == ("1", "1")
+        assert record["VLLM_USE_FLASHINFER_SAMPLER"] == "0"
         psutil.Process(record["pids"][0]).kill()
         assert "vLLM was killed by SIGKILL, which often means too little memory" in failure(stack.ended())
     until_gone(record["pids"])

@@ -35,6 +35,10 @@ _CAUSES = {
     ("Failed to infer device type", "NVIDIA driver on your system is too old", "No CUDA GPUs are available"): (
         "it found no GPU that it can use. Run `myra-voice doctor --profile gpu`"
     ),
+    ("Failed to find C compiler", "Python.h: No such file"): (
+        "it cannot compile its kernels. Install gcc and the headers of its Python, such as Debian's python3-dev"
+    ),
+    ("Could not find nvcc",): "a kernel that it chose needs nvcc. Install the CUDA toolkit, and set CUDA_HOME",
     ("unrecognized arguments", "error: argument"): "it refused an option. Check MYRA_VLLM_ARGS and MYRA_VLLM_COMMAND",
 }
 

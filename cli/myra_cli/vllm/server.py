@@ -23,6 +23,9 @@ _PRIVATE = {
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
+# These would compile kernels with nvcc, which comes with the CUDA toolkit and not with the driver. An operator who has
+# it may turn them on again.
+_WITHOUT_NVCC = {"VLLM_USE_FLASHINFER_SAMPLER": "0", "VLLM_USE_DEEP_GEMM": "0"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Server:
         # It compiles kernels with tools that lie beside it, such as ninja.
         beside = Path(shutil.which(self.command[0]) or self.command[0]).absolute().parent
         path = os.pathsep.join([str(beside), *os.get_exec_path()])
-        environment = {**os.environ, **_PRIVATE, "VLLM_API_KEY": self.api_key, "PATH": path}
+        environment = {**_WITHOUT_NVCC, **os.environ, **_PRIVATE, "VLLM_API_KEY": self.api_key, "PATH": path}
         arguments = ["myra_cli.vllm.keeper", str(log_file), *self.command, *self._options()]
         return supervisor.run_module("vLLM", arguments, environment, log_file)
 
