@@ -91,7 +91,12 @@ def turn_model_path(downloads):
 
 
 @pytest.fixture(scope="session")
-def real_stack(tmp_path_factory, vad_path, whisper_path, llm_path, voice_path, turn_model_path):
+def stack_models(vad_path, whisper_path, llm_path, voice_path):
+    """Those that `tests.support.stack.environment` names, fetched outside any test's time limit."""
+
+
+@pytest.fixture(scope="session")
+def real_stack(tmp_path_factory, stack_models, turn_model_path):
     """`myra-voice up`. Shared, so a test makes conversations of its own and leaves the processes running."""
     settings = {"MYRA_TURN_MODEL": turn_model_path, "MYRA_OPENWOP_SEAMS": "true"}
     with running_stack(tmp_path_factory.mktemp("stack"), **settings) as stack:

@@ -1,16 +1,39 @@
+"""`myra-voice bench soak` on the real processes and models."""
+
 import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
 
 from tests.support.programs import program
-from tests.support.stack import run
+from tests.support.stack import failure, run
 
 
-def test_a_tiny_soak_cancels_at_the_real_services(tmp_path, vad_path, whisper_path, llm_path, voice_path):
-    options = ["--postgres", program("initdb").parent, "--json", tmp_path / "r.json"]
-    result = run("bench", "soak", "--cancels", 21, "--connections", 2, *options)
-    assert (tmp_path / "r.json").exists(), result.stderr
-    report = json.loads((tmp_path / "r.json").read_bytes())["soak"]
-    assert (report["cancelled_answers"], report["cancels_seen"]["llm-relay"], report["failures"]) == (21, 21, {})
+@pytest.fixture
+def soak(tmp_path, stack_models):
+    def soak(cancels, connections, **variables):
+        options = ["--postgres", program("initdb").parent, "--json", tmp_path / "r.json"]
+        result = run("bench", "soak", "--cancels", cancels, "--connections", connections, *options, **variables)
+        assert (tmp_path / "r.json").exists(), result.stderr
+        return result, json.loads((tmp_path / "r.json").read_bytes())["soak"]
+
+    return soak
+
+
+def test_no_process_keeps_anything_of_cancelled_answers_and_closed_connections(soak):
+    # Callers hang up in a cycle of 16 ways, so each half of the run has every one of them.
+    result, report = soak(cancels=65, connections=32)
+    assert (result.returncode, report["breaches"]) == (0, []), result.stdout
+    assert (report["cancelled_answers"], report["cancels_seen"]["llm-relay"], report["failures"]) == (65, 65, {})
     assert report["cancels_seen"]["tts"] > 0
     assert len(report["after"]["by_process"]) == 6
-    # So short a run is still filling its pools and caches, so either verdict may come.
-    assert result.returncode == bool(report["breaches"])
+
+
+def test_a_planted_leak_fails_the_run(soak):
+    result, report = soak(cancels=12, connections=12, PYTHONPATH=Path(__file__).with_name("planted_leak"))
+    shutil.rmtree(re.search(r"The run failed.* logs are in (.+/myra-bench-\w+)\.$", failure(result))[1])
+    found = {re.sub(r"[\d.]+", "N", breach) for breach in report["breaches"]}
+    leaks = ["went from N to N tasks", "went from N to N file descriptors", "grew by N% over the second half"]
+    assert found >= {f"{gateway} {leak}" for gateway in ("gateway-cancels", "gateway-models") for leak in leaks}

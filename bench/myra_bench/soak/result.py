@@ -1,5 +1,7 @@
 """What was sampled, and whether it is level."""
 
+import itertools
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -8,7 +10,7 @@ from rich.table import Table
 from myra_bench.report.figures import Figure, Plot, Series
 
 MOST_GROWTH = 0.05
-# A pool may open one more connection, and a health check or a renewed connection may be caught in the act.
+# A health check or a renewed connection may be caught in the act.
 SLACK = 2
 # A cancel can overtake the call that it was meant for, when the synthesis has not been asked for yet.
 _LEAST_SHARE_AT_TTS = 0.5
@@ -17,6 +19,7 @@ _LEAST_SHARE_AT_TTS = 0.5
 @dataclass(frozen=True)
 class Usage:
     tasks: int
+    # Without the connections to the database, whose pool fills up whenever requests happen to overlap.
     descriptors: int
     resident_mib: float
 
@@ -47,6 +50,12 @@ class SoakResult:
     def growth(self, process: str) -> float:
         return self.after.by_process[process].resident_mib / self.halfway.by_process[process].resident_mib - 1
 
+    def _steady_growth(self, process: str) -> float:
+        """A leak grows from sample to sample, while a buffer that meets its largest input so far grows once."""
+        sizes = [each.by_process[process].resident_mib for each in self.samples[len(self.samples) // 2 :]]
+        steps = sorted(after - before for before, after in itertools.pairwise(sizes))
+        return statistics.mean(steps[:-1] or steps) * len(steps) / sizes[0]
+
     def _breaches(self) -> Iterator[str]:
         for failure, count in self.failures.items():
             yield f"{count} connections failed: {failure}"
@@ -59,8 +68,8 @@ class SoakResult:
                 yield f"{process} went from {halfway.tasks} to {after.tasks} tasks"
             if after.descriptors > halfway.descriptors + SLACK:
                 yield f"{process} went from {halfway.descriptors} to {after.descriptors} file descriptors"
-            if (growth := self.growth(process)) > MOST_GROWTH:
-                yield f"{process} grew by {growth:.1%} over the second half"
+            if self._steady_growth(process) > MOST_GROWTH:
+                yield f"{process} grew by {self.growth(process):.1%} over the second half"
 
 
 def render(result: SoakResult) -> Table:

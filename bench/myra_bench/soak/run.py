@@ -39,7 +39,7 @@ async def run(
     async with contextlib.AsyncExitStack() as stack:
         model = await stack.enter_async_context(serving_model())
         deployment = await stack.enter_async_context(deployed(postgres_programs, log_dir))
-        pods = await _deploy(deployment, model.url)
+        pods, database_port = await _deploy(deployment, model.url), deployment.postgres.port
         gateways = [pods["gateway-cancels"]] * _INTERRUPTERS + [pods["gateway-models"]] * _SPEAKERS
         clients = [
             await stack.enter_async_context(Client(gateway.url, token))
@@ -57,7 +57,7 @@ async def run(
                 except (MyraError, TimeoutError) as error:
                     failures[str(error) or "It took too long."] += 1
 
-        started_s, samples = time.monotonic(), [await _sample(pods, 0)]
+        started_s, samples = time.monotonic(), [await _sample(pods, database_port, 0)]
         for stage in track(list(itertools.starmap(range, itertools.pairwise(bounds)))):
             to_interrupt, to_speak = iter(stage), iter(stage)
             async with asyncio.TaskGroup() as tasks:
@@ -65,7 +65,7 @@ async def run(
                     tasks.create_task(work(interrupt, client, to_interrupt))
                 for client in clients[_INTERRUPTERS:]:
                     tasks.create_task(work(lambda client, _: speaker.call(client), client, to_speak))
-            samples.append(await _sample(pods, interrupter.cancelled))
+            samples.append(await _sample(pods, database_port, interrupter.cancelled))
         seen = {
             name: round(await pod.metric(f"myra_{pod.kind}_requests_total", outcome="cancelled"))
             for name, pod in pods.items()
@@ -95,17 +95,18 @@ async def _deploy(deployment: Deployment, model_url: str) -> dict[str, Pod]:
     return {template.name: pod for template, pod in zip(templates, pods, strict=True) if not template.scripted}
 
 
-async def _sample(pods: dict[str, Pod], cancelled_answers: int) -> Sample:
+async def _sample(pods: dict[str, Pod], database_port: int, cancelled_answers: int) -> Sample:
     await settle(psutil.Process(pod.process.pid) for pod in pods.values() if pod.process.returncode is None)
-    usages = await asyncio.gather(*map(_usage, pods.values()))
+    usages = await asyncio.gather(*(_usage(pod, database_port) for pod in pods.values()))
     return Sample(cancelled_answers, dict(zip(pods, usages, strict=True)))
 
 
-async def _usage(pod: Pod) -> Usage:
+async def _usage(pod: Pod, database_port: int) -> Usage:
     """The least of a few readings, since what has leaked is in all of them."""
     process, tasks, descriptors = psutil.Process(pod.process.pid), [], []
     for _ in range(_READINGS):
         tasks.append(round(await pod.metric("myra_asyncio_tasks")))
         await asyncio.sleep(_READING_GAP_S)
-        descriptors.append(process.num_fds())
+        pooled = sum(each.raddr[1:] == (database_port,) for each in process.net_connections("tcp"))
+        descriptors.append(process.num_fds() - pooled)
     return Usage(min(tasks), min(descriptors), process.memory_info().rss / 2**20)
