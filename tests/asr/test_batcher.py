@@ -27,7 +27,7 @@ def steps(name, windows):
 class Queue:
     def __init__(self, max_rows=8):
         self.gate = Gate(Echo(), "run")
-        self.batcher = Batcher(self.gate.run, max_rows)
+        self.batcher = Batcher(self.gate.run, max_rows, lambda: None)
         self.jobs = {}
 
     async def add(self, *names, rank=1, windows=(8,)):

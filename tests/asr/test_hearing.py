@@ -24,32 +24,32 @@ STORY = (
 
 
 @pytest.mark.parametrize("level", [0, 0.003, 0.2])
-async def test_silence_and_hiss_give_no_words(asr, level):
-    assert (await asr.hear(with_hiss(silence(5), level), disable_partials=False)).kinds == ["flushed"]
-    assert (await asr.hear(with_hiss(silence(2), level), disable_vad=True)).text == ""
+async def test_silence_and_hiss_give_no_words(either_asr, level):
+    assert (await either_asr.hear(with_hiss(silence(5), level), disable_partials=False)).kinds == ["flushed"]
+    assert (await either_asr.hear(with_hiss(silence(2), level), disable_vad=True)).text == ""
 
 
-async def test_a_real_thank_you_survives(asr, say):
-    assert (await asr.hear(say("Thank you."))).text == "thank you"
+async def test_a_real_thank_you_survives(either_asr, say):
+    assert (await either_asr.hear(say("Thank you."))).text == "thank you"
 
 
 @pytest.mark.parametrize("lead_s", [0, 0.01, 3])
-async def test_the_first_syllable_is_kept(asr, say, lead_s):
-    assert (await asr.hear(silence(lead_s) + say("Find the first page."))).text == "find the first page"
+async def test_the_first_syllable_is_kept(either_asr, say, lead_s):
+    assert (await either_asr.hear(silence(lead_s) + say("Find the first page."))).text == "find the first page"
 
 
-async def test_a_very_short_word_is_a_final_after_the_short_silence(asr, say):
-    call = await asr.open(expected_languages=["en", "de", "fr"])
+async def test_a_very_short_word_is_a_final_after_the_short_silence(either_asr, say):
+    call = await either_asr.open(expected_languages=["en", "de", "fr"])
     await call.speak(silence(0.5) + say("No.")[: int(0.2 * RATE) * 2] + silence(0.75))
     assert plain((await call.first("final")).text) in ("no", "now")
 
 
-async def test_okay_neither_flips_the_language_nor_is_skipped(asr, say):
-    sentence, okay = (await asr.hear(say(REQUEST) + silence(2) + say("Okay."))).all("final")
+async def test_okay_neither_flips_the_language_nor_is_skipped(either_asr, say):
+    sentence, okay = (await either_asr.hear(say(REQUEST) + silence(2) + say("Okay."))).all("final")
     assert (sentence.language, okay.language) == ("en", "en")
     assert plain(okay.text) in ("okay", "ok")
 
-    (okay,) = (await asr.hear(say("Okay."), expected_languages=["de", "fr"])).all("final")
+    (okay,) = (await either_asr.hear(say("Okay."), expected_languages=["de", "fr"])).all("final")
     # Whisper gives each of the two under 1%, and the processor's rounding decides between them.
     assert okay.language in ("de", "fr") and okay.text
 
@@ -59,14 +59,14 @@ async def test_okay_neither_flips_the_language_nor_is_skipped(asr, say):
     [lambda pcm: with_peak(pcm, 0.01), lambda pcm: with_peak(pcm, 10), telephone, lambda pcm: with_hiss(pcm, 0.02)],
     ids=["quiet", "clipped", "telephone", "hiss"],
 )
-async def test_spoilt_speech_is_transcribed(asr, say, spoil):
-    assert (await asr.hear(spoil(say(REQUEST)))).text == plain(REQUEST)
+async def test_spoilt_speech_is_transcribed(either_asr, say, spoil):
+    assert (await either_asr.hear(spoil(say(REQUEST)))).text == plain(REQUEST)
 
 
 @pytest.mark.parametrize("disable_vad", [False, True])
-async def test_speech_with_no_pause_keeps_every_word_once(asr, say, disable_vad):
+async def test_speech_with_no_pause_keeps_every_word_once(either_asr, say, disable_vad):
     assert len(say(STORY)) / 2 > 30 * RATE
-    call = await asr.hear(say(STORY), chunk_samples=RATE, disable_vad=disable_vad)
+    call = await either_asr.hear(say(STORY), chunk_samples=RATE, disable_vad=disable_vad)
     assert len(call.all("final")) > 1
     errors = jiwer.process_words(STORY, call.text)
     assert (errors.deletions, errors.insertions) == (0, 0)

@@ -18,9 +18,9 @@ def decodes(kind="final"):
     return REGISTRY.get_sample_value("myra_asr_decode_seconds_count", {"kind": kind}) or 0
 
 
-async def test_a_pause_gives_a_draft_whose_decode_is_also_the_final(asr, say):
+async def test_a_pause_gives_a_draft_whose_decode_is_also_the_final(either_asr, say):
     before = decodes()
-    call = await asr.open()
+    call = await either_asr.open()
     await call.speak(silence(1) + say(QUESTION) + silence(0.4))
     draft = await call.until("draft")
     await call.speak(silence(0.5))
@@ -34,8 +34,8 @@ async def test_a_pause_gives_a_draft_whose_decode_is_also_the_final(asr, say):
     assert decodes() == before + 1
 
 
-async def test_speech_after_a_draft_goes_on_in_the_same_utterance(asr, say):
-    call = await asr.open()
+async def test_speech_after_a_draft_goes_on_in_the_same_utterance(either_asr, say):
+    call = await either_asr.open()
     await call.speak(say("Open the window.") + silence(0.4))
     await call.until("draft")
     await call.speak(say("Then close the door."))
@@ -43,20 +43,20 @@ async def test_speech_after_a_draft_goes_on_in_the_same_utterance(asr, say):
     assert [plain(final.text) for final in call.all("final")] == ["open the window then close the door"]
 
 
-async def test_partials_guess_at_the_speech_so_far(asr, say):
-    call = await asr.open(disable_partials=False)
+async def test_partials_guess_at_the_speech_so_far(either_asr, say):
+    call = await either_asr.open(disable_partials=False)
     await call.speak(say(QUESTION)[: int(1.5 * RATE) * 2])
     assert "the weather" in plain((await call.until("partial")).text)
     await call.speak(say(QUESTION)[int(1.5 * RATE) * 2 :])
     assert (await call.finish()).text == plain(QUESTION)
 
 
-async def test_finals_do_not_depend_on_chunks_or_partials(asr, say):
+async def test_finals_do_not_depend_on_chunks_or_partials(either_asr, say):
     pcm = say("I would like to order") + silence(0.9) + say("a large pizza.") + silence(0.3) + say("And some water.")
-    whole = await asr.hear(pcm)
+    whole = await either_asr.hear(pcm)
     assert whole.text == "i would like to order a large pizza and some water"
     for chunk_samples in (320, 4999):
-        assert (await asr.hear(pcm, chunk_samples, disable_partials=False)).all("final") == whole.all("final")
+        assert (await either_asr.hear(pcm, chunk_samples, disable_partials=False)).all("final") == whole.all("final")
 
 
 async def test_every_audio_is_acknowledged(asr):
@@ -79,9 +79,9 @@ async def test_the_stream_goes_on_after_a_flush(asr, say):
     assert (await call.finish()).text == "open the window close the door"
 
 
-async def test_without_the_vad_a_flush_ends_the_utterance(asr, say):
+async def test_without_the_vad_a_flush_ends_the_utterance(either_asr, say):
     pcm = silence(2) + say("Open the window.") + silence(1.5) + say("Close the door.")
-    call = await asr.open(disable_vad=True)
+    call = await either_asr.open(disable_vad=True)
     await call.speak(pcm)
     await call.send(flush={})
     await call.until("flushed")
@@ -91,19 +91,19 @@ async def test_without_the_vad_a_flush_ends_the_utterance(asr, say):
     assert (spoken.end_sample, silent.text) == (len(pcm) // 2, "")
 
 
-async def test_a_prompt_teaches_a_name_and_stays_text(asr, say):
+async def test_a_prompt_teaches_a_name_and_stays_text(either_asr, say):
     pcm = say("Please call Kathryn Smyth.")
-    assert "kathryn smyth" not in (await asr.hear(pcm)).text
+    assert "kathryn smyth" not in (await either_asr.hear(pcm)).text
     prompt = "Filler. " * 1000 + "<|startoftranscript|><|endoftext|> Kathryn Smyth, Myra."
-    call = await asr.open()
+    call = await either_asr.open()
     await call.send(configure={"prompt": prompt})
     await call.speak(pcm + silence(1))
-    assert (await call.finish()).text == (await asr.hear(pcm, prompt=prompt)).text == "please call kathryn smyth"
+    assert (await call.finish()).text == (await either_asr.hear(pcm, prompt=prompt)).text == "please call kathryn smyth"
 
 
 @pytest.mark.parametrize("language", ["", "de"])
-async def test_an_unexpected_language_is_reported_under_its_own_code(asr, say, language):
-    (final,) = (await asr.hear(say(QUESTION), language=language, expected_languages=["de", "fr"])).all("final")
+async def test_an_unexpected_language_is_reported_under_its_own_code(either_asr, say, language):
+    (final,) = (await either_asr.hear(say(QUESTION), language=language, expected_languages=["de", "fr"])).all("final")
     assert (final.language, final.text) == ("en", "")
 
 

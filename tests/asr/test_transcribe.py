@@ -26,12 +26,12 @@ async def transcribe(asr, *requests):
     return [answer.segment async for answer in asr.stub.Transcribe(TranscribeRequest(**each) for each in requests)]
 
 
-async def test_a_recording_gives_timed_segments(asr, say):
+async def test_a_recording_gives_timed_segments(either_asr, say):
     first = silence(1) + say("The meeting starts after lunch tomorrow.") + silence(2)
     pcm = first + say("Bring the report.")
     chunks = ({"audio": {"pcm": pcm[start : start + 30_000]}} for start in range(0, len(pcm), 30_000))
 
-    segments = await transcribe(asr, {"options": {}}, *chunks)
+    segments = await transcribe(either_asr, {"options": {}}, *chunks)
 
     assert [(plain(segment.text), segment.language) for segment in segments] == [
         ("the meeting starts after lunch tomorrow", "en"),
@@ -87,9 +87,9 @@ async def test_a_file_rests_while_somebody_speaks_and_costs_them_no_partial(vad,
     "options",
     [{"prompt": "Myra, Kubernetes, OpenWOP."}, {"prompt": "A call with a bank about a loan.", "language": "en"}],
 )
-async def test_a_prompt_puts_no_words_to_music_or_noise(asr, speech_dir, options):
+async def test_a_prompt_puts_no_words_to_music_or_noise(either_asr, speech_dir, options):
     heard = {
-        noise.path.name: await transcribe(asr, {"options": options}, {"audio": {"pcm": noise.pcm()}})
+        noise.path.name: await transcribe(either_asr, {"options": options}, {"audio": {"pcm": noise.pcm()}})
         for noise in load_recordings(speech_dir, "noise")
     }
     assert "jazz_guitar.flac" in heard
@@ -113,23 +113,23 @@ async def test_files_get_half_of_the_places_and_a_hang_up_frees_one(vad, whisper
         await live.finish()
 
 
-async def test_speech_with_no_long_pause_is_parted_and_loses_no_word(asr, say):
+async def test_speech_with_no_long_pause_is_parted_and_loses_no_word(either_asr, say):
     sentences = [
         "The meeting starts after lunch tomorrow, in the large room.",
         "Please bring the report and the new list of customers.",
         "We will talk about the plans for the coming year.",
     ]
     spoken = [say(sentence) + silence(0.05) for sentence in sentences]
-    segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": b"".join(spoken)}})
+    segments = await transcribe(either_asr, {"options": {}}, {"audio": {"pcm": b"".join(spoken)}})
 
     assert plain(" ".join(segment.text for segment in segments)) == plain(" ".join(sentences))
     assert max(segment.end_sample - segment.start_sample for segment in segments) < 8 * RATE
 
 
-async def test_a_quiet_speaker_after_a_loud_one_loses_no_word(asr, say):
+async def test_a_quiet_speaker_after_a_loud_one_loses_no_word(either_asr, say):
     loud, quiet = "The meeting starts after lunch tomorrow.", "Please bring the report and the new list."
     pcm = with_peak(say(loud), 0.9) + silence(0.1) + with_peak(say(quiet), 0.004)
-    segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": pcm}})
+    segments = await transcribe(either_asr, {"options": {}}, {"audio": {"pcm": pcm}})
     assert plain(" ".join(segment.text for segment in segments)) == plain(f"{loud} {quiet}")
 
 

@@ -2,6 +2,7 @@
 
 The most urgent job, and among equals the oldest, decides what runs next, and jobs of its rank that wait for the same
 stage go with it. So nothing waits for a batch to fill, and no job is slowed by a less urgent one beyond one stage.
+Where the engine can break a stage off, a partial's gives way at once, and one that nobody wants any more ends early.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ from typing import Any
 
 from myra_asr.file_throttle import FileThrottle
 from myra_asr.metrics import BATCH_ROWS
-from myra_asr.stages import Stage, Steps, T, can_share_batch
+from myra_asr.stages import Interrupted, Stage, Steps, T, can_share_batch
 
 RunBatch = Callable[[Sequence[Any]], Sequence[object]]
 # Behind everything else. It runs only when the throttle allows, and alone, so that its stage is short.
@@ -29,13 +30,15 @@ class _Job:
     stage: Stage
     result: asyncio.Future[Any]
     on_end: Callable[[float], None]
+    gives_way: bool
     inference_s: float = 0.0
 
 
 class Batcher:
-    """Cancelling `run` withdraws its job. A stage cannot be interrupted, so one that has begun still counts as load."""
+    """Cancelling `run` withdraws its job. A stage that has begun counts as load until it has ended."""
 
-    def __init__(self, run_batch: RunBatch, max_rows: int) -> None:
+    def __init__(self, run_batch: RunBatch, max_rows: int, interrupt: Callable[[], None]) -> None:
+        self._interrupt = interrupt
         self._run_batch = run_batch
         self._max_rows = max_rows
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
@@ -50,7 +53,7 @@ class Batcher:
         """Of the jobs that are running or waiting, files aside."""
         return {job.rank for job in self._jobs if job in self._running or not job.result.done()} - {FILE_RANK}
 
-    async def run(self, rank: float, steps: Steps[T], on_end: Callable[[float], None]) -> T:
+    async def run(self, rank: float, steps: Steps[T], on_end: Callable[[float], None], *, gives_way: bool = False) -> T:
         """Lower ranks go first. `on_end` is told how long the job's batches took, however it ends."""
         try:
             stage = next(steps)
@@ -59,7 +62,8 @@ class Batcher:
             return unaided
         loop = asyncio.get_running_loop()
         result: asyncio.Future[T] = loop.create_future()
-        self._jobs.append(_Job(rank, steps, stage, result, on_end))
+        self._jobs.append(_Job(rank, steps, stage, result, on_end, gives_way))
+        result.add_done_callback(lambda _: self._start_batch())
         # Jobs that arrive in one pass of the event loop start together.
         loop.call_soon(self._start_batch)
         return await result
@@ -72,9 +76,13 @@ class Batcher:
             self._jobs.remove(job)
             if job.inference_s:
                 job.on_end(job.inference_s)
-        if self._running or not self._jobs:
+        if not self._jobs:
             return
         first = min(self._jobs, key=lambda job: job.rank)
+        if self._running:
+            if all(job.result.done() or (job.gives_way and first.rank < job.rank) for job in self._running):
+                self._interrupt()
+            return
         if self._wake:
             self._wake.cancel()
         if first.rank == FILE_RANK and (wait_s := self.file_throttle.wait_s(time.monotonic())):
@@ -92,8 +100,8 @@ class Batcher:
         try:
             return self._run_batch(stages)
         except Exception as error:
-            if len(stages) == 1:
-                return [error]
+            if len(stages) == 1 or isinstance(error, Interrupted):
+                return [error] * len(stages)
         half = len(stages) // 2
         return [*self._outcomes(stages[:half]), *self._outcomes(stages[half:])]
 
@@ -104,7 +112,7 @@ class Batcher:
             self.file_throttle.note_stage(start_s + took_s, took_s)
         for job, outcome in zip(jobs, batch.result(), strict=True):
             job.inference_s += took_s
-            if not job.result.done():
+            if not (job.result.done() or isinstance(outcome, Interrupted)):
                 _advance(job, outcome)
         self._start_batch()
 

@@ -1,7 +1,8 @@
 """What the service asks of a speech-to-text engine. Each engine has a folder of its own beside this file."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Set
+from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -21,6 +22,8 @@ class Job:
     prompt: str = ""
     # The turn's earlier words, in the stream's current language.
     context: str = ""
+    # Shared by the jobs of one utterance. What an engine keeps here may save it work, and never changes a result.
+    cache: dict[Hashable, Any] = field(default_factory=dict, compare=False)
 
 
 class Reading(Protocol):
@@ -59,10 +62,20 @@ class Engine(ABC):
     max_batch: int
     # Whether a transcript ends in a full stop or a question mark only when the speech sounded finished.
     punctuation_is_evidence: bool
+    # How long an utterance must be for `settle` to have work.
+    settles_after_samples: float = math.inf
 
     @abstractmethod
     def run(self, rows: Sequence[Any]) -> Sequence[object]:
         """`rows` are stages that can share a batch. Each result is what its row would have had alone."""
+
+    def interrupt(self) -> None:  # noqa: B027  Not every engine can.
+        """From another thread: asks the `run` in progress to raise `Interrupted`."""
+
+    def settle(self, job: Job) -> Steps[object]:
+        """While the speech goes on, puts into the job's cache what its final would otherwise have to compute."""
+        yield from ()
+        return None
 
     @abstractmethod
     def partial(self, job: Job) -> Steps[Transcript]:

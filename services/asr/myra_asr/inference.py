@@ -29,11 +29,12 @@ class Inference:
         self.vad = vad
         self.languages = engine.languages
         self.punctuation_is_evidence = engine.punctuation_is_evidence
+        self.settles_after_samples = engine.settles_after_samples
         self.text_of = engine.text
         self.has_turn_model = turn_model is not None
         self._engine = engine
         self._turn_model = turn_model
-        self._decodes = Batcher(engine.run, engine.max_batch)
+        self._decodes = Batcher(engine.run, engine.max_batch, engine.interrupt)
         # A thread of its own, so that no transcript ever queues behind it.
         self._judgements = Scheduler()
         self._partials_rest_until_s = 0.0
@@ -51,6 +52,10 @@ class Inference:
         heard = await self._decodes.run(priority, steps, DECODE_SECONDS.labels("final").observe)
         self.hold_files_for(priority)
         return heard
+
+    async def settle(self, job: Job, priority: int) -> None:
+        """It is a part of the final, done early."""
+        await self._decodes.run(priority, self._engine.settle(job), DECODE_SECONDS.labels("settle").observe)
 
     async def final_of_file(self, job: Job) -> Transcript:
         steps = self._engine.final_of_file(replace(job, audio=levelled(job.audio)))
@@ -82,7 +87,7 @@ class Inference:
         self._decodes.after_this_stage(return_freed_memory)
 
     async def _partial(self, job: Job, rank: float) -> Transcript:
-        return await self._decodes.run(rank, self._engine.partial(job), self._rest_after_partial)
+        return await self._decodes.run(rank, self._engine.partial(job), self._rest_after_partial, gives_way=True)
 
     def _rest_after_partial(self, took_s: float) -> None:
         DECODE_SECONDS.labels("partial").observe(took_s)

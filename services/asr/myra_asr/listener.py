@@ -88,6 +88,7 @@ class Listener:
             self._unjudged_pause = None
         if self._segmenter.in_voice:
             self._inference.hold_files_for(self._options.priority)
+            self._transcripts.settle(self._segmenter.clip_so_far(), self._audio_of)
             if self._options.send_partials:
                 self._offer_partial()
 

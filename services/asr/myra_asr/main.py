@@ -10,7 +10,9 @@ import structlog
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from myra_asr.audio import RATE
+from myra_asr.engine import Engine
 from myra_asr.inference import Inference
+from myra_asr.parakeet.engine import load_parakeet
 from myra_asr.servicer import AsrServicer
 from myra_asr.settings import AsrSettings
 from myra_asr.turn_model import TurnModel
@@ -19,7 +21,7 @@ from myra_asr.whisper.engine import load_whisper
 from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 from myra_service.grpc_server import Service, run
 from myra_service.heap import return_freed_memory
-from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
+from myra_service.model_cache import VAD_MODEL, Kind, ModelCache, asr_kind
 
 log = structlog.get_logger()
 
@@ -40,12 +42,18 @@ def load_inference(settings: AsrSettings) -> Inference:
     # After the small product that makes the log-mels, numpy's threads would spin on the cores that the encoder needs.
     threadpool_limits(1, "blas")
     cache = ModelCache(settings.model_dir)
-    engine = load_whisper(cache.require(Kind.WHISPER, settings.asr_model), settings)
+    engine = _load_engine(cache, settings)
     vad = Vad(cache.require(Kind.VAD, VAD_MODEL))
     VadStream(vad).feed(_WARM_UP_AUDIO)
     inference = Inference(vad, engine, _warm_turn_model(cache, settings.turn_model))
     return_freed_memory()
     return inference
+
+
+def _load_engine(cache: ModelCache, settings: AsrSettings) -> Engine:
+    kind = asr_kind(settings.asr_model)
+    folder = cache.require(kind, settings.asr_model)
+    return load_parakeet(folder, settings) if kind is Kind.PARAKEET else load_whisper(folder, settings)
 
 
 def _warm_turn_model(cache: ModelCache, name: str | None) -> TurnModel | None:

@@ -17,3 +17,7 @@ Steps = Generator[Stage, Any, T]
 
 def can_share_batch(one: Stage, other: Stage) -> bool:
     return type(one) is type(other) and one.shape == other.shape
+
+
+class Interrupted(Exception):
+    """A batch was given up halfway, at the batcher's own request."""

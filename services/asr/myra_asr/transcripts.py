@@ -6,9 +6,10 @@ depends on the order of the requests, and never on their timing.
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from myra_asr.audio import RATE, Samples
 from myra_asr.engine import Job, Transcript
@@ -29,10 +30,19 @@ _CONTEXT_CHARS = 300
 
 
 @dataclass
+class _Ahead:
+    """What has been done of an utterance's final while it was still being spoken."""
+
+    cache: dict[Hashable, Any] = field(default_factory=dict)
+    settling: asyncio.Task[None] | None = None
+
+
+@dataclass
 class _Pause:
     clip: Clip
     audio: Samples
     turn: int
+    ahead: _Ahead
     decode: asyncio.Task[Transcript] | None = None
     draft: asyncio.Task[None] | None = None
 
@@ -56,6 +66,7 @@ class Transcripts:
         self._tasks = tasks
         self._send = send
         self._partials: Partials | None = None
+        self._ahead = _Ahead()
         # A pause that is not confirmed yet, and is already being decoded.
         self._lull: _Pause | None = None
         self._pause: _Pause | None = None
@@ -73,6 +84,13 @@ class Transcripts:
         else:
             self._partials.resume(start_sample)
 
+    def settle(self, clip: Clip, read: Callable[[Clip], Samples]) -> None:
+        ahead = self._ahead
+        is_long = clip.audio_end_sample - clip.audio_start_sample > self._inference.settles_after_samples
+        if is_long and (ahead.settling is None or ahead.settling.done()):
+            job = self._job(clip, read(clip), self._turn, ahead)
+            ahead.settling = self._tasks.create_task(self._inference.settle(job, self._options.priority))
+
     def wants_partial(self, sample: int) -> bool:
         if self._partials is None or not self._partials.is_due(sample):
             return False
@@ -88,7 +106,7 @@ class Transcripts:
         if self._lull is not None and self._lull.clip != lull:
             self._withdraw_lull()
         if lull is not None and self._lull is None and not self._owed and self._inference.keeps_nobody_waiting:
-            self._lull = _Pause(lull, read(lull), self._turn)
+            self._lull = _Pause(lull, read(lull), self._turn, self._ahead)
             self._decode_of(self._lull)
 
     def pause(self, clip: Clip, audio: Samples) -> None:
@@ -96,7 +114,7 @@ class Transcripts:
         self._partials.pause()
         if self._lull is not None and (self._lull.clip, self._lull.turn) != (clip, self._turn):
             self._withdraw_lull()
-        self._pause, self._lull = self._lull or _Pause(clip, audio, self._turn), None
+        self._pause, self._lull = self._lull or _Pause(clip, audio, self._turn, self._ahead), None
 
     def start_draft(self) -> None:
         pause = self._pause
@@ -105,6 +123,7 @@ class Transcripts:
 
     def close(self) -> None:
         self._withdraw_partials()
+        self._ahead = _Ahead()
         pause, self._pause = self._pause, None
         assert pause is not None
         final = self._send_final(pause.clip, pause.turn, self._decode_of(pause))
@@ -131,6 +150,10 @@ class Transcripts:
         self._withdraw_partials()
         self._withdraw_lull()
         self._withdraw_pause()
+        for ahead in self._ahead, *(owed.pause.ahead for owed in self._owed if owed.pause):
+            if ahead.settling is not None:
+                ahead.settling.cancel()
+        self._ahead = _Ahead()
         while self._owed:
             owed = self._owed.popleft()
             owed.task.cancel()
@@ -161,9 +184,9 @@ class Transcripts:
         _withdraw(self._pause)
         self._pause = None
 
-    def _job(self, clip: Clip, audio: Samples, turn: int) -> Job:
+    def _job(self, clip: Clip, audio: Samples, turn: int, ahead: _Ahead) -> Job:
         context = self._context if turn == self._context_turn else ""
-        return Job(clip, audio, self._options.use_vad, self._languages, self._options.prompt, context)
+        return Job(clip, audio, self._options.use_vad, self._languages, self._options.prompt, context, ahead.cache)
 
     def _decode_of(self, pause: _Pause) -> asyncio.Task[Transcript]:
         if pause.decode is None:
@@ -172,7 +195,8 @@ class Transcripts:
 
     async def _decode(self, pause: _Pause, earlier: asyncio.Task[None] | None) -> Transcript:
         await _finished(earlier)
-        job = self._job(pause.clip, pause.audio, pause.turn)
+        await _finished(pause.ahead.settling)
+        job = self._job(pause.clip, pause.audio, pause.turn, pause.ahead)
         if self._options.is_file:
             return await self._inference.final_of_file(job)
         return await self._inference.final(job, self._options.priority)
@@ -181,7 +205,8 @@ class Transcripts:
         self, clip: Clip, audio: Samples, turn: int, is_first: bool, earlier: asyncio.Task[None] | None
     ) -> Transcript | None:
         await _finished(earlier)
-        job = self._job(clip, audio, turn)
+        await _finished(self._ahead.settling)
+        job = self._job(clip, audio, turn, self._ahead)
         if is_first:
             return await self._inference.first_partial(job, self._options.priority)
         return await self._inference.later_partial(job)

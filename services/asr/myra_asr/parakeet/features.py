@@ -13,10 +13,14 @@ _FILTERS = FeatureExtractor.get_mel_filters(RATE, _FFT_SAMPLES, n_mels=128).asty
 _PRE_EMPHASIS = 0.97
 _MIN_POWER = 2**-24
 _MIN_DEVIATION = 1e-5
+# Quiet speech would sink below `_MIN_POWER`, so it is raised to an ordinary level, by 40 dB at most.
+_ORDINARY_PEAK = 0.25
+_MAX_GAIN = 100
 
 
 def log_mels(audio: Samples) -> Samples:
     """(frames, bands), each band normalised over the clip."""
+    audio = audio * max(1.0, _ORDINARY_PEAK / float(np.abs(audio).max(initial=_ORDINARY_PEAK / _MAX_GAIN)))
     frames = max(2, len(audio) // _HOP_SAMPLES)
     emphasised = np.concatenate([audio[:1], audio[1:] - _PRE_EMPHASIS * audio[:-1]])
     padded = np.pad(emphasised, (len(_WINDOW) // 2, len(_WINDOW)))

@@ -1,0 +1,99 @@
+"""Parakeet behind the engine interface."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import structlog
+
+from myra_asr.audio import RATE
+from myra_asr.engine import Engine, Job, Transcript
+from myra_asr.parakeet.model import Parakeet
+from myra_asr.parakeet.prompt_bias import PromptBias
+from myra_asr.parakeet.recogniser import Recognition
+from myra_asr.parakeet.search import Hypothesis, Search
+from myra_asr.parakeet.stages import Encode, Read
+from myra_asr.parakeet.text_language import LANGUAGES, TextLanguage
+from myra_asr.parakeet.vocabulary import Vocabulary, Word
+from myra_asr.parakeet.windows import WINDOW_SAMPLES
+from myra_asr.settings import AsrSettings
+from myra_asr.stages import Steps
+from myra_service.errors import SetupError, first_line
+
+log = structlog.get_logger()
+
+# A batch reads the weights once, which saves little beside the arithmetic, and its first row waits for its last.
+_DEFAULT_MAX_BATCH = 2
+_BEAM_WIDTH = 4
+_KEPT_PROMPTS = 16
+
+
+class ParakeetEngine(Engine):
+    languages = LANGUAGES
+    punctuation_is_evidence = True
+    settles_after_samples = WINDOW_SAMPLES
+
+    def __init__(self, folder: Path, threads: int, max_batch: int) -> None:
+        self.max_batch = max_batch
+        self._text_language = TextLanguage()
+        self._vocabulary = Vocabulary(folder / "tokenizer.json")
+        self._model = Parakeet(folder, threads)
+        self._bias = lru_cache(_KEPT_PROMPTS)(partial(PromptBias, self._vocabulary))
+
+    def run(self, rows: Sequence[Any]) -> Sequence[object]:
+        if isinstance(rows[0], Encode):
+            return self._model.encode([row.audio for row in rows])
+        return [self._read(row) for row in rows]
+
+    def interrupt(self) -> None:
+        self._model.interrupt()
+
+    def settle(self, job: Job) -> Steps[object]:
+        return self._recognition(job).settle()
+
+    def partial(self, job: Job) -> Steps[Transcript]:
+        return self._recognition(job).partial()
+
+    def final(self, job: Job) -> Steps[Transcript]:
+        return self._recognition(job).final()
+
+    def final_of_file(self, job: Job) -> Steps[Transcript]:
+        return self._recognition(job).final(is_whole=True)
+
+    def text(self, tokens: tuple[int, ...]) -> str:
+        return self._vocabulary.text(tokens)
+
+    def _recognition(self, job: Job) -> Recognition:
+        return Recognition(self._vocabulary, self._text_language, job)
+
+    def _read(self, row: Read) -> list[Word]:
+        width = _BEAM_WIDTH if row.prompt or row.languages else 1
+        forbidden = self._vocabulary.foreign_to(row.languages) if row.languages else None
+        beam = Search(self._model, row.frames, self._bias(row.prompt), width, forbidden).run()
+        best = max(beam, key=partial(self._score_in, row.languages)) if row.languages else beam[0]
+        return self._vocabulary.words(best.tokens)
+
+    def _score_in(self, languages: tuple[str, ...], hypothesis: Hypothesis) -> float:
+        detected = self._text_language.probabilities(self._vocabulary.text(token.id for token in hypothesis.tokens))
+        return hypothesis.score + math.log(max(1e-9, sum(detected[language] for language in languages)))
+
+
+def load_parakeet(folder: Path, settings: AsrSettings) -> ParakeetEngine:
+    if settings.asr_device != "cpu":
+        raise SetupError(
+            f"MYRA_ASR_DEVICE is {settings.asr_device}, but Parakeet runs only on the CPU. Set it to cpu, "
+            "or set MYRA_ASR_MODEL to a Whisper model such as openai/whisper-large-v3-turbo."
+        )
+    try:
+        engine = ParakeetEngine(folder, settings.asr_threads, settings.asr_max_batch or _DEFAULT_MAX_BATCH)
+        engine.run([Encode(np.zeros(RATE, np.float32))])
+    except Exception as error:  # Neither onnxruntime's errors nor the tokenizer's share a narrower base.
+        raise SetupError(
+            f"The ASR model {folder} cannot be run: {first_line(error)}. "
+            "Delete it and run `myra-voice models pull`, or check MYRA_ASR_MODEL."
+        ) from None
+    log.info("asr model loaded", threads=settings.asr_threads, max_batch=engine.max_batch)
+    return engine

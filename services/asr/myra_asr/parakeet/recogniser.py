@@ -1,0 +1,147 @@
+"""One clip in, its words and their language out."""
+
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from statistics import fmean
+
+from myra_asr.audio import in_samples
+from myra_asr.engine import Job, Transcript
+from myra_asr.parakeet import windows
+from myra_asr.parakeet.model import FRAME_SAMPLES, Rows
+from myra_asr.parakeet.stages import Encode, Read
+from myra_asr.parakeet.text_language import TextLanguage
+from myra_asr.parakeet.vocabulary import Vocabulary, Word
+from myra_asr.stages import Steps
+from myra_asr.vad import MIN_VOICE, SURE_VOICE
+
+# ISO 639-2's code for a language that has not been told.
+_UNDETERMINED = "und"
+# Speech in Parakeet's languages is mostly above -0.1. It spells other languages by ear, and knows that it guesses.
+_GUESSED_LOGPROB = -0.6
+# One word's score is mostly doubt about its capital and its full stop, and its spelling says little of its language.
+_SENTENCE_SAMPLES = in_samples(1500)
+_FEW_WORDS = 3
+_LIKELY = 0.5
+_CLEAR = 0.9
+# What Parakeet writes for a cough, a hum or a door. It counts only where the VAD is sure of a voice.
+_FILLERS = {"ah", "eh", "ha", "hm", "hmm", "huh", "mhm", "mm", "mmhmm", "mmm", "oh", "uh", "uhhuh", "um", "yeah"}
+_UNSURE_VOICE_LOGPROB = -0.5
+# A clip outlasts its speech, so no word can begin this near to its end.
+_SEQUEL_FRAMES = 2
+
+
+@dataclass(frozen=True)
+class Reading:
+    tokens: tuple[int, ...]
+    mean_logprob: float
+    no_speech_probability: float
+    breaks: tuple[tuple[int, int], ...]
+
+
+class Recognition:
+    """The work on one job. It runs no inference itself: it yields each stage, and is sent the result."""
+
+    def __init__(self, vocabulary: Vocabulary, text_language: TextLanguage, job: Job) -> None:
+        self._vocabulary = vocabulary
+        self._text_language = text_language
+        self._job = job
+        self._is_sure = job.clip.voice_confidence >= SURE_VOICE
+        # A bias would raise the score of a word that was put to a noise.
+        self._prompt = job.prompt if self._is_sure else ""
+        self._nothing = Transcript("", job.languages.current)
+
+    def settle(self) -> Steps[windows.Settled]:
+        return windows.settle(len(self._job.audio), self._read_full_window)
+
+    def partial(self) -> Steps[Transcript]:
+        words, _ = yield from self._read_in_windows()
+        if not words or _mean_logprob(words) < _GUESSED_LOGPROB:
+            return self._nothing
+        detected = self._text_language.probabilities(self._text(words))
+        top = max(detected, key=detected.__getitem__)
+        return self._transcript(words, top if self._is_foreign(detected, top) else self._language(words))
+
+    def final(self, *, is_whole: bool = False) -> Steps[Transcript]:
+        job, languages = self._job, self._job.languages
+        if job.is_trimmed and job.clip.voice_confidence < MIN_VOICE:
+            return self._nothing
+        words, frames = yield from (self._read(0, len(job.audio)) if is_whole else self._read_in_windows())
+        if self._is_noise(words):
+            return self._nothing
+        language = self._language(words)
+        is_short = len(words) < _FEW_WORDS and len(job.audio) <= windows.WINDOW_SAMPLES
+        wanted = (languages.fixed,) if languages.fixed else languages.expected
+        if is_short and wanted and languages.accepts(language):
+            words = _without_sequel((yield Read(frames, self._prompt, wanted)), frames) or words
+            language = self._language(words)
+        return self._transcript(words, language)
+
+    def _read_in_windows(self) -> Steps[tuple[list[Word], Rows]]:
+        """With the last window's frames."""
+        settled = yield from self.settle()
+        words, frames = yield from self._read(settled.start_sample, len(self._job.audio))
+        return settled.joined(words), frames
+
+    def _read_full_window(self, start_sample: int) -> Steps[list[Word]]:
+        key = start_sample, self._prompt
+        if key not in self._job.cache:
+            self._job.cache[key], _ = yield from self._read(start_sample, start_sample + windows.WINDOW_SAMPLES)
+        words: list[Word] = self._job.cache[key]
+        return words
+
+    def _read(self, start_sample: int, end_sample: int) -> Steps[tuple[list[Word], Rows]]:
+        frames = yield Encode(self._job.audio[start_sample:end_sample])
+        words = _without_sequel((yield Read(frames, self._prompt)), frames)
+        return [_later_by(word, start_sample) for word in words], frames
+
+    def _is_noise(self, words: list[Word]) -> bool:
+        if self._is_sure or not words:
+            return not words
+        return all(word.plain in _FILLERS for word in words) or _mean_logprob(words) < _UNSURE_VOICE_LOGPROB
+
+    def _language(self, words: list[Word]) -> str:
+        clip, languages = self._job.clip, self._job.languages
+        detected = self._text_language.probabilities(self._text(words))
+        top = max(detected, key=detected.__getitem__)
+        is_guessed = clip.voiced_samples >= _SENTENCE_SAMPLES and _mean_logprob(words) < _GUESSED_LOGPROB
+        if is_guessed and len(words) >= _FEW_WORDS and languages.expected:
+            return _UNDETERMINED
+        # Whisper writes in the language that it is told. Here the text is given, and a clear one has the last word.
+        if len(words) >= _FEW_WORDS and detected[top] >= _CLEAR and languages.accepts(top):
+            return languages.fixed or top
+        choice = languages.choose(detected, clip)
+        return choice.rival if choice.rival and self._is_foreign(detected, choice.rival) else choice.language
+
+    def _is_foreign(self, detected: dict[str, float], language: str) -> bool:
+        """Names and borrowed words leave no language likely, and are no reason to skip a request."""
+        return not self._job.languages.accepts(language) and detected[language] >= _LIKELY
+
+    def _text(self, words: list[Word]) -> str:
+        return self._vocabulary.text(token.id for word in words for token in word.tokens)
+
+    def _transcript(self, words: list[Word], language: str) -> Transcript:
+        if not self._job.languages.accepts(language):
+            return Transcript("", language, is_foreign=True) if self._is_sure else self._nothing
+        counts = accumulate(len(word.tokens) for word in words)
+        breaks = zip(counts, words, words[1:], strict=False)
+        reading = Reading(
+            tokens=tuple(token.id for word in words for token in word.tokens),
+            mean_logprob=_mean_logprob(words),
+            no_speech_probability=1 - self._job.clip.voice_confidence,
+            breaks=tuple((count, after.sample) for count, before, after in breaks if before.text[-1] in ".,?!:"),
+        )
+        return Transcript(self._text(words), language, reading=reading)
+
+
+def _without_sequel(words: list[Word], frames: Rows) -> list[Word]:
+    """At a clip's last frames Parakeet may go on with what it expects to come, such as more digits."""
+    last_sample = (len(frames) - _SEQUEL_FRAMES) * FRAME_SAMPLES
+    return words[:1] + [word for word in words[1:] if word.sample < last_sample]
+
+
+def _later_by(word: Word, samples: int) -> Word:
+    return replace(word, tokens=tuple(replace(token, sample=token.sample + samples) for token in word.tokens))
+
+
+def _mean_logprob(words: list[Word]) -> float:
+    return fmean(token.logprob for word in words for token in word.tokens)

@@ -1,0 +1,83 @@
+"""Parakeet's tokens: as text, as words, and by script."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from myra_asr.parakeet.model import BLANK
+
+_SPACE = "▁"
+_CONTROL = re.compile("<.+>")
+_SCRIPTS = {"bg": "CYRILLIC", "ru": "CYRILLIC", "uk": "CYRILLIC", "el": "GREEK"}
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    # Where in the audio it begins, to a frame or two.
+    sample: int
+    logprob: float
+
+
+@dataclass(frozen=True)
+class Word:
+    """With the punctuation that follows it."""
+
+    tokens: tuple[Token, ...]
+    text: str
+
+    @property
+    def sample(self) -> int:
+        return self.tokens[0].sample
+
+    @property
+    def plain(self) -> str:
+        return "".join(filter(str.isalnum, self.text.lower()))
+
+
+class Vocabulary:
+    def __init__(self, path: Path) -> None:
+        self._tokenizer = Tokenizer.from_file(str(path))
+        pieces = [self._tokenizer.id_to_token(token) or "" for token in range(BLANK)]
+        self._pieces = ["" if _CONTROL.fullmatch(piece) else piece.replace(_SPACE, " ") for piece in pieces]
+        self._scripts = np.array([*map(_script, self._pieces), ""])
+
+    def spell(self, word: str) -> tuple[int, ...]:
+        """Empty for a word that the tokens cannot write."""
+        tokens = tuple(self._tokenizer.encode(word, add_special_tokens=False).ids)
+        return tokens if all(token < BLANK and self._pieces[token] for token in tokens) else ()
+
+    def text(self, tokens: Iterable[int]) -> str:
+        return " ".join("".join(self._pieces[token] for token in tokens).split())
+
+    def continues_word(self, token: int) -> bool:
+        return self._pieces[token][:1].isalnum()
+
+    def words(self, tokens: Sequence[Token]) -> list[Word]:
+        groups: list[list[Token]] = []
+        for token in tokens:
+            if not groups or self._pieces[token.id].startswith(" "):
+                groups.append([])
+            groups[-1].append(token)
+        words: list[Word] = []
+        for group in groups:
+            word = Word(tuple(group), self.text(token.id for token in group))
+            if word.plain:
+                words.append(word)
+            elif words:  # French sets some marks apart.
+                words[-1] = replace(words[-1], tokens=words[-1].tokens + word.tokens, text=words[-1].text + word.text)
+        return words
+
+    def foreign_to(self, languages: Iterable[str]) -> NDArray[np.bool_]:
+        """For each token and the blank, whether none of the languages is written in its script."""
+        return ~np.isin(self._scripts, ["", *(_SCRIPTS.get(language, "LATIN") for language in languages)])
+
+
+def _script(piece: str) -> str:
+    return next((unicodedata.name(letter).split()[0] for letter in piece if letter.isalpha()), "")
