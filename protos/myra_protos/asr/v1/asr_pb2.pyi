@@ -189,21 +189,25 @@ class Playing(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
-    AUDIO_FIELD_NUMBER: _builtins.int
     START_SAMPLE_FIELD_NUMBER: _builtins.int
-    audio: _builtins.bytes
-    """An MP3. Empty, or one that cannot be read: nothing is played."""
+    PCM_FIELD_NUMBER: _builtins.int
+    SAMPLE_RATE_FIELD_NUMBER: _builtins.int
     start_sample: _builtins.int
     """May lie in the past, as when playback goes on after a pause."""
+    pcm: _builtins.bytes
+    """Mono, signed 16-bit little-endian, at most 90 s. Empty: nothing is played."""
+    sample_rate: _builtins.int
+    """From 8000 to 48000."""
     def __init__(
         self,
         *,
-        audio: _builtins.bytes = ...,
         start_sample: _builtins.int = ...,
+        pcm: _builtins.bytes = ...,
+        sample_rate: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "start_sample", b"start_sample"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pcm", b"pcm", "sample_rate", b"sample_rate", "start_sample", b"start_sample"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -25,25 +25,25 @@ _sym_db = _symbol_database.Default()
 from myra_protos.common.v1 import priority_pb2 as myra__protos_dot_common_dot_v1_dot_priority__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmyra_protos/tts/v1/tts.proto\x12\x0bmyra.tts.v1\x1a$myra_protos/common/v1/priority.proto\"\xcb\x01\n\x11SynthesizeRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\x08language\x18\x02 \x01(\tH\x00\x12\x0f\n\x05voice\x18\x03 \x01(\tH\x00\x12\r\n\x05speed\x18\x04 \x01(\x02\x12(\n\x06\x66ormat\x18\x05 \x01(\x0e\x32\x18.myra.tts.v1.AudioFormat\x12\x13\n\x0bsample_rate\x18\x06 \x01(\r\x12*\n\x08priority\x18\x07 \x01(\x0e\x32\x18.myra.common.v1.PriorityB\t\n\x07speaker\"M\n\x12SynthesizeResponse\x12\r\n\x05\x61udio\x18\x01 \x01(\x0c\x12\x13\n\x0b\x64uration_ms\x18\x02 \x01(\r\x12\x13\n\x0bsample_rate\x18\x03 \x01(\r\"\x13\n\x11ListVoicesRequest\"8\n\x12ListVoicesResponse\x12\"\n\x06voices\x18\x01 \x03(\x0b\x32\x12.myra.tts.v1.Voice\"<\n\x05Voice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x13\n\x0bsample_rate\x18\x03 \x01(\r*]\n\x0b\x41udioFormat\x12\x1c\n\x18\x41UDIO_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41UDIO_FORMAT_MP3\x10\x01\x12\x1a\n\x16\x41UDIO_FORMAT_PCM_S16LE\x10\x02\x32\xa3\x01\n\x03Tts\x12M\n\nSynthesize\x12\x1e.myra.tts.v1.SynthesizeRequest\x1a\x1f.myra.tts.v1.SynthesizeResponse\x12M\n\nListVoices\x12\x1e.myra.tts.v1.ListVoicesRequest\x1a\x1f.myra.tts.v1.ListVoicesResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmyra_protos/tts/v1/tts.proto\x12\x0bmyra.tts.v1\x1a$myra_protos/common/v1/priority.proto\"\xa7\x01\n\x11SynthesizeRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\x08language\x18\x02 \x01(\tH\x00\x12\x0f\n\x05voice\x18\x03 \x01(\tH\x00\x12\r\n\x05speed\x18\x04 \x01(\x02\x12\x13\n\x0bsample_rate\x18\x06 \x01(\r\x12*\n\x08priority\x18\x07 \x01(\x0e\x32\x18.myra.common.v1.PriorityB\t\n\x07speakerJ\x04\x08\x05\x10\x06\"h\n\x12SynthesizeResponse\x12\x13\n\x0bsample_rate\x18\x03 \x01(\r\x12\x0b\n\x03pcm\x18\x04 \x01(\x0c\x12$\n\x05marks\x18\x05 \x03(\x0b\x32\x15.myra.tts.v1.WordMarkJ\x04\x08\x01\x10\x02J\x04\x08\x02\x10\x03\"Z\n\x08WordMark\x12\x12\n\ntext_start\x18\x01 \x01(\r\x12\x10\n\x08text_end\x18\x02 \x01(\r\x12\x14\n\x0cstart_sample\x18\x03 \x01(\r\x12\x12\n\nend_sample\x18\x04 \x01(\r\"\x13\n\x11ListVoicesRequest\"8\n\x12ListVoicesResponse\x12\"\n\x06voices\x18\x01 \x03(\x0b\x32\x12.myra.tts.v1.Voice\"<\n\x05Voice\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x13\n\x0bsample_rate\x18\x03 \x01(\r2\xa5\x01\n\x03Tts\x12O\n\nSynthesize\x12\x1e.myra.tts.v1.SynthesizeRequest\x1a\x1f.myra.tts.v1.SynthesizeResponse0\x01\x12M\n\nListVoices\x12\x1e.myra.tts.v1.ListVoicesRequest\x1a\x1f.myra.tts.v1.ListVoicesResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'myra_protos.tts.v1.tts_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_AUDIOFORMAT']._serialized_start=509
-  _globals['_AUDIOFORMAT']._serialized_end=602
   _globals['_SYNTHESIZEREQUEST']._serialized_start=84
-  _globals['_SYNTHESIZEREQUEST']._serialized_end=287
-  _globals['_SYNTHESIZERESPONSE']._serialized_start=289
-  _globals['_SYNTHESIZERESPONSE']._serialized_end=366
-  _globals['_LISTVOICESREQUEST']._serialized_start=368
-  _globals['_LISTVOICESREQUEST']._serialized_end=387
-  _globals['_LISTVOICESRESPONSE']._serialized_start=389
-  _globals['_LISTVOICESRESPONSE']._serialized_end=445
-  _globals['_VOICE']._serialized_start=447
-  _globals['_VOICE']._serialized_end=507
-  _globals['_TTS']._serialized_start=605
-  _globals['_TTS']._serialized_end=768
+  _globals['_SYNTHESIZEREQUEST']._serialized_end=251
+  _globals['_SYNTHESIZERESPONSE']._serialized_start=253
+  _globals['_SYNTHESIZERESPONSE']._serialized_end=357
+  _globals['_WORDMARK']._serialized_start=359
+  _globals['_WORDMARK']._serialized_end=449
+  _globals['_LISTVOICESREQUEST']._serialized_start=451
+  _globals['_LISTVOICESREQUEST']._serialized_end=470
+  _globals['_LISTVOICESRESPONSE']._serialized_start=472
+  _globals['_LISTVOICESRESPONSE']._serialized_end=528
+  _globals['_VOICE']._serialized_start=530
+  _globals['_VOICE']._serialized_end=590
+  _globals['_TTS']._serialized_start=593
+  _globals['_TTS']._serialized_end=758
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,6 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
-from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from myra_protos.common.v1 import priority_pb2 as _priority_pb2
 import builtins as _builtins
 import sys
@@ -20,29 +19,6 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
-class _AudioFormat:
-    ValueType = _typing.NewType("ValueType", _builtins.int)
-    V: _TypeAlias = ValueType  # noqa: Y015
-
-class _AudioFormatEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AudioFormat.ValueType], _builtins.type):
-    DESCRIPTOR: _descriptor.EnumDescriptor
-    AUDIO_FORMAT_UNSPECIFIED: _AudioFormat.ValueType  # 0
-    """Treated as AUDIO_FORMAT_MP3."""
-    AUDIO_FORMAT_MP3: _AudioFormat.ValueType  # 1
-    """Mono, and gapless: it decodes to exactly the samples that were spoken."""
-    AUDIO_FORMAT_PCM_S16LE: _AudioFormat.ValueType  # 2
-    """Mono, signed 16-bit little-endian, with no header."""
-
-class AudioFormat(_AudioFormat, metaclass=_AudioFormatEnumTypeWrapper): ...
-
-AUDIO_FORMAT_UNSPECIFIED: AudioFormat.ValueType  # 0
-"""Treated as AUDIO_FORMAT_MP3."""
-AUDIO_FORMAT_MP3: AudioFormat.ValueType  # 1
-"""Mono, and gapless: it decodes to exactly the samples that were spoken."""
-AUDIO_FORMAT_PCM_S16LE: AudioFormat.ValueType  # 2
-"""Mono, signed 16-bit little-endian, with no header."""
-Global___AudioFormat: _TypeAlias = AudioFormat  # noqa: Y015
-
 @_typing.final
 class SynthesizeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -51,7 +27,6 @@ class SynthesizeRequest(_message.Message):
     LANGUAGE_FIELD_NUMBER: _builtins.int
     VOICE_FIELD_NUMBER: _builtins.int
     SPEED_FIELD_NUMBER: _builtins.int
-    FORMAT_FIELD_NUMBER: _builtins.int
     SAMPLE_RATE_FIELD_NUMBER: _builtins.int
     PRIORITY_FIELD_NUMBER: _builtins.int
     text: _builtins.str
@@ -62,7 +37,6 @@ class SynthesizeRequest(_message.Message):
     """A name from ListVoices."""
     speed: _builtins.float
     """From 0.25 to 4; 0 means 1."""
-    format: Global___AudioFormat.ValueType
     sample_rate: _builtins.int
     """8000, 16000, 22050, 24000, 32000, 44100 or 48000; 0 means the voice's own."""
     priority: _priority_pb2.Priority.ValueType
@@ -73,13 +47,12 @@ class SynthesizeRequest(_message.Message):
         language: _builtins.str = ...,
         voice: _builtins.str = ...,
         speed: _builtins.float = ...,
-        format: Global___AudioFormat.ValueType = ...,
         sample_rate: _builtins.int = ...,
         priority: _priority_pb2.Priority.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "speaker", b"speaker", "voice", b"voice"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["format", b"format", "language", b"language", "priority", b"priority", "sample_rate", b"sample_rate", "speaker", b"speaker", "speed", b"speed", "text", b"text", "voice", b"voice"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["language", b"language", "priority", b"priority", "sample_rate", b"sample_rate", "speaker", b"speaker", "speed", b"speed", "text", b"text", "voice", b"voice"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_speaker: _TypeAlias = _typing.Literal["language", "voice"]  # noqa: Y015
     _WhichOneofArgType_speaker: _TypeAlias = _typing.Literal["speaker", b"speaker"]  # noqa: Y015
@@ -91,27 +64,60 @@ Global___SynthesizeRequest: _TypeAlias = SynthesizeRequest  # noqa: Y015
 class SynthesizeResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
-    AUDIO_FIELD_NUMBER: _builtins.int
-    DURATION_MS_FIELD_NUMBER: _builtins.int
     SAMPLE_RATE_FIELD_NUMBER: _builtins.int
-    audio: _builtins.bytes
-    """Empty when the text held nothing to say."""
-    duration_ms: _builtins.int
+    PCM_FIELD_NUMBER: _builtins.int
+    MARKS_FIELD_NUMBER: _builtins.int
     sample_rate: _builtins.int
+    pcm: _builtins.bytes
+    """Mono, signed 16-bit little-endian. Never empty. The chunks join without a seam, and the last ends in a pause."""
+    @_builtins.property
+    def marks(self) -> _containers.RepeatedCompositeFieldContainer[Global___WordMark]:
+        """The words that begin in this chunk, in order. Over a whole call, each run of non-spaces in the text has one mark."""
+
     def __init__(
         self,
         *,
-        audio: _builtins.bytes = ...,
-        duration_ms: _builtins.int = ...,
         sample_rate: _builtins.int = ...,
+        pcm: _builtins.bytes = ...,
+        marks: _abc.Iterable[Global___WordMark] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["audio", b"audio", "duration_ms", b"duration_ms", "sample_rate", b"sample_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["marks", b"marks", "pcm", b"pcm", "sample_rate", b"sample_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SynthesizeResponse: _TypeAlias = SynthesizeResponse  # noqa: Y015
+
+@_typing.final
+class WordMark(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_START_FIELD_NUMBER: _builtins.int
+    TEXT_END_FIELD_NUMBER: _builtins.int
+    START_SAMPLE_FIELD_NUMBER: _builtins.int
+    END_SAMPLE_FIELD_NUMBER: _builtins.int
+    text_start: _builtins.int
+    """Where the word lies in the request's text, in code points."""
+    text_end: _builtins.int
+    start_sample: _builtins.int
+    """Where it is heard, counted from the first sample of the call. Its end may lie in a later chunk."""
+    end_sample: _builtins.int
+    def __init__(
+        self,
+        *,
+        text_start: _builtins.int = ...,
+        text_end: _builtins.int = ...,
+        start_sample: _builtins.int = ...,
+        end_sample: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_sample", b"end_sample", "start_sample", b"start_sample", "text_end", b"text_end", "text_start", b"text_start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WordMark: _TypeAlias = WordMark  # noqa: Y015
 
 @_typing.final
 class ListVoicesRequest(_message.Message):

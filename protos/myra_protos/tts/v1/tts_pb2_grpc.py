@@ -35,7 +35,7 @@ class TtsStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.Synthesize = channel.unary_unary(
+        self.Synthesize = channel.unary_stream(
                 '/myra.tts.v1.Tts/Synthesize',
                 request_serializer=myra__protos_dot_tts_dot_v1_dot_tts__pb2.SynthesizeRequest.SerializeToString,
                 response_deserializer=myra__protos_dot_tts_dot_v1_dot_tts__pb2.SynthesizeResponse.FromString,
@@ -52,7 +52,8 @@ class TtsServicer:
     """
 
     def Synthesize(self, request, context):
-        """Speaks one clip. Cancelling the call stops the work.
+        """Speaks one text, in chunks as they are made. A text with nothing to say gives none. Cancelling the call stops
+        the work.
 
         RESOURCE_EXHAUSTED: at capacity. NOT_FOUND: no such voice, or none for the language. INVALID_ARGUMENT: a value is
         out of range, or the text is too long.
@@ -71,7 +72,7 @@ class TtsServicer:
 
 def add_TtsServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'Synthesize': grpc.unary_unary_rpc_method_handler(
+            'Synthesize': grpc.unary_stream_rpc_method_handler(
                     servicer.Synthesize,
                     request_deserializer=myra__protos_dot_tts_dot_v1_dot_tts__pb2.SynthesizeRequest.FromString,
                     response_serializer=myra__protos_dot_tts_dot_v1_dot_tts__pb2.SynthesizeResponse.SerializeToString,
@@ -104,7 +105,7 @@ class Tts:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
+        return grpc.experimental.unary_stream(
             request,
             target,
             '/myra.tts.v1.Tts/Synthesize',

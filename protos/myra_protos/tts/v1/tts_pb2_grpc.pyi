@@ -33,8 +33,9 @@ class TtsStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TtsAsyncStub: ...
-    Synthesize: _grpc.UnaryUnaryMultiCallable[_tts_pb2.SynthesizeRequest, _tts_pb2.SynthesizeResponse]
-    """Speaks one clip. Cancelling the call stops the work.
+    Synthesize: _grpc.UnaryStreamMultiCallable[_tts_pb2.SynthesizeRequest, _tts_pb2.SynthesizeResponse]
+    """Speaks one text, in chunks as they are made. A text with nothing to say gives none. Cancelling the call stops
+    the work.
 
     RESOURCE_EXHAUSTED: at capacity. NOT_FOUND: no such voice, or none for the language. INVALID_ARGUMENT: a value is
     out of range, or the text is too long.
@@ -47,8 +48,9 @@ class TtsAsyncStub(TtsStub):
     """Speech synthesis."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    Synthesize: _aio.UnaryUnaryMultiCallable[_tts_pb2.SynthesizeRequest, _tts_pb2.SynthesizeResponse]  # type: ignore[assignment]
-    """Speaks one clip. Cancelling the call stops the work.
+    Synthesize: _aio.UnaryStreamMultiCallable[_tts_pb2.SynthesizeRequest, _tts_pb2.SynthesizeResponse]  # type: ignore[assignment]
+    """Speaks one text, in chunks as they are made. A text with nothing to say gives none. Cancelling the call stops
+    the work.
 
     RESOURCE_EXHAUSTED: at capacity. NOT_FOUND: no such voice, or none for the language. INVALID_ARGUMENT: a value is
     out of range, or the text is too long.
@@ -64,8 +66,9 @@ class TtsServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _tts_pb2.SynthesizeRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_tts_pb2.SynthesizeResponse, _abc.Awaitable[_tts_pb2.SynthesizeResponse]]:
-        """Speaks one clip. Cancelling the call stops the work.
+    ) -> _typing.Union[_abc.Iterator[_tts_pb2.SynthesizeResponse], _abc.AsyncIterator[_tts_pb2.SynthesizeResponse]]:
+        """Speaks one text, in chunks as they are made. A text with nothing to say gives none. Cancelling the call stops
+        the work.
 
         RESOURCE_EXHAUSTED: at capacity. NOT_FOUND: no such voice, or none for the language. INVALID_ARGUMENT: a value is
         out of range, or the text is too long.
