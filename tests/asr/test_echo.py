@@ -1,20 +1,23 @@
-import io
-
 import numpy as np
 import pytest
-import soundfile
+import soxr
 
 from myra_asr.audio import from_pcm, to_pcm
+from myra_asr.echo import Echo
+from myra_asr.options import ContractError
 from tests.support.speech import RATE, silence
 
 ANSWER = ("Once upon a time, there was a village by the sea.", "Every morning the fishermen sailed out.")
 MINUS_15_DB = 0.178
 
 
-def mp3(pcm):
-    file = io.BytesIO()
-    soundfile.write(file, from_pcm(pcm), RATE, format="MP3")
-    return file.getvalue()
+def chunks(pcm, start_sample, rate=22050, size=6007):
+    """As the TTS service gives it: at the voice's rate, and cut anywhere."""
+    pcm = to_pcm(soxr.resample(from_pcm(pcm), RATE, rate))
+    return [
+        {"pcm": pcm[2 * at : 2 * (at + size)], "sample_rate": rate, "start_sample": start_sample + at * RATE // rate}
+        for at in range(0, len(pcm) // 2, size)
+    ]
 
 
 def in_a_room(audio):
@@ -28,12 +31,11 @@ def in_a_room(audio):
 
 async def played_back(asr, say, *, delay_ms=120, gain=MINUS_15_DB, path=lambda audio: audio, voice=b"", tell=True):
     """The second clip comes 5 ms later than it was said to, and `voice` begins a second into it."""
-    clips = [mp3(say(text) + silence(0.25)) for text in ANSWER]
-    first, second = (soundfile.read(io.BytesIO(clip), dtype="int16")[0].tobytes() for clip in clips)
+    first, second = (say(text) + silence(0.25) for text in ANSWER)
     call = await asr.open(language="en")
     if tell:
-        await call.send(playing={"audio": clips[0], "start_sample": RATE // 2})
-        await call.send(playing={"audio": clips[1], "start_sample": RATE // 2 + len(first) // 2})
+        for chunk in chunks(first + second, RATE // 2):
+            await call.send(playing=chunk)
     before = silence(0.5 + delay_ms / 1000) + first + silence(0.005)
     heard = gain * path(from_pcm(before + second + silence(1)))
     call.onset = len(before) // 2 + RATE
@@ -64,21 +66,46 @@ async def test_a_voice_over_it_is_heard_alone(asr, say, how):
 
 
 async def test_a_loud_voice_does_not_spoil_the_next_answer(asr, say):
-    clip = mp3(say(ANSWER[0]))
-    echo = MINUS_15_DB * soundfile.read(io.BytesIO(clip), dtype="float32")[0]
+    clip = say(ANSWER[0])
+    echo = MINUS_15_DB * from_pcm(clip)
     call = await asr.open(language="en")
     for count, voice in enumerate([from_pcm(say("Please stop.")), np.zeros(0)]):
         heard = np.pad(echo, (RATE // 2, 2 * RATE))
-        await call.send(playing={"audio": clip, "start_sample": count * len(heard)})
+        await call.send(playing={"pcm": clip, "sample_rate": RATE, "start_sample": count * len(heard)})
         heard[2 * RATE : 2 * RATE + len(voice)] += voice
         await call.speak(to_pcm(heard), 1600)
     assert (await call.finish()).text == "please stop"
 
 
 @pytest.mark.parametrize("start_sample", [-(2**63), 0, 2**63 - 1])
-async def test_audio_that_cannot_be_read_or_placed_does_no_harm(asr, say, start_sample):
+async def test_audio_that_cannot_be_placed_does_no_harm(asr, say, start_sample):
     call = await asr.open()
-    for audio in (b"", b"no audio file", mp3(silence(1))):
-        await call.send(playing={"audio": audio, "start_sample": start_sample})
+    for audio in (b"", bytes(2), silence(1), silence(1)):
+        await call.send(playing={"pcm": audio, "sample_rate": 22050, "start_sample": start_sample})
         await call.speak(silence(0.1))
     assert (await call.finish()).kinds == ["flushed"]
+
+
+@pytest.mark.parametrize("size", [7, 500, 6007])
+@pytest.mark.parametrize("rate", [8000, 11025, 16000, 22050, 48000])
+def test_chunks_in_a_row_are_one_sound(rate, size):
+    noise = to_pcm(np.random.default_rng(0).normal(0, 0.1, RATE // 2))
+    whole, chunked = Echo(), Echo()
+    for echo, each in ((whole, rate), (chunked, size)):
+        for chunk in chunks(noise, 100, rate, each):
+            echo.expect(chunk["pcm"], rate, chunk["start_sample"], 0)
+    assert whole._played.read(0, RATE).std() > 0.04
+    assert np.abs(whole._played.read(0, RATE) - chunked._played.read(0, RATE)).max() < 1e-3
+
+
+def test_nothing_is_played_from_where_an_empty_chunk_lies():
+    echo = Echo()
+    echo.expect(silence(10), RATE, 0, 0)
+    echo.expect(b"", 0, RATE, RATE)
+    assert [echo.is_possible(seconds * RATE) for seconds in (1, 3)] == [True, False]
+
+
+@pytest.mark.parametrize(("size", "rate"), [(3, RATE), (2, 0), (2, 7999), (2, 48001), (2 * 90 * 8000 + 2, 8000)])
+def test_what_is_not_pcm_is_refused(size, rate):
+    with pytest.raises(ContractError, match="What is played"):
+        Echo().expect(bytes(size), rate, 0, 0)

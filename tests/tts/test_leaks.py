@@ -1,15 +1,8 @@
 import pytest
 from piper import espeakbridge
 
-from myra_tts.voice import Voice
-
 # With a switch of language in mid-text, and an unfinished quotation: neither may colour the next text.
 TEXTS = ["Hello, there.", 'He said "Привет, Straße', "Is it 3.5 km?", "Ich möchte ein Baby, cool."]
-
-
-@pytest.fixture(scope="module")
-def voice(voice_path):
-    return Voice.load(voice_path)
 
 
 @pytest.mark.parametrize("language", ["en-us", "de", "fr"])
@@ -23,9 +16,10 @@ def test_espeak_reads_the_same_without_having_its_voice_set_again(voice, languag
 
 
 def test_a_voice_is_set_once_for_many_texts(voice):
-    voice.phrases("Hello.", 1)
+    list(voice.phrases("Hello.", 1))
     before = espeakbridge.set_voice.cache_info()
     for text in TEXTS:
-        voice.phrases(text, 1)
+        list(voice.phrases(text, 1))
     after = espeakbridge.set_voice.cache_info()
-    assert (after.misses, after.hits) == (before.misses, before.hits + len(TEXTS))
+    assert after.misses == before.misses
+    assert after.hits >= before.hits + len(TEXTS)

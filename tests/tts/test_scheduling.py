@@ -1,6 +1,7 @@
 """Priorities, capacity and cancels. The real inference waits at a gate, so that no test races against it."""
 
 import asyncio
+import itertools
 import threading
 
 import grpc
@@ -9,6 +10,7 @@ from prometheus_client import REGISTRY
 
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
+from myra_tts.network import Network
 from myra_tts.voice import Voice
 from tests.tts.running import tts_channel
 
@@ -28,18 +30,23 @@ async def stub(voice_path):
 
 @pytest.fixture
 def gate(stub, monkeypatch):
-    gate, speak = Gate(), Voice.speak
+    gate, chunks, encode = Gate(), Voice.chunks, Network.encode
 
-    def gated(voice, phrase, speed, options):
-        gate.speeds.append(speed)
+    def noted(voice, text, speed, *rest):
+        for chunk in chunks(voice, text, speed, *rest):
+            gate.speeds.append(speed)
+            yield chunk
+
+    def gated(*arguments):
         gate.opened.wait(30)
         try:
-            return speak(voice, phrase, speed, options)
+            return encode(*arguments)
         except Exception as error:
             gate.errors.append(str(error))
             raise
 
-    monkeypatch.setattr(Voice, "speak", gated)
+    monkeypatch.setattr(Voice, "chunks", noted)
+    monkeypatch.setattr(Network, "encode", gated)
     yield gate
     gate.opened.set()
 
@@ -48,25 +55,33 @@ def call(stub, text="Yes.", **fields):
     return stub.Synthesize(tts_pb2.SynthesizeRequest(text=text, language="en", **fields))
 
 
+async def heard(*calls):
+    return [b"".join([chunk.pcm async for chunk in each]) for each in calls]
+
+
 async def until_metric(name, value, **labels):
     async with asyncio.timeout(30):
         while REGISTRY.get_sample_value(name, labels) != value:
             await asyncio.sleep(0.005)
 
 
-async def test_urgent_clips_go_first_even_inside_a_long_one(stub, gate):
+@pytest.mark.parametrize(
+    ("priorities", "order"),
+    [
+        ((PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT), [3, 1, 2, 3]),
+        ((PRIORITY_URGENT, PRIORITY_NORMAL, PRIORITY_NORMAL), [3, 2, 1, 2, 1]),
+        ((PRIORITY_URGENT,) * 3, [3, 2, 1, 3, 2, 1]),
+    ],
+)
+async def test_urgent_calls_go_first_and_first_chunks_before_later_ones(stub, gate, priorities, order):
     # Each call has a speed of its own, by which the gate knows it.
     calls = []
-    for text, speed, priority in [
-        ("One. Two.", 3, PRIORITY_BACKGROUND),
-        ("Yes.", 2, PRIORITY_NORMAL),
-        ("Yes.", 1, PRIORITY_URGENT),
-    ]:
-        calls.append(call(stub, text, speed=speed, priority=priority))
+    for speed, priority in zip((3, 2, 1), priorities, strict=True):
+        calls.append(call(stub, "One. Two.", speed=speed, priority=priority))
         await until_metric("myra_tts_active_clips", len(calls))
     gate.opened.set()
-    await asyncio.gather(*calls)
-    assert gate.speeds == [3, 1, 2, 3]
+    await heard(*calls)
+    assert [speed for speed, _ in itertools.groupby(gate.speeds)] == order
 
 
 async def test_a_cancel_stops_the_inference_and_frees_capacity_when_its_thread_ends(stub, gate):
@@ -80,15 +95,15 @@ async def test_a_cancel_stops_the_inference_and_frees_capacity_when_its_thread_e
     assert await call(stub).code() == grpc.StatusCode.RESOURCE_EXHAUSTED
 
     gate.opened.set()
-    assert all(response.audio for response in await asyncio.gather(*waiting))
-    assert gate.speeds == [2, 1, 1]
+    assert all(await heard(*waiting))
+    assert set(gate.speeds) == {1}
     assert len(gate.errors) == 1
     assert "terminate" in gate.errors[0]
-    assert (await call(stub)).audio
+    assert all(await heard(call(stub)))
 
 
 async def test_a_failed_inference_is_internal_and_quotes_nothing(stub, monkeypatch):
-    monkeypatch.setattr(Voice, "speak", lambda *_: {}["what was said"])
+    monkeypatch.setattr(Network, "decode", lambda *_: {}["what was said"])
     failed = call(stub)
     assert (await failed.code(), await failed.details()) == (grpc.StatusCode.INTERNAL, "Synthesis failed.")
 
@@ -100,4 +115,4 @@ async def test_background_work_leaves_places_for_live_answers(stub, gate):
     waiting.append(call(stub))
     await until_metric("myra_tts_active_clips", 3)
     gate.opened.set()
-    assert all(response.audio for response in await asyncio.gather(*waiting))
+    assert all(await heard(*waiting))

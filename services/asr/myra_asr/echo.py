@@ -4,12 +4,13 @@ The caller knows what is played, but only roughly when. So a voice is looked for
 from the delay found there a Wiener filter learns the way through the room. A stream with no echo is left untouched.
 """
 
-import io
+import math
 
-import av
 import numpy as np
+import soxr
 
-from myra_asr.audio import RATE, Samples, in_samples
+from myra_asr.audio import RATE, Samples, from_pcm, in_samples
+from myra_asr.options import ContractError
 
 # Where the echo is sought, around the position that the caller gave.
 _EARLIEST, _LATEST = in_samples(-400), in_samples(1000)
@@ -33,28 +34,68 @@ _DECAY = 0.75
 _MARGIN = 3.0
 _LEAST_LEFT, _MOST_LEFT = 0.04, 0.3
 _TINY = 1e-9
-# Bounds the work and the memory of one request. A clip is one sentence.
-_LONGEST = 90 * RATE
+# Bounds the work of one request, and how far ahead it may lie.
+_LONGEST_S = 90
+_LOWEST_RATE, _HIGHEST_RATE = 8000, 48000
+# The resampler's filter looks no further than this to each side.
+_OVERLAP_S = 0.02
+# The caller rounds each chunk's position, perhaps to a millisecond.
+_SAME_PLACE = in_samples(2)
 
 
-def decode(audio: bytes) -> Samples:
-    pieces, count = [np.zeros(0, np.float32)], 0
-    resampler = av.AudioResampler("flt", "mono", RATE)
-    try:
-        with av.open(io.BytesIO(audio), "r", "mp3") as file:
-            for frame in file.decode(audio=0):
-                pieces += [each.to_ndarray()[0] for each in resampler.resample(frame)]
-                if (count := count + frame.samples * RATE // frame.sample_rate) > _LONGEST:
-                    break
-    except av.FFmpegError:
-        return pieces[0]
-    return np.concatenate(pieces)
+class _Played:
+    """What is played, at our rate and by position in the stream. Chunks in a row are resampled as one sound."""
+
+    def __init__(self) -> None:
+        self._bytes = bytearray()
+        self._start_sample = 0
+        # The end of the newest sound, as it came, and where that begins.
+        self._tail, self._tail_sample, self._rate = b"", 0, RATE
+
+    @property
+    def end_sample(self) -> int | None:
+        return self._start_sample + len(self._bytes) // 4 if self._bytes else None
+
+    def replace_from(self, start_sample: int, pcm: bytes, rate: int, *, keep_from: int) -> None:
+        tail_end = self._tail_sample + len(self._tail) // 2 * RATE // self._rate
+        # The last samples were made as if silence followed, so they are made again.
+        settled = 0
+        if pcm and self._tail and rate == self._rate and abs(start_sample - tail_end) <= _SAME_PLACE:
+            if len(self._tail) // 2 >= 2 * _OVERLAP_S * rate:
+                settled = round(_OVERLAP_S * RATE)
+            start_sample, pcm = self._tail_sample, self._tail + pcm
+        audio = soxr.resample(from_pcm(pcm), rate, RATE) if pcm else from_pcm(pcm)
+        self._write(start_sample + settled, audio[settled:], keep_from)
+        # The tail begins where samples of the two rates coincide.
+        period = rate // math.gcd(rate, RATE)
+        passed = max(0, len(pcm) // 2 - math.ceil(2 * _OVERLAP_S * rate)) // period * period
+        self._tail, self._tail_sample, self._rate = pcm[2 * passed :], start_sample + passed * RATE // rate, rate
+
+    def read(self, start_sample: int, end_sample: int) -> Samples:
+        """With silence where nothing was played."""
+        audio = np.zeros(end_sample - start_sample, np.float32)
+        first, last = (4 * max(0, each - self._start_sample) for each in (start_sample, end_sample))
+        known = np.frombuffer(self._bytes[first:last], np.float32)
+        offset = max(0, self._start_sample - start_sample)
+        audio[offset : offset + len(known)] = known
+        return audio
+
+    def _write(self, start_sample: int, audio: Samples, keep_from: int) -> None:
+        """A bytearray grows at its end and shrinks at its start without copying the rest."""
+        if not self._bytes:
+            self._start_sample = keep_from
+        del self._bytes[: 4 * max(0, keep_from - self._start_sample)]
+        self._start_sample = max(self._start_sample, keep_from)
+        before = start_sample - self._start_sample
+        del self._bytes[4 * max(0, before) :]
+        if len(audio):
+            self._bytes += bytes(4 * max(0, before) - len(self._bytes))
+            self._bytes += audio[max(0, -before) :].tobytes()
 
 
 class Echo:
     def __init__(self) -> None:
-        self._played: Samples = np.zeros(0, np.float32)
-        self._played_from = 0
+        self._played = _Played()
         self._heard: Samples = np.zeros(_WINDOW, np.float32)
         self._position = self._learnt_at = 0
         self._delay: int | None = None
@@ -64,17 +105,23 @@ class Echo:
         self._left = _MOST_LEFT
         self._block_level = 0.0
 
-    def expect(self, audio: Samples, start_sample: int, position: int) -> None:
+    def expect(self, pcm: bytes, rate: int, start_sample: int, position: int) -> None:
+        if pcm and not _LOWEST_RATE <= rate <= _HIGHEST_RATE:
+            raise ContractError(f"What is played must have a sample rate from {_LOWEST_RATE} to {_HIGHEST_RATE}.")
+        if len(pcm) % 2 or len(pcm) > 2 * _LONGEST_S * rate:
+            raise ContractError(f"What is played must be whole 16-bit samples, and at most {_LONGEST_S} s of them.")
+        end_sample = self._played.end_sample
+        goes_on = end_sample is not None and abs(start_sample - end_sample) <= _SAME_PLACE
         # After a pause or between two answers somebody has spoken, and the filter may have learnt from that.
-        if len(audio) and (start_sample < position or not self.is_possible(position)):
+        if pcm and ((start_sample < position and not goes_on) or not self.is_possible(position)):
             self._delay = None
-        first = position - _LATEST - _WINDOW
-        start_sample = min(max(start_sample, first - len(audio)), position + _LONGEST)
-        before = self._read(first, max(first, start_sample))
-        self._played, self._played_from = np.concatenate([before, audio[max(0, first - start_sample) :]]), first
+        first, longest = position - _LATEST - _WINDOW, _LONGEST_S * RATE
+        start_sample = min(max(start_sample, first - longest), position + longest)
+        self._played.replace_from(start_sample, pcm, rate or RATE, keep_from=first)
 
     def is_possible(self, position: int) -> bool:
-        return len(self._played) > 0 and position < self._played_from + len(self._played) + _LATEST
+        end_sample = self._played.end_sample
+        return end_sample is not None and position < end_sample + _LATEST
 
     def cancel(self, heard: Samples, end_sample: int) -> Samples:
         """Takes at most one of the VAD's frames."""
@@ -84,7 +131,9 @@ class Echo:
         # What is played next is known, so the newest samples can lie well inside the window.
         end = end_sample - self._delay + _WINDOW // 4
         response = self._cross / (self._power + self._power.mean() / 1000 + _TINY)
-        expected = np.fft.irfft(response * np.fft.rfft(self._read(end - _WINDOW, end)))[: -_WINDOW // 4][-len(heard) :]
+        expected = np.fft.irfft(response * np.fft.rfft(self._played.read(end - _WINDOW, end)))[: -_WINDOW // 4][
+            -len(heard) :
+        ]
         # Playback may have paused, or the volume changed.
         echo = expected * np.clip(heard @ expected / (expected @ expected + _TINY), 0, 1.5)
         self._block_level = max(self._block_level, float(echo.std()))
@@ -118,7 +167,7 @@ class Echo:
         """The delay at which the newest sound is most like what was played, and how like, from 0 to 1."""
         # Differenced, because the low harmonics of any two vowels of one pitch are alike.
         heard = np.diff(self._heard[-_MATCH_SAMPLES - 1 :])
-        played = np.diff(self._read(self._position - _MATCH_SAMPLES - _LATEST - 1, self._position - _EARLIEST))
+        played = np.diff(self._played.read(self._position - _MATCH_SAMPLES - _LATEST - 1, self._position - _EARLIEST))
         size, places = 1 << len(played).bit_length(), len(played) - len(heard) + 1
         products = np.fft.irfft(np.fft.rfft(played, size) * np.fft.rfft(heard, size).conj())[:places]
         sums = np.cumsum(np.square(np.pad(played, (1, 0)), dtype=np.float64))
@@ -129,14 +178,6 @@ class Echo:
     def _learn(self) -> None:
         assert self._delay is not None
         end = self._position - self._delay
-        heard, played = (np.fft.rfft(_TAPER * each) for each in (self._heard, self._read(end - _WINDOW, end)))
+        heard, played = (np.fft.rfft(_TAPER * each) for each in (self._heard, self._played.read(end - _WINDOW, end)))
         self._cross = _MEMORY * self._cross + heard * played.conj()
         self._power = _MEMORY * self._power + np.abs(played) ** 2
-
-    def _read(self, start_sample: int, end_sample: int) -> Samples:
-        """With silence where nothing was played."""
-        audio = np.zeros(end_sample - start_sample, np.float32)
-        known = self._played[max(0, start_sample - self._played_from) : max(0, end_sample - self._played_from)]
-        offset = max(0, self._played_from - start_sample)
-        audio[offset : offset + len(known)] = known
-        return audio

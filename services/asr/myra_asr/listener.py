@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from myra_asr.audio import AudioBuffer, Samples, from_pcm, in_samples, to_pcm
-from myra_asr.echo import Echo, decode
+from myra_asr.echo import Echo
 from myra_asr.inference import Inference
 from myra_asr.options import ContractError, Options
 from myra_asr.segmenter import FILE, LIVE, Clip, Closed, Event, Paused, Segmenter, Started
@@ -52,8 +52,8 @@ class Listener:
         consumed = AudioConsumed(consumed_sample=self._tape.end_sample, judged_sample=self._segmenter.judged_sample)
         self._send(StreamResponse(audio_consumed=consumed))
 
-    async def expect_echo(self, audio: bytes, start_sample: int) -> None:
-        self._echo.expect(await asyncio.to_thread(decode, audio), start_sample, self._tape.end_sample)
+    def expect_echo(self, pcm: bytes, sample_rate: int, start_sample: int) -> None:
+        self._echo.expect(pcm, sample_rate, start_sample, self._tape.end_sample)
 
     async def flush(self) -> None:
         await self._transcripts.wait_for_room()

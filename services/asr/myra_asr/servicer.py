@@ -58,7 +58,9 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
                         case "audio":
                             await listener.hear(request.audio.pcm)
                         case "playing":
-                            await listener.expect_echo(request.playing.audio, request.playing.start_sample)
+                            listener.expect_echo(
+                                request.playing.pcm, request.playing.sample_rate, request.playing.start_sample
+                            )
                         case "flush":
                             await listener.flush()
                         case "clear":

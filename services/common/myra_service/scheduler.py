@@ -3,13 +3,21 @@
 import asyncio
 import heapq
 import itertools
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL
 
+
+class Step(Protocol):
+    @property
+    def is_last(self) -> bool:
+        """Told with the item, so that the end of a stream need not wait for a worker."""
+
+
 T = TypeVar("T")
+Item = TypeVar("Item", bound=Step)
 
 
 class Scheduler:
@@ -36,12 +44,51 @@ class Scheduler:
         running.add_done_callback(self._work_ended)
         return await asyncio.shield(running)
 
+    async def stream(self, priority: int, later_priority: int, steps: Iterator[Item]) -> AsyncGenerator[Item]:
+        """Gives an iterator's items. Between two, the worker goes to work that is as urgent or more, but to no other.
+        A slow reader keeps no worker: its items wait in memory."""
+        items: asyncio.Queue[Item | None] = asyncio.Queue()
+        making = asyncio.create_task(self._run_steps(priority, later_priority, steps, items.put_nowait))
+        making.add_done_callback(lambda _: items.put_nowait(None))
+        try:
+            while (item := await items.get()) is not None:
+                yield item
+            await making
+        finally:
+            making.cancel()
+
+    async def _run_steps(
+        self, priority: int, later_priority: int, steps: Iterator[Item], emit: Callable[[Item], None]
+    ) -> None:
+        await self._take_worker(priority)
+        while True:
+            running = asyncio.get_running_loop().run_in_executor(self._threads, next, steps, None)
+            try:
+                item = await asyncio.shield(running)
+            except BaseException:
+                running.add_done_callback(self._work_ended)
+                raise
+            if item is not None:
+                emit(item)
+            if item is None or item.is_last:
+                self._pass_worker_on()
+                return
+            turn = self._join_queue(later_priority)
+            self._pass_worker_on()
+            await self._wait_for(turn)
+
     async def _take_worker(self, priority: int) -> None:
         if self._busy < self._workers:
             self._busy += 1
-            return
+        else:
+            await self._wait_for(self._join_queue(priority))
+
+    def _join_queue(self, priority: int) -> asyncio.Future[None]:
         turn = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (priority, next(self._arrivals), turn))
+        return turn
+
+    async def _wait_for(self, turn: asyncio.Future[None]) -> None:
         try:
             await turn
         except asyncio.CancelledError:

@@ -6,6 +6,7 @@ from typing import Self
 import structlog
 
 from myra_service.errors import SetupError
+from myra_service.heap import return_freed_memory
 from myra_service.model_cache import Kind, ModelCache
 from myra_tts.settings import TtsSettings
 from myra_tts.voice import Voice
@@ -41,6 +42,7 @@ class Catalogue:
                 mend="Run `myra-voice models pull`, or check MYRA_TTS_VOICES.",
             )
         loaded = {path: Voice.load(path, settings.tts_device, settings.tts_threads) for path in set(paths.values())}
+        return_freed_memory()
         return cls(
             voices={name: loaded[path] for name, path in paths.items()},
             names_by_language={language: name for language, name in wanted.items() if name in paths},

@@ -17,7 +17,8 @@ async def load(settings: TtsSettings) -> AsyncIterator[Service]:
     catalogue = await asyncio.to_thread(Catalogue.load, settings)
     servicer = TtsServicer(catalogue, settings.tts_workers, settings.tts_capacity)
     for voice in catalogue.voices.values():
-        await servicer.synthesize(voice, tts_pb2.SynthesizeRequest(text="Hello."))
+        async for _ in servicer.synthesize(voice, tts_pb2.SynthesizeRequest(text="Hello.")):
+            pass
     yield Service(
         tts_pb2.DESCRIPTOR.services_by_name["Tts"].full_name, partial(tts_pb2_grpc.add_TtsServicer_to_server, servicer)
     )

@@ -2,15 +2,18 @@
 
 import functools
 import re
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from piper import PiperVoice, espeakbridge
+
+from myra_tts.alignment import align
 
 # Piper sets espeak's voice for every text, and espeak leaks over a kilobyte each time. Now only a change sets it.
 espeakbridge.set_voice = functools.lru_cache(maxsize=1)(espeakbridge.set_voice)
 
-# A pass needs about 1 MiB for each phoneme and keeps its worker from more urgent clips. Few sentences are longer.
+# The encoder takes a phrase whole, and keeps its worker from more urgent calls meanwhile. Few sentences are longer.
 MAX_PHONEMES = 300
 SENTENCE_PAUSE_S = 0.25
 CLAUSE_PAUSE_S = 0.12
@@ -23,22 +26,64 @@ _DOUBLED_BRACKET = re.compile(r"\[(?=\[)")
 
 
 @dataclass(frozen=True)
+class Word:
+    """A run of non-spaces in the text, and where it is spoken: in phonemes or in samples, as its holder says."""
+
+    text_start: int
+    text_end: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
 class Phrase:
     phonemes: list[str]
     pause_s: float
+    # Those that begin in it, placed among its phonemes.
+    words: tuple[Word, ...] = ()
+    is_last: bool = False
 
 
-def phrases(voice: PiperVoice, text: str, speed: float) -> list[Phrase]:
-    plain = _DOUBLED_BRACKET.sub("[ ", _CONTROL_CHARACTER.sub(" ", text))
+def phrases(voice: PiperVoice, text: str, speed: float) -> Iterator[Phrase]:
     # Slow speech makes more samples of each phoneme, and it is the samples that cost.
     limit = round(MAX_PHONEMES * min(speed, 1))
-    # espeak's state is global; `phonemize` holds a process-wide lock around it.
-    return [
+    spoken = [
         phrase
-        for sentence in voice.phonemize(plain)
+        for sentence in _phonemize(voice, text)
         for phrase in _cut(sentence, limit)
         if any(phoneme.isalpha() for phoneme in phrase.phonemes)
     ]
+    alone, waiting = _words_alone(voice, text)
+    done = 0
+    for phrase in spoken:
+        sounds = [index for index, phoneme in enumerate(phrase.phonemes) if phoneme.isalpha()]
+        places = align(alone[done:], [phrase.phonemes[index] for index in sounds])
+        taken, is_last, words = len(places) - 1, phrase is spoken[-1], []
+        while waiting and (is_last or waiting[0].start < done + taken):
+            word = waiting.popleft()
+            first, after = (places[min(each - done, taken)] for each in (word.start, word.end))
+            start = sounds[first] if first < len(sounds) else sounds[-1] + 1
+            words.append(replace(word, start=start, end=sounds[after - 1] + 1 if after > first else start))
+        done += taken
+        yield replace(phrase, words=tuple(words), is_last=is_last)
+
+
+def _phonemize(voice: PiperVoice, text: str) -> list[list[str]]:
+    # espeak's state is global; `phonemize` holds a process-wide lock around it.
+    sentences = voice.phonemize(_DOUBLED_BRACKET.sub("[ ", _CONTROL_CHARACTER.sub(" ", text)))
+    # Piper would log each phoneme that the voice lacks, which is a part of what was said.
+    return [[each for each in sentence if each in voice.config.phoneme_id_map] for sentence in sentences]
+
+
+def _words_alone(voice: PiperVoice, text: str) -> tuple[list[str], deque[Word]]:
+    """The sounds of each word when it is read by itself, in a row, and the words' places in that row."""
+    sounds: list[str] = []
+    words: deque[Word] = deque()
+    for match in re.finditer(r"\S+", text):
+        start = len(sounds)
+        sounds += [each for sentence in _phonemize(voice, match[0]) for each in sentence if each.isalpha()]
+        words.append(Word(*match.span(), start, len(sounds)))
+    return sounds, words
 
 
 def _cut(sentence: list[str], limit: int) -> Iterator[Phrase]:

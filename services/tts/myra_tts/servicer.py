@@ -2,29 +2,30 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any, NoReturn
 
 import grpc
-import onnxruntime
 import structlog
 from prometheus_client import Counter, Gauge, Histogram
 
-from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, Priority
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, Priority
 from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
 from myra_service.grpc_server import follow_request
 from myra_service.metrics import LATENCY_BUCKETS_S
 from myra_service.scheduler import Scheduler
-from myra_tts.audio import Clip, Samples
 from myra_tts.catalogue import Catalogue
-from myra_tts.voice import Voice, run_options
+from myra_tts.network import run_options
+from myra_tts.voice import Chunk, Voice
 
 MAX_TEXT_CHARACTERS = 4096
 MIN_SPEED, MAX_SPEED = 0.25, 4
 SAMPLE_RATES = (8000, 16000, 22050, 24000, 32000, 44100, 48000)
 
 _CALLS = Counter("myra_tts_requests", "Calls to Synthesize, by gRPC status.", ["outcome"])
-_LATENCY = Histogram("myra_tts_clip_seconds", "From the call to its clip.", buckets=LATENCY_BUCKETS_S)
+_LATENCY = Histogram("myra_tts_clip_seconds", "From the call to its last chunk.", buckets=LATENCY_BUCKETS_S)
+_FIRST = Histogram("myra_tts_first_chunk_seconds", "From the call to its first chunk.", buckets=LATENCY_BUCKETS_S)
 _AUDIO = Counter("myra_tts_audio_seconds", "Speech that was made.")
 _LOAD = Gauge("myra_tts_active_clips", "Clips at work or waiting.")
 _CAPACITY = Gauge("myra_tts_capacity", "Clips at work or waiting, beyond which a call is refused.")
@@ -43,26 +44,17 @@ def _fault(request: tts_pb2.SynthesizeRequest) -> str | None:
         return f"The speed must be from {MIN_SPEED} to {MAX_SPEED}."
     if request.sample_rate and request.sample_rate not in SAMPLE_RATES:
         return f"The sample rate must be one of {SAMPLE_RATES}."
-    if request.format not in tts_pb2.AudioFormat.values():
-        return "The format is unknown."
     if request.priority not in Priority.values():
         return "The priority is unknown."
     return None
 
 
-def _steps(
-    voice: Voice, request: tts_pb2.SynthesizeRequest, options: onnxruntime.RunOptions
-) -> Iterator[tts_pb2.SynthesizeResponse | None]:
-    """Yields None between phrases, where a more urgent clip may take the worker, and then the response."""
-    speed = request.speed or 1
-    parts: list[Samples] = []
-    for phrase in voice.phrases(request.text, speed):
-        if parts:
-            yield None
-        parts.append(voice.speak(phrase, speed, options))
-    clip = Clip.join(parts, voice.sample_rate).resampled(request.sample_rate or voice.sample_rate)
-    audio = clip.pcm() if request.format == tts_pb2.AUDIO_FORMAT_PCM_S16LE else clip.mp3()
-    yield tts_pb2.SynthesizeResponse(audio=audio, duration_ms=clip.duration_ms, sample_rate=clip.sample_rate)
+def _response(chunk: Chunk) -> tts_pb2.SynthesizeResponse:
+    marks = [
+        tts_pb2.WordMark(text_start=w.text_start, text_end=w.text_end, start_sample=w.start, end_sample=w.end)
+        for w in chunk.words
+    ]
+    return tts_pb2.SynthesizeResponse(sample_rate=chunk.sample_rate, pcm=chunk.pcm, marks=marks)
 
 
 async def _refuse(context: "grpc.aio.ServicerContext[Any, Any]", code: grpc.StatusCode, reason: str) -> NoReturn:
@@ -78,9 +70,9 @@ class TtsServicer(tts_pb2_grpc.TtsServicer):
         _CAPACITY.set(capacity)
         _LOAD.set_function(lambda: self._scheduler.load)
 
-    async def Synthesize(
+    async def Synthesize(  # type: ignore[override]
         self, request: tts_pb2.SynthesizeRequest, context: "grpc.aio.ServicerContext[Any, Any]"
-    ) -> tts_pb2.SynthesizeResponse:
+    ) -> None:
         follow_request(context)
         if fault := _fault(request):
             await _refuse(context, grpc.StatusCode.INVALID_ARGUMENT, fault)
@@ -91,9 +83,15 @@ class TtsServicer(tts_pb2_grpc.TtsServicer):
         places = self._capacity / 2 if request.priority == PRIORITY_BACKGROUND else self._capacity
         if self._scheduler.load >= places:
             await _refuse(context, grpc.StatusCode.RESOURCE_EXHAUSTED, "The speech service is at capacity.")
-        started_s = time.monotonic()
+        started_s, is_first = time.monotonic(), True
         try:
-            response = await self.synthesize(voice, request)
+            async with aclosing(self.synthesize(voice, request)) as chunks:
+                async for chunk in chunks:
+                    if is_first:
+                        _FIRST.observe(time.monotonic() - started_s)
+                    is_first = False
+                    _AUDIO.inc(len(chunk.pcm) / 2 / chunk.sample_rate)
+                    await context.write(_response(chunk))
         except asyncio.CancelledError:
             _CALLS.labels("cancelled").inc()
             raise
@@ -102,8 +100,6 @@ class TtsServicer(tts_pb2_grpc.TtsServicer):
             await _refuse(context, grpc.StatusCode.INTERNAL, "Synthesis failed.")
         _CALLS.labels("ok").inc()
         _LATENCY.observe(time.monotonic() - started_s)
-        _AUDIO.inc(response.duration_ms / 1000)
-        return response
 
     async def ListVoices(
         self, request: tts_pb2.ListVoicesRequest, context: "grpc.aio.ServicerContext[Any, Any]"
@@ -115,13 +111,14 @@ class TtsServicer(tts_pb2_grpc.TtsServicer):
             ]
         )
 
-    async def synthesize(self, voice: Voice, request: tts_pb2.SynthesizeRequest) -> tts_pb2.SynthesizeResponse:
+    async def synthesize(self, voice: Voice, request: tts_pb2.SynthesizeRequest) -> AsyncGenerator[Chunk]:
         options = run_options()
-        steps = _steps(voice, request, options)
+        chunks = voice.chunks(request.text, request.speed or 1, request.sample_rate or voice.sample_rate, options)
+        # Within a priority, a call that has made no sound yet goes before one that has some in hand.
+        rank = 2 * (request.priority or PRIORITY_NORMAL)
         try:
-            while (response := await self._scheduler.run(request.priority, steps.__next__)) is None:
-                pass
-        except asyncio.CancelledError:
+            async with aclosing(self._scheduler.stream(rank, rank + 1, chunks)) as made:
+                async for chunk in made:
+                    yield chunk
+        finally:
             options.terminate = True
-            raise
-        return response

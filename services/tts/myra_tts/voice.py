@@ -1,59 +1,38 @@
-"""One Piper voice, on an ONNX session of our own."""
+"""One Piper voice, which speaks a text in chunks."""
 
-import functools
 import json
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import onnxruntime
+import soxr
 from piper import PiperConfig, PiperVoice
 
 from myra_service.errors import SetupError, first_line
-from myra_tts.audio import Clip, Samples, tidy
-from myra_tts.phrases import Phrase, phrases
+from myra_tts.audio import Samples, audible_range, gain_for, levelled, to_pcm
+from myra_tts.network import Frames, Network, run_options
+from myra_tts.phrases import Phrase, Word, phrases
 from myra_tts.settings import Device, default_threads
 
-_CUDA = "CUDAExecutionProvider"
-_PROVIDERS: dict[Device, tuple[str, dict[str, str]]] = {
-    "cpu": ("CPUExecutionProvider", {}),
-    # The default search times every algorithm again for each new length of input.
-    "cuda": (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}),
-}
-_NO_CUDA = "Piper cannot use CUDA. Install onnxruntime-gpu and its libraries, or set MYRA_TTS_DEVICE=cpu."
-# Failures reach us as exceptions. onnxruntime would also print each, and each cancel, between our JSON lines.
-_LOG_FATAL_ONLY = 4
+# A later chunk is as long as all before it together, so it is ready in time wherever speech is made faster than it is
+# played. The longest bounds how long another call's first chunk waits for the worker.
+FIRST_CHUNK_S = 0.3
+LONGEST_CHUNK_S = 1.5
+# Digits are read in the voice's own language.
+_SAMPLE_TEXT = "Hello, 123, 4567."
 
 
-@functools.cache
-def _share_an_arena() -> None:
-    """Fresh pages for every sentence nearly double its time. An arena keeps what the longest phrase needed, so all
-    voices use the same one."""
-    memory = onnxruntime.OrtMemoryInfo(
-        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
-    )
-    onnxruntime.create_and_register_allocator(memory, None)
-
-
-def _session(path: Path, device: Device, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = _LOG_FATAL_ONLY
-    options.intra_op_num_threads = threads
-    # The recogniser and the language model need the cores that an idle thread would spin on.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    _share_an_arena()
-    options.add_session_config_entry("session.use_env_allocators", "1")
-    # No two sentences have the same shape, so a plan for one would only take more memory.
-    options.enable_mem_pattern = False
-    return onnxruntime.InferenceSession(path, options, providers=[_PROVIDERS[device]])
-
-
-def run_options() -> onnxruntime.RunOptions:
-    """Setting `terminate` on them, from any thread, makes the inference that has them raise."""
-    options = onnxruntime.RunOptions()
-    options.log_severity_level = _LOG_FATAL_ONLY
-    return options
+@dataclass(frozen=True)
+class Chunk:
+    pcm: bytes
+    sample_rate: int
+    # Those that begin in it, placed in samples since the start of the text.
+    words: list[Word]
+    is_last: bool
 
 
 @dataclass(frozen=True)
@@ -61,25 +40,24 @@ class Voice:
     """Every method blocks, and may be called from several threads."""
 
     _piper: PiperVoice
+    _network: Network
+    _gain: float = 1
 
     @classmethod
     def load(cls, path: Path, device: Device = "cpu", threads: int | None = None) -> Self:
-        if device == "cuda" and _CUDA not in onnxruntime.get_available_providers():
-            raise SetupError(_NO_CUDA)
         try:
             config = PiperConfig.from_dict(json.loads(Path(f"{path}.json").read_bytes()))
-            voice = cls(PiperVoice(_session(path, device, threads or default_threads()), config))
-            # A model that does not match its settings shows only when it speaks.
-            voice.pcm("Hello.")
+            # Piper only turns text into phoneme ids here, and needs no session for that.
+            voice = cls(PiperVoice(None, config), Network.load(path, device, threads or default_threads()))
+            # This also shows a model that does not match its settings.
+            return replace(voice, _gain=gain_for(voice.steady()._sample()))
+        except SetupError:
+            raise
         except Exception as error:  # onnxruntime's errors share no narrower base.
             raise SetupError(
                 f"The voice {path} cannot be loaded: {first_line(error)}. "
                 "Delete it and run `myra-voice models pull`, or check MYRA_TTS_VOICES."
             ) from None
-        # Without its libraries, onnxruntime carries on with the CPU.
-        if device == "cuda" and _CUDA not in voice._piper.session.get_providers():
-            raise SetupError(_NO_CUDA)
-        return voice
 
     def steady(self) -> Self:
         """Without Piper's noise, which varies each reading, and now and then turns a word into another."""
@@ -92,17 +70,60 @@ class Voice:
 
     def pcm(self, text: str, sample_rate: int = 16000) -> bytes:
         """Mono, signed 16-bit little-endian."""
-        parts = [self.speak(phrase, 1, run_options()) for phrase in self.phrases(text, 1)]
-        return Clip.join(parts, self.sample_rate).resampled(sample_rate).pcm()
+        return b"".join(chunk.pcm for chunk in self.chunks(text, 1, sample_rate, run_options()))
 
-    def phrases(self, text: str, speed: float) -> list[Phrase]:
+    def phrases(self, text: str, speed: float) -> Iterator[Phrase]:
         return phrases(self._piper, text, speed)
 
-    def speak(self, phrase: Phrase, speed: float, options: onnxruntime.RunOptions) -> Samples:
-        """Runs the session itself, because Piper's own call to it cannot be stopped."""
-        config = self._piper.config
-        # Piper would log each phoneme that the voice lacks, which is a part of what was said.
-        ids = self._piper.phonemes_to_ids([each for each in phrase.phonemes if each in config.phoneme_id_map])
+    def chunks(self, text: str, speed: float, sample_rate: int, options: onnxruntime.RunOptions) -> Iterator[Chunk]:
+        resampler = soxr.ResampleStream(self.sample_rate, sample_rate, 1) if sample_rate != self.sample_rate else None
+        waiting: deque[Word] = deque()
+        made = given = 0
+        for phrase in self.phrases(text, speed):
+            for samples, words, ends_phrase in self._speak(phrase, speed, made, options):
+                made += len(samples)
+                waiting += (_resampled(word, sample_rate, self.sample_rate) for word in words)
+                is_last = ends_phrase and phrase.is_last
+                pcm = to_pcm(resampler.resample_chunk(samples, is_last) if resampler else samples)
+                given += len(pcm) // 2
+                if pcm:
+                    begun = sum(is_last or word.start < given for word in waiting)
+                    yield Chunk(pcm, sample_rate, [waiting.popleft() for _ in range(begun)], is_last)
+
+    def _speak(
+        self, phrase: Phrase, speed: float, before: int, options: onnxruntime.RunOptions
+    ) -> Iterator[tuple[Samples, list[Word], bool]]:
+        """The phrase's samples, which follow `before` others, in slices. All its words come with the first, and the
+        last is marked."""
+        frames, id_starts = self._encode(phrase, speed, options)
+
+        def sample_of(phoneme: int) -> int:
+            return id_starts[len(self._piper.phonemes_to_ids(phrase.phonemes[:phoneme])) - 1]
+
+        sounds = [index for index, phoneme in enumerate(phrase.phonemes) if phoneme.isalpha()]
+        first_sound, last_sound, spoken = sample_of(sounds[0]), sample_of(sounds[-1]), sample_of(sounds[-1] + 1)
+        pause, start, trimmed = round(phrase.pause_s / speed * self.sample_rate), 0, 0
+        while start < id_starts[-1]:
+            size_s = min(max((before + start - trimmed) / self.sample_rate, FIRST_CHUNK_S), LONGEST_CHUNK_S)
+            end = max(start, first_sound) + round(size_s * self.sample_rate)
+            # The silence to be trimmed lies in one slice at each end, with some sound beside it.
+            is_last = end > last_sound - FIRST_CHUNK_S * self.sample_rate / 2
+            end = id_starts[-1] if is_last else end
+            samples = levelled(self._network.decode(frames, start, end, options), self._gain)
+            audible_start, audible_end = audible_range(samples, self.sample_rate)
+            if is_last:
+                samples = np.pad(samples[: max(audible_end, spoken - pause - start, 1)], (0, pause))
+            words = []
+            if not start:
+                samples, trimmed = samples[audible_start:], audible_start
+                for word in phrase.words:
+                    begins, ends = (before + max(0, sample_of(each) - trimmed) for each in (word.start, word.end))
+                    words.append(replace(word, start=begins, end=ends))
+            yield samples, words, is_last
+            start = end
+
+    def _encode(self, phrase: Phrase, speed: float, options: onnxruntime.RunOptions) -> tuple[Frames, list[int]]:
+        config, ids = self._piper.config, self._piper.phonemes_to_ids(phrase.phonemes)
         inputs = {
             "input": np.array([ids], np.int64),
             "input_lengths": np.array([len(ids)], np.int64),
@@ -110,5 +131,13 @@ class Voice:
         }
         if config.num_speakers > 1:
             inputs["sid"] = np.array([config.default_speaker_id], np.int64)
-        samples = self._piper.session.run(None, inputs, options)[0].ravel()
-        return tidy(samples, self.sample_rate, phrase.pause_s / speed)
+        return self._network.encode(inputs, options)
+
+    def _sample(self) -> Samples:
+        options = run_options()
+        frames, id_starts = self._encode(next(self.phrases(_SAMPLE_TEXT, 1)), 1, options)
+        return self._network.decode(frames, 0, id_starts[-1], options)
+
+
+def _resampled(word: Word, to_rate: int, from_rate: int) -> Word:
+    return replace(word, start=word.start * to_rate // from_rate, end=word.end * to_rate // from_rate)

@@ -1,0 +1,109 @@
+"""A voice's neural network, on ONNX sessions of our own: Piper's call to it can be neither stopped nor sliced."""
+
+import functools
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+
+from myra_service.errors import SetupError
+from myra_tts import graph
+from myra_tts.audio import Samples
+from myra_tts.settings import Device
+
+_CUDA = "CUDAExecutionProvider"
+_PROVIDERS: dict[Device, tuple[str, dict[str, str]]] = {
+    "cpu": ("CPUExecutionProvider", {}),
+    # The default search times every algorithm again for each new length of input.
+    "cuda": (_CUDA, {"cudnn_conv_algo_search": "HEURISTIC"}),
+}
+_NO_CUDA = "Piper cannot use CUDA. Install onnxruntime-gpu and its libraries, or set MYRA_TTS_DEVICE=cpu."
+# Failures reach us as exceptions. onnxruntime would also print each, and each cancel, between our JSON lines.
+_LOG_FATAL_ONLY = 4
+
+# [1, channels, 1, time]
+Frames = NDArray[np.float32]
+
+
+@functools.cache
+def _share_an_arena() -> None:
+    """Fresh pages for every sentence nearly double its time. An arena keeps what the longest phrase needed, so all
+    voices use the same one."""
+    memory = onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    )
+    onnxruntime.create_and_register_allocator(memory, None)
+
+
+def _session(model: onnx.ModelProto, device: Device, threads: int) -> onnxruntime.InferenceSession:
+    if device == "cuda" and _CUDA not in onnxruntime.get_available_providers():
+        raise SetupError(_NO_CUDA)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = _LOG_FATAL_ONLY
+    options.intra_op_num_threads = threads
+    # The recogniser and the language model need the cores that an idle thread would spin on.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    _share_an_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    # No two sentences have the same shape, so a plan for one would only take more memory.
+    options.enable_mem_pattern = False
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers=[_PROVIDERS[device]])
+    # Without its libraries, onnxruntime carries on with the CPU.
+    if device == "cuda" and _CUDA not in session.get_providers():
+        raise SetupError(_NO_CUDA)
+    # It keeps a second copy of the weights, only to start again on another provider.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session
+
+
+def run_options() -> onnxruntime.RunOptions:
+    """Setting `terminate` on them, from any thread, makes the inference that has them raise."""
+    options = onnxruntime.RunOptions()
+    options.log_severity_level = _LOG_FATAL_ONLY
+    return options
+
+
+@dataclass(frozen=True)
+class Network:
+    _encoder: onnxruntime.InferenceSession
+    _stages: list[tuple[onnxruntime.InferenceSession, graph.StageShape]]
+
+    @classmethod
+    def load(cls, path: Path, device: Device, threads: int) -> Self:
+        model = onnx.load(path, "protobuf")
+        return cls(
+            _session(graph.encoder(model), device, threads),
+            [(_session(stage, device, threads), shape) for stage, shape in graph.stages(model)],
+        )
+
+    @property
+    def frame_samples(self) -> int:
+        return math.prod(shape.upsampling for _, shape in self._stages)
+
+    def encode(self, inputs: dict[str, Any], options: onnxruntime.RunOptions) -> tuple[Frames, list[int]]:
+        """Also gives the sample at which each phoneme id begins, and after those the phrase's length."""
+        frames, durations = self._encoder.run(None, inputs, options)
+        starts = np.cumsum([0, *durations.ravel()], dtype=np.int64) * self.frame_samples
+        return frames[:, :, None], starts.tolist()
+
+    def decode(self, frames: Frames, start_sample: int, end_sample: int, options: onnxruntime.RunOptions) -> Samples:
+        """Equal to that slice of the whole. Each stage gets only the margin that it needs: the dear, late stages
+        need hardly any."""
+        start, end, length = start_sample, end_sample, frames.shape[-1] * self.frame_samples
+        wanted = []
+        for _, shape in reversed(self._stages):
+            length //= shape.upsampling
+            start = max(0, (start - shape.reach) // shape.upsampling)
+            end = min(length, math.ceil((end + shape.reach) / shape.upsampling))
+            wanted.append((start, end))
+        offset = 0
+        for (session, shape), (start, end) in zip(self._stages, reversed(wanted), strict=True):
+            inputs = {session.get_inputs()[0].name: frames[..., start - offset : end - offset]}
+            (frames,), offset = session.run(None, inputs, options), start * shape.upsampling
+        return frames.ravel()[start_sample - offset : end_sample - offset]
