@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import math
+import re
 from collections import deque
 
 import grpc
@@ -10,6 +12,7 @@ from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
 from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
 from myra_service.grpc_server import Service
+from tests.support.clips import tone
 
 
 class FakeAsrStream:
@@ -24,6 +27,7 @@ class FakeAsrStream:
         # The final that a Flush brings out.
         self.at_flush = None
         self.closed = False
+        self.played = []
 
     @property
     def position(self):
@@ -55,6 +59,8 @@ class FakeAsrStream:
             self.emit(audio_consumed={"consumed_sample": self.position, "judged_sample": self.position})
         elif request.HasField("configure"):
             self.configure = request.configure
+        elif request.HasField("playing"):
+            self.played.append(request.playing)
         elif request.HasField("flush"):
             if self.at_flush:
                 self.final(self.at_flush)
@@ -75,6 +81,8 @@ class FakeAsr(asr_pb2_grpc.AsrServicer):
     def __init__(self):
         self.streams = []
         self.refusal = None
+        # The fields of its `Ready`.
+        self.ready = {}
         self.service = Service("myra.asr.v1.Asr", lambda server: asr_pb2_grpc.add_AsrServicer_to_server(self, server))
 
     async def Stream(self, requests, context):
@@ -83,7 +91,7 @@ class FakeAsr(asr_pb2_grpc.AsrServicer):
         stream = FakeAsrStream((await anext(requests)).configure)
         stream.metadata = dict(context.invocation_metadata())
         self.streams.append(stream)
-        stream.emit(ready={})
+        stream.emit(ready=self.ready)
 
         async def read():
             async for request in requests:
@@ -170,10 +178,14 @@ class FakeLlm(llm_pb2_grpc.LlmServicer):
 
 
 class FakeTts(tts_pb2_grpc.TtsServicer):
-    """A clip is its text, unless `clip` makes something else of it, or gives a status to fail with."""
+    """Says any text as a tone of `seconds`, unless `clip` gives other PCM for it, or a status to fail with.
+
+    The words are spread evenly over it. Before each chunk it awaits `before_chunk(request, index)`, if there is one.
+    """
 
     def __init__(self):
-        self.clip = str.encode
+        self.seconds, self.chunk_s = 0.5, 0.25
+        self.clip = self.before_chunk = None
         self.requests = []
         self.service = Service("myra.tts.v1.Tts", lambda server: tts_pb2_grpc.add_TtsServicer_to_server(self, server))
 
@@ -183,7 +195,22 @@ class FakeTts(tts_pb2_grpc.TtsServicer):
 
     async def Synthesize(self, request, context):
         self.requests.append(request)
-        audio = self.clip(request.text)
-        if isinstance(audio, grpc.StatusCode):
-            await context.abort(audio)
-        return tts_pb2.SynthesizeResponse(audio=audio, duration_ms=500, sample_rate=22050)
+        rate = request.sample_rate or 22050
+        pcm = self.clip(request.text) if self.clip else tone(self.seconds, rate).tobytes()
+        if isinstance(pcm, grpc.StatusCode):
+            await context.abort(pcm)
+        words, samples, size = list(re.finditer(r"\S+", request.text)), len(pcm) // 2, math.ceil(self.chunk_s * rate)
+        marks = [
+            tts_pb2.WordMark(
+                text_start=word.start(),
+                text_end=word.end(),
+                start_sample=index * samples // len(words),
+                end_sample=(index + 1) * samples // len(words),
+            )
+            for index, word in enumerate(words)
+        ]
+        for index, start in enumerate(range(0, samples, size)):
+            if self.before_chunk:
+                await self.before_chunk(request, index)
+            begun = [mark for mark in marks if start <= mark.start_sample < start + size]
+            yield tts_pb2.SynthesizeResponse(pcm=pcm[2 * start : 2 * (start + size)], sample_rate=rate, marks=begun)

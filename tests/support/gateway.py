@@ -23,6 +23,7 @@ from tests.support.shortcuts import migrated_sqlite, take_shortcuts
 
 VOICE = "/admin/v1/chat/voice"
 DICTATION = "/admin/v1/chat/transcribe/stream"
+DUPLEX, STREAM = "myra.duplex.v1", "myra.stream.v1"
 START = {"type": "start", "encoding": "pcm_s16le", "sample_rate": 16000, "channels": 1}
 PATIENCE_S = 20
 

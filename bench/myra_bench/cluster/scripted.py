@@ -14,7 +14,7 @@ from typing import Any
 from prometheus_client import Gauge
 
 from myra_bench.cluster.pod import Kind, open_work_metric
-from myra_bench.gateway.instant import InstantAsr, InstantLlm
+from myra_bench.gateway.instant import InstantAsr, InstantLlm, speech
 from myra_gateway.pure.limits import samples
 from myra_protos.asr.v1 import asr_pb2, asr_pb2_grpc
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
@@ -25,8 +25,8 @@ from myra_service.settings import ServiceSettings
 
 _STEP_S = 0.1
 _SENTENCES = ("Sure. ", "Here is what I found.")
-# A few of these fill every buffer on the way to a client that is not reading.
-_CLIP = bytes(400_000)
+# A few sentences of this length fill every buffer on the way to a client that is not reading.
+_CHUNKS_S = (1.0, 4.0, 5.0)
 
 
 def spoken(number: int) -> bytes:
@@ -52,10 +52,11 @@ class _Servicer:
                 await context.write(llm_pb2.GenerateResponse(text=sentence))
             await context.write(llm_pb2.GenerateResponse(finish=llm_pb2.Finish(reason=llm_pb2.FINISH_REASON_STOP)))
 
-    async def Synthesize(self, *_: object) -> tts_pb2.SynthesizeResponse:
+    async def Synthesize(self, request: tts_pb2.SynthesizeRequest, context: Any) -> None:
         with self._open_work.track_inprogress():
             await asyncio.sleep(_STEP_S)
-        return tts_pb2.SynthesizeResponse(audio=_CLIP, duration_ms=2000)
+            for chunk in speech(request.text, _CHUNKS_S):
+                await context.write(chunk)
 
     Prepare, ListModels = InstantLlm().Prepare, InstantLlm().ListModels
     ListVoices = Transcribe = None

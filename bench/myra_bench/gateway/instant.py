@@ -1,6 +1,11 @@
 """Services that take no time. A frame is speech if its first sample is not zero, and that sample is what it says."""
 
 import asyncio
+import functools
+import itertools
+import random
+import re
+import struct
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -17,12 +22,35 @@ _STEP_SAMPLES = RATE // 50
 _PAUSE_SAMPLES = 8 * _STEP_SAMPLES
 _PARTIAL_SAMPLES = RATE // 2
 _DELTAS = ("Sure", ".", " Here", " is", " what", " I", " found", ".", " Ask", " me", " for", " more", ".")
-_CLIP = bytes(16_000)
+_VOICE_RATE = 22_050
+_CHUNKS_S = (0.3, 0.7, 1.0)
 CLIPS_IN_AN_ANSWER = _DELTAS.count(".")
 
 
 def question(number: int) -> str:
     return f"What is on page {number} today?"
+
+
+@functools.cache
+def speech(text: str, chunks_s: tuple[float, ...] = _CHUNKS_S) -> list[tts_pb2.SynthesizeResponse]:
+    """Noise, with the words spread evenly over it. Silence would cost the gateway's MP3 encoder less than a voice."""
+    edges = [round(each * _VOICE_RATE) for each in itertools.accumulate((0, *chunks_s))]
+    words, noise = list(re.finditer(r"\S+", text)), random.Random(0)
+    step = edges[-1] // len(words)
+    marks = [
+        tts_pb2.WordMark(text_start=word.start(), text_end=word.end(), start_sample=start, end_sample=start + step)
+        for word, start in zip(words, itertools.count(0, step))
+    ]
+    second = struct.pack(f"<{_VOICE_RATE}h", *(noise.randint(-3000, 3000) for _ in range(_VOICE_RATE)))
+    pcm = second * (edges[-1] // _VOICE_RATE + 1)
+    return [
+        tts_pb2.SynthesizeResponse(
+            pcm=pcm[2 * start : 2 * end],
+            sample_rate=_VOICE_RATE,
+            marks=[mark for mark in marks if start <= mark.start_sample < end],
+        )
+        for start, end in itertools.pairwise(edges)
+    ]
 
 
 class _Ear:
@@ -95,8 +123,11 @@ class InstantLlm:
 
 
 class _Tts:
-    async def Synthesize(self, *_: object) -> tts_pb2.SynthesizeResponse:
-        return tts_pb2.SynthesizeResponse(audio=_CLIP, duration_ms=2000)
+    async def Synthesize(
+        self, request: tts_pb2.SynthesizeRequest, _: object
+    ) -> AsyncIterator[tts_pb2.SynthesizeResponse]:
+        for chunk in speech(request.text):
+            yield chunk
 
     ListVoices = None
 

@@ -82,6 +82,12 @@ first_audio_seconds = Histogram(
     "From the start of work on an answer, which a speculation has inside the hold, to its first clip",
     buckets=LATENCY_BUCKETS_S,
 )
+first_audio_ready = _counter(
+    "aig_voice_first_audio_ready_total",
+    "Answers by when their first clip was ready: before_floor, so that it had to wait, or after_floor",
+    "when",
+    ("before_floor", "after_floor"),
+)
 resumes = _counter(
     "aig_voice_resume_total",
     "Attempts to take a turn back. void_failed stays 0, because voiding writes nothing",

@@ -11,18 +11,21 @@ import structlog
 from myra_gateway.chat import Flush, Thread
 from myra_gateway.ports import metrics
 from myra_gateway.ports.metrics import Stage
-from myra_gateway.ports.services.tts import Speech
+from myra_gateway.ports.services.tts import Voicing
 from myra_gateway.ports.store.records import Pace
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.dialogue.effects import PrepareAnswer
 from myra_gateway.pure.dialogue.inputs import AnswerFinished, AnswerReady, ClipSent, FromAnswer, ToolWanted
-from myra_gateway.pure.limits import LANGUAGES, MP3
-from myra_gateway.pure.speakable import Sentence
+from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.pure.pacing import CLAUSES_UNTIL_CHARS
+from myra_gateway.pure.redaction import redact
+from myra_gateway.session.clips import Speech
 from myra_gateway.session.director import Director, Progress
 from myra_gateway.session.outbox import Clip, Outbox
 from myra_gateway.session.resources import Resources
 from myra_gateway.session.script import Script
 from myra_gateway.session.stopwatch import Stopwatch
+from myra_gateway.session.synthesis import Synthesis
 
 log = structlog.get_logger()
 
@@ -38,17 +41,19 @@ class Answer:
         outbox: Outbox,
         send: Callable[[Clip], None],
         report: Callable[[FromAnswer], None],
-        director: Director | None = None,
+        director: Director | None,
+        *,
+        streams_audio: bool,
     ) -> None:
         self._id, self._language = order.answer_id, order.question.language
         self._director = director
         brief = director.brief(order.question) if director else None
-        self._voicing = director.voicing() if director else None
+        voicing = director.voicing() if director else Voicing()
+        self._synthesis = Synthesis(self._id, self._language, voicing, resources, outbox, streams_audio=streams_audio)
         self._is_spoken = brief is None or brief.is_spoken
         self._reply = resources.chat.spoken(thread, order.question, self._may_act, brief)
-        self._resources = resources
+        self._first_audio = resources.first_audio
         self._limits = resources.limits
-        self._outbox = outbox
         self._send = send
         self._report = report
         self._stopwatch = Stopwatch()
@@ -58,11 +63,14 @@ class Answer:
         self._halted: asyncio.Future[Literal["void", "stop"]] = loop.create_future()
         self._decision: asyncio.Future[bool] = loop.create_future()
         self._has_run = asyncio.Event()
-        eager = thread.principal.pace is Pace.EAGER
-        self._script = Script(self._language, self._limits.spoken_bytes, clause_first=eager, is_spoken=self._is_spoken)
-        # For each clip that was sent, where it ends in the text.
-        self._clip_ends: list[int] = []
-        self._heard_s = self._spoken_s = 0.0
+        # At the eager pace, MP3s have a clause only as their first.
+        clause_chars = CLAUSES_UNTIL_CHARS if streams_audio else int(thread.principal.pace is Pace.EAGER)
+        self._script = Script(
+            self._language, self._limits.spoken_bytes, clauses_until_chars=clause_chars, is_spoken=self._is_spoken
+        )
+        # For each word that was sent, where it ends in the text.
+        self._word_ends: list[int] = []
+        self._heard_s = self._sent_s = 0.0
         self._outcome: str = "cancelled"
         self._keeping: asyncio.Task[AnswerFinished] | None = None
         self._message_id: UUID | None = None
@@ -89,17 +97,21 @@ class Answer:
         self._outcome = code
 
     async def run(self) -> None:
+        if self._is_spoken:
+            self._first_audio.enter(self._id)
         try:
             await self._run()
         finally:
+            self._first_audio.leave(self._id)
             self._has_run.set()
-            self._reply.meter(self._outcome, heard_s=self._heard_s, spoken_s=self._spoken_s)
+            self._reply.meter(self._outcome, heard_s=self._heard_s, spoken_s=self._synthesis.spoken_s)
 
-    async def cut(self, heard_clips: int | None) -> None:
-        """After a void, or after its end: leaves the text of these clips as its message."""
+    async def cut(self, heard_words: int | None) -> None:
+        """After a void, or after its end: leaves its first words as its message."""
         await self._has_run.wait()
-        del self._clip_ends[len(self._clip_ends) if heard_clips is None else heard_clips :]
-        text = self._script.text(self._clip_ends[-1]) if self._clip_ends else ""
+        del self._word_ends[len(self._word_ends) if heard_words is None else heard_words :]
+        # The whole has passed redaction, but a value is judged with what follows it, which the cut takes away.
+        text = redact(self._script.text(self._word_ends[-1])) if self._word_ends else ""
         if message_id := self._message_id:
             await self._reply.cut(message_id, text)
             self._report(AnswerFinished(self._id, message_id if text else None, None))
@@ -119,7 +131,8 @@ class Answer:
         try:
             async with asyncio.TaskGroup() as steps:
                 budget = steps.create_task(self._spend_budget())
-                await asyncio.wait([steps.create_task(self._write(tasks)), steps.create_task(self._speak())])
+                stages = (self._write(tasks), self._speak(), self._send_clips())
+                await asyncio.wait([steps.create_task(stage) for stage in stages])
                 budget.cancel()
         except* Exception:
             log.exception("answer failed")
@@ -178,49 +191,61 @@ class Answer:
         try:
             while sentence := await self._script.next_sentence():
                 self._stopwatch.lap(Stage.FIRST_SENTENCE)
-                if not self._is_spoken:
+                if self._is_spoken:
+                    await self._synthesis.speak(sentence)
+                else:
                     await self._floor()
-                    self._show(sentence)
-                    continue
-                await self._outbox.room()
-                speech = await self._resources.tts.speak(
-                    sentence.spoken, self._language, urgent=not self._clip_ends, voicing=self._voicing
-                )
-                self._spoken_s += speech.duration_ms / 1000
-                # PCM is sent in pieces, so it need not fit a frame.
-                if len(speech.audio) > self._limits.clip_bytes and not self._voicing:
-                    raise AnswerError(AnswerCode.SPEECH_FAILED)
-                if speech.audio:
-                    await self._play(sentence, speech)
+                    self._show(sentence.end_offset)
             if self._script.is_too_long:
                 raise AnswerError(AnswerCode.ANSWER_TOO_LONG)
         except AnswerError as error:
             self._speech_fault = error.code
+        self._synthesis.close()
+
+    async def _send_clips(self) -> None:
+        seq = 0
+        while clip := await self._synthesis.next_clip():
+            if seq == 0:
+                await self._first_clip_is_due()
+            if not self._halted.done():
+                self._send_clip(seq, clip)
+            seq += 1
         await self._floor()
 
-    async def _play(self, sentence: Sentence, speech: Speech) -> None:
-        seq, duration_s = len(self._clip_ends), speech.duration_ms / 1000
-        if seq == 0:
-            self._stopwatch.lap(Stage.SYNTHESISE)
-            await self._floor()
-            self._stopwatch.lap(Stage.FLOOR)
-            metrics.first_audio_seconds.observe(self._stopwatch.total_s)
-        if not self._halted.done():
-            self._show(sentence)
-            media_type = f"audio/pcm;rate={self._voicing.sample_rate}" if self._voicing else MP3
-            self._send(Clip(self._id, seq, sentence.text, speech.audio, duration_s, media_type))
-            self._report(ClipSent(self._id, sentence.text, sentence.spoken, duration_s, speech.audio))
+    async def _first_clip_is_due(self) -> None:
+        await self._synthesis.head_start(self._script)
+        self._stopwatch.lap(Stage.SYNTHESISE)
+        has_waited = await self._floor()
+        self._stopwatch.lap(Stage.FLOOR)
+        metrics.first_audio_seconds.observe(self._stopwatch.total_s)
+        metrics.first_audio_ready.labels("before_floor" if has_waited else "after_floor").inc()
 
-    def _show(self, sentence: Sentence) -> None:
+    def _send_clip(self, seq: int, clip: Speech) -> None:
+        for word in clip.words:
+            self._show(word.end_offset)
+        words, starts_s = " ".join(word.text for word in clip.words), tuple(word.start_s for word in clip.words)
+        audio, duration_s = clip.mp3 or clip.pcm, clip.duration_s
+        self._send(Clip(self._id, seq, words, audio, duration_s, clip.media_type, clip.sample_rate, starts_s))
+        self._synthesis.sent(clip)
+        # The dialogue keeps the audio for its echo, and no session lasts long enough to play more than this.
+        pcm = clip.pcm if self._sent_s < self._limits.session_s else b""
+        self._sent_s += duration_s
+        text, spoken = (clip.sentence.text, clip.sentence.spoken) if clip.sentence else ("", "")
+        self._report(ClipSent(self._id, text, spoken, duration_s, starts_s, pcm, clip.sample_rate))
+
+    def _show(self, end_offset: int) -> None:
         if not self._halted.done():
-            self._clip_ends.append(sentence.end_offset)
+            self._word_ends.append(end_offset)
             if self._director:
-                self._director.progress(Progress(self._id, self._script.text(sentence.end_offset), self._reply.usage))
+                self._director.progress(Progress(self._id, self._script.text(end_offset), self._reply.usage))
 
-    async def _floor(self) -> None:
+    async def _floor(self) -> bool:
+        """Whether it had to wait. A floor that is open releases the answer within the report."""
         if not self._released.is_set():
             self._report(AnswerReady(self._id, failed=self._text_fault is not None))
-            await self._released.wait()
+        must_wait = not self._released.is_set()
+        await self._released.wait()
+        return must_wait
 
     def _keep(self, tasks: asyncio.TaskGroup, *, partial: bool) -> asyncio.Task[AnswerFinished]:
         """Stores the text once, in a task that outlives a halt."""

@@ -36,7 +36,10 @@ class Conversation:
         meter: Meter,
         language: str,
         director: Director | None,
+        *,
+        streams_audio: bool,
     ) -> None:
+        self._streams_audio = streams_audio
         self._director = director
         self._language = language
         self._thread = thread
@@ -70,9 +73,8 @@ class Conversation:
             case fx.StoreTurn():
                 self._spawn(self._store(effect.turn))
             case fx.PrepareAnswer():
-                answer = Answer(
-                    effect, self._thread, self._resources, self._outbox, self._send, self._report, self._director
-                )
+                shell = (self._resources, self._outbox, self._send, self._report, self._director)
+                answer = Answer(effect, self._thread, *shell, streams_audio=self._streams_audio)
                 self._answers[effect.answer_id] = answer
                 self._spawn(self._run(effect.answer_id, answer))
             case fx.AnswerStarted():
@@ -88,7 +90,7 @@ class Conversation:
             case fx.CutAnswer() if audible := self._audible.get(effect.answer_id):
                 self._outbox.drop_clips(effect.answer_id)
                 audible.halt("void")
-                self._spawn(self._cut(audible, effect.heard_clips))
+                self._spawn(self._cut(audible, effect.heard_words))
             case fx.Cancelled() if effect.answer_id in self._answers:
                 self._answers[effect.answer_id].ended(AnswerCode.BARGED_IN)
             case fx.VoidAnswer():
@@ -111,10 +113,10 @@ class Conversation:
         if interrupted_at := self._interrupted_at.pop(answer_id, None):
             metrics.barge_in_seconds.observe(time.monotonic() - interrupted_at)
 
-    async def _cut(self, answer: Answer, heard_clips: int | None) -> None:
+    async def _cut(self, answer: Answer, heard_words: int | None) -> None:
         # Before the turn that cut into it, so that the messages lie in the order in which they were said.
         async with self._in_order:
-            await answer.cut(heard_clips)
+            await answer.cut(heard_words)
         self.prepare()
 
     async def _store(self, turn: fx.Turn) -> None:

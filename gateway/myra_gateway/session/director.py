@@ -14,7 +14,7 @@ from myra_gateway.pure.dialogue.effects import Question
 
 @dataclass(frozen=True)
 class Progress:
-    """Comes before each clip, and before the answer's end. Only that last one has `finish` and `calls`."""
+    """Comes for each word before its clip, and before the answer's end. Only that last one has `finish` and `calls`."""
 
     answer_id: UUID
     # All that has been released so far.

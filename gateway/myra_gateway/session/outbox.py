@@ -17,12 +17,16 @@ class Ready:
 
 @dataclass(frozen=True)
 class Clip:
+    """A sentence as an MP3, or a chunk of one as PCM. `text` holds the words that begin in it."""
+
     answer_id: UUID
     seq: int
     text: str
     audio: bytes
     duration_s: float
     media_type: str = MP3
+    sample_rate: int = 0
+    word_starts_s: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Pump:
             elif self.asr and isinstance(effect, fx.ForgetTurn):
                 self.asr.forget_turn()
             elif self.asr and isinstance(effect, fx.ExpectEcho):
-                self.asr.expect_echo(effect.audio, effect.start_sample)
+                self.asr.expect_echo(effect.pcm, effect.sample_rate, effect.start_sample)
             elif self.conversation:
                 self.conversation.carry_out(effect)
         # The deadline moves with every frame. An early tick is harmless, so the timer is only ever brought forward.

@@ -1,6 +1,6 @@
 """What one gateway process shares between its sessions and routes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from myra_gateway.chat import Chat
 from myra_gateway.ports.access import Access
@@ -9,6 +9,7 @@ from myra_gateway.ports.services.llm import Llm
 from myra_gateway.ports.services.tts import Tts
 from myra_gateway.ports.store import Store
 from myra_gateway.pure.limits import Limits
+from myra_gateway.session.first_audio import FirstAudioGate
 from myra_gateway.session.runs import Runs
 from myra_gateway.session.streams import Streams
 
@@ -26,3 +27,4 @@ class Resources:
     tts: Tts
     llm: Llm
     chat: Chat
+    first_audio: FirstAudioGate = field(default_factory=FirstAudioGate)

@@ -110,10 +110,12 @@ class Session:
         if conversation_id is not None:
             thread, language = Thread(principal, conversation_id), self._policy.language or LANGUAGES[0]
             shell = (self._outbox, pump.publish, self._spawn, pump.apply, self._meter)
-            pump.conversation = Conversation(thread, resources, *shell, language, self._director)
+            pump.conversation = Conversation(
+                thread, resources, *shell, language, self._director, streams_audio=self._policy.streams_audio
+            )
         pump.asr = await resources.asr.open(self._policy)
         pump.asr.retune(self._policy)  # It may have changed during the dial.
-        pump.apply(inputs.RecogniserReady(pump.asr.has_turn_model))
+        pump.apply(inputs.RecogniserReady(pump.asr.has_turn_model, pump.asr.punctuation_is_evidence))
         self._heard_at = self._loop.time()
         self._outbox.put(Ready(self._policy.language))
         self._opened.set()

@@ -23,18 +23,16 @@ def speak(audio, text=TWO, **options):
 
 def hold_the_second_sentence(gateway):
     """Gives the event that lets it through, and a list that is filled when its call ends."""
-    tts, through, ended = gateway.resources.tts, asyncio.Event(), []
-    pcm = tts.pcm
+    through, ended = asyncio.Event(), []
 
-    async def held(text, *more):
-        if text.startswith("How"):
+    async def hold(request, _):
+        if request.text.startswith("How"):
             try:
                 await through.wait()
             finally:
-                ended.append(text)
-        return await pcm(text, *more)
+                ended.append(request.text)
 
-    tts.pcm = held
+    gateway.tts.before_chunk = hold
     return through, ended
 
 
@@ -67,6 +65,23 @@ async def test_every_format_is_one_file_that_begins_before_its_text_is_spoken(st
         if name in ("wav", "pcm"):
             assert file[44 if container else 0 :] == 2 * tone(1.5, rate).tobytes()
     assert await logged(gateway, "kind", "outcome", "spoken_s") == [("synthesised", "ok", 3)] * 6
+
+
+@pytest.mark.parametrize(("name", "speed"), [("pcm", 1), ("pcm", 1.5), ("mp3", 1), ("aac", 1)])
+async def test_the_first_bytes_follow_the_first_chunk(start, name, speed):
+    gateway, audio = await start()
+    through = asyncio.Event()
+
+    async def hold(_, index):
+        if index:
+            await through.wait()
+
+    gateway.tts.before_chunk = hold
+    async with speak(audio.with_streaming_response, "Hello.", response_format=name, speed=speed) as response:
+        pieces = response.iter_bytes()
+        assert await anext(pieces)
+        through.set()
+        assert [piece async for piece in pieces]
 
 
 async def test_a_file_of_one_sentence_or_one_that_is_not_streamed_has_its_length(start):
@@ -157,10 +172,10 @@ async def test_a_hang_up_stops_the_work_and_a_fault_breaks_the_file_off(start):
     gateway, audio = await start()
     through, ended = hold_the_second_sentence(gateway)
     async with speak(audio.with_streaming_response):
-        await asyncio.sleep(0)
+        await until(lambda: len(gateway.tts.requests) == 2)
     await until(lambda: ended)
     await gateway.idle()
-    assert len(gateway.tts.requests) == 1
+    assert len(gateway.tts.requests) == 2
 
     through.set()
     gateway.tts.clip = lambda text: grpc.StatusCode.INTERNAL if text.startswith("How") else bytes(48000)

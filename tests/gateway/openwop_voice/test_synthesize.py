@@ -26,20 +26,19 @@ async def samples_at(caller, audio):
 
 
 @pytest.fixture
-def stalls(gateway, monkeypatch):
+def stalls(gateway):
     """Every clause after the first waits until it is cancelled. Gives those that are waiting."""
-    waiting, speak = [], gateway.resources.tts.pcm
+    waiting = []
 
-    async def pcm(text, *others):
-        if gateway.tts.requests:
-            waiting.append(text)
+    async def stall(request, _):
+        if len(gateway.tts.requests) > 1:
+            waiting.append(request.text)
             try:
                 await asyncio.Event().wait()
             finally:
-                waiting.remove(text)
-        return await speak(text, *others)
+                waiting.remove(request.text)
 
-    monkeypatch.setattr(gateway.resources.tts, "pcm", pcm)
+    gateway.tts.before_chunk = stall
     return waiting
 
 

@@ -13,7 +13,7 @@ from myra_gateway.ports.services.asr import Asr
 from myra_gateway.ports.services.channel import open_channel
 from myra_gateway.ports.services.llm import Llm
 from myra_gateway.ports.services.llm_request import Request
-from myra_gateway.ports.services.tts import Tts
+from myra_gateway.ports.services.tts import Priority, Tts, Voicing
 from myra_gateway.pure.codes import AnswerError
 from myra_gateway.pure.dialogue import Policy
 from myra_gateway.pure.limits import Limits
@@ -105,7 +105,8 @@ async def test_a_clip_that_fails_goes_to_another_backend(fleet, status):
     failing.clip = lambda _: status
     async with asyncio.timeout(PATIENCE_S):
         while len(failing.requests) < 3:
-            assert (await Tts(fleet.channel).speak("Hello.", "en", urgent=True)).audio == b"Hello."
+            chunks = Tts(fleet.channel).synthesize("Hello.", "en", Voicing(), Priority.URGENT)
+            assert sum([len(chunk.pcm) async for chunk in chunks]) == 22050
 
 
 async def test_a_stream_finds_the_one_recogniser_with_room_among_many(fleet):

@@ -1,5 +1,6 @@
 from uuid import uuid4
 
+import numpy as np
 import pytest
 
 from myra_gateway.pure.dialogue import effects as fx
@@ -13,18 +14,29 @@ CLIPS = (
     "Many people stop there to enjoy the view.",
 )
 CLIP_S = 3
+RATE = 22050
+# A sentence as one MP3, or as a stream.
+framed = pytest.mark.parametrize("chunks", [1, 6])
 
 
 class Listening(Call):
     """A duplex call at the moment when its answer begins to play."""
 
-    def __init__(self, clips=CLIPS, *, has_ended=True):
+    def __init__(self, clips=CLIPS, *, has_ended=True, chunks=1):
+        """Each sentence comes in that many chunks. Its words are spread evenly, and its samples count up."""
         super().__init__(barge_in=True)
         self.says(ASKED, then=700)
         self.answer_id = self.of(fx.ReleaseAnswer)[0].answer_id
+        self.pcm, chunk_s, chunk_samples = b"", CLIP_S / chunks, CLIP_S * RATE // chunks
         for text in clips:
             spoken = text.replace("1889", "eighteen eighty-nine")
-            self.give(inputs.ClipSent(self.answer_id, text, spoken, CLIP_S, text.encode()))
+            starts_s = [CLIP_S * index / len(text.split()) for index in range(len(text.split()))]
+            for index in range(chunks):
+                begun = tuple(each - index * chunk_s for each in starts_s if each // chunk_s == index)
+                pcm = (len(self.pcm) // 2 + np.arange(chunk_samples)).astype("<i2").tobytes()
+                self.pcm += pcm
+                sentence = ("", "") if index else (text, spoken)
+                self.give(inputs.ClipSent(self.answer_id, *sentence, chunk_s, begun, pcm, RATE))
         if has_ended:
             self.answer_ends()
         self.before = len(self.frames)
@@ -41,7 +53,7 @@ class Listening(Call):
 
     @property
     def kept(self):
-        return [cut.heard_clips for cut in self.of(fx.CutAnswer)]
+        return [cut.heard_words for cut in self.of(fx.CutAnswer)]
 
 
 def test_a_sound_pauses_at_once_and_words_cancel():
@@ -53,7 +65,7 @@ def test_a_sound_pauses_at_once_and_words_cancel():
     call.audio(400)
     call.pauses()
     call.draft("Stop.")
-    assert (call.since, call.kept) == (["barge_in", "cancelled"], [2])
+    assert (call.since, call.kept) == (["barge_in", "cancelled"], [9])
     call.cut_is_stored()
     call.finishes("Stop.", then=2000)
     assert call.since == ["barge_in", "cancelled", "barged_in", "turn", "answer_start", "audio"]
@@ -100,7 +112,7 @@ def test_words_of_ones_own_cancel_even_among_the_answers(text):
     call = Listening()
     call.audio(3200)
     call.says(text, then=2500)
-    assert (call.kept, call.messages) == ([2], [ASKED, text])
+    assert (call.kept, call.messages) == ([7], [ASKED, text])
 
 
 def test_a_request_that_opens_with_the_answers_words_keeps_them_and_is_not_talked_over():
@@ -133,7 +145,7 @@ def test_stop_is_a_command_even_while_the_answer_says_it():
     call = Listening()
     call.audio(6500)
     call.says("Stop!")
-    assert call.kept == [3]
+    assert call.kept == [15]
 
 
 @pytest.mark.parametrize(
@@ -143,8 +155,9 @@ def test_stop_is_a_command_even_while_the_answer_says_it():
         "finished in eighteen eighty-nine",
     ],
 )
-def test_its_own_words_are_no_turn(text):
-    call = Listening()
+@framed
+def test_its_own_words_are_no_turn(text, chunks):
+    call = Listening(chunks=chunks)
     call.audio(3200)
     call.says(text, then=3000)
     assert (call.since, call.messages) == (["barge_in", "continue"], [ASKED])
@@ -191,8 +204,9 @@ def test_the_tail_after_playback(after_ms, text, is_turn):
         (3200, "like tea or coffee?", False),
     ],
 )
-def test_a_reply_to_a_finished_question_is_a_turn(at_ms, text, is_turn):
-    call = Listening(["Would you like tea or coffee?"])
+@framed
+def test_a_reply_to_a_finished_question_is_a_turn(at_ms, text, is_turn, chunks):
+    call = Listening(["Would you like tea or coffee?"], chunks=chunks)
     call.audio(at_ms)
     call.says(text, ms=300, then=3000)
     assert call.messages == [ASKED] + [text] * is_turn
@@ -202,8 +216,9 @@ def test_a_reply_to_a_finished_question_is_a_turn(at_ms, text, is_turn):
     ("at_ms", "text", "is_turn"),
     [(3200, "Yes.", True), (3200, "Go on.", True), (3200, "Mhm.", False), (6000, "Yes.", False)],
 )
-def test_a_question_in_the_middle_of_an_answer(at_ms, text, is_turn):
-    call = Listening(["Shall I go on?", *CLIPS])
+@framed
+def test_a_question_in_the_middle_of_an_answer(at_ms, text, is_turn, chunks):
+    call = Listening(["Shall I go on?", *CLIPS], chunks=chunks)
     call.audio(at_ms)
     call.says(text, ms=300, then=3000)
     assert call.messages == [ASKED] + [text] * is_turn
@@ -219,9 +234,10 @@ def test_a_noise_that_goes_on_is_given_up_on():
     assert call.since == ["barge_in", "continue"]
 
 
-@pytest.mark.parametrize(("ms", "kept"), [(2800, [1]), (3200, [2]), (8800, [3]), (9200, [])])
-def test_the_estimate_leaves_out_the_pauses(ms, kept):
-    call = Listening()
+@framed
+@pytest.mark.parametrize(("ms", "kept"), [(900, [2]), (2800, [6]), (3200, [7]), (8800, [21]), (9200, [])])
+def test_the_estimate_is_exact_to_the_word_and_leaves_out_the_pauses(ms, kept, chunks):
+    call = Listening(chunks=chunks)
     call.says("Mhm.", ms=2000)
     call.audio(ms)
     call.give(inputs.Cancel())
@@ -235,7 +251,7 @@ def test_reports_overrule_the_estimate():
     call.begins()
     call.reports(1, "started")  # It crossed the barge_in.
     call.finishes("Stop.")
-    assert call.kept == [2]
+    assert call.kept == [7]
 
 
 def test_reports_that_make_no_sense_are_ignored():
@@ -247,7 +263,7 @@ def test_reports_that_make_no_sense_are_ignored():
     call.give(inputs.Playback(uuid4(), 2, True))
     call.give(inputs.Cancel())
     call.give(inputs.Cancel())
-    assert call.kept == [2]
+    assert call.kept == [7]
 
 
 @pytest.mark.parametrize(("seq", "state", "over_ms"), [(2, "finished", 0), (2, "started", 3000), (0, "started", 12000)])
@@ -264,7 +280,7 @@ def test_playback_ends_whatever_the_client_leaves_out(seq, state, over_ms):
 
 
 @pytest.mark.parametrize(
-    ("has_ended", "started", "kept"), [(True, 2, [2]), (False, 3, [3]), (True, 3, []), (True, 0, []), (False, 0, [])]
+    ("has_ended", "started", "kept"), [(True, 2, [7]), (False, 3, [14]), (True, 3, [14]), (True, 0, []), (False, 0, [])]
 )
 def test_the_sessions_end_leaves_what_the_client_said_it_had_played(has_ended, started, kept):
     call = Listening(has_ended=has_ended)
@@ -294,12 +310,64 @@ def test_a_backchannel_does_not_stop_a_tool():
     assert call.tools == [True]
 
 
-def test_the_recogniser_is_told_what_plays_and_from_when():
-    call = Listening(CLIPS[:2])
-    start = call.position
-    call.audio(1000)
-    call.says("Mhm.", ms=400)
-    call.audio(2000)
+def test_the_sessions_end_leaves_an_answer_whole_once_its_last_word_has_begun():
+    call = Listening()
+    call.reports(2, "started")
+    call.audio(2700)
+    call.ends()
+    assert call.kept == []
+
+
+@pytest.mark.parametrize(
+    ("seq", "state", "then_ms", "kept"),
+    [
+        (0, "started", 0, 1),
+        (2, "finished", 0, 3),
+        (2, "finished", 2000, 3),
+        (7, "started", 0, 8),
+        (7, "started", 400, 9),
+    ],
+)
+def test_a_streams_reports_name_chunks(seq, state, then_ms, kept):
+    call = Listening(chunks=6)
+    call.reports(seq, state)
+    call.audio(then_ms)
     call.give(inputs.Cancel())
-    told = [(each.audio.decode(), (each.start_sample - start) / 16000) for each in call.of(fx.ExpectEcho)]
-    assert told == [(CLIPS[0], 0), (CLIPS[0], 1), (CLIPS[1], 4), ("", 4)]
+    assert call.kept == [kept]
+
+
+@pytest.mark.parametrize("chunks", [1, 6, 30])
+def test_the_recogniser_is_given_all_that_plays_in_time_without_a_seam_and_in_few_messages(chunks):
+    call = Listening(chunks=chunks)
+    start, before = call.position, len(call.of(fx.ExpectEcho))
+    for step in range(90):
+        if step % (30 // chunks) == 0:
+            call.reports(step * chunks // 30, "started")
+        # The microphone's frames come early and late.
+        call.audio(100, frame_ms=20 if step % 3 else 100)
+        given_s = sum(len(each.pcm) for each in call.of(fx.ExpectEcho)) / 2 / RATE
+        assert given_s >= min(9, step / 10 + 0.9)
+    echoes, given = call.of(fx.ExpectEcho), 0
+    assert b"".join(each.pcm for each in echoes) == call.pcm
+    assert len(echoes) - before <= 9
+    for each in echoes:
+        assert each.start_sample - start == round(given * 16000 / RATE)
+        given += len(each.pcm) // 2
+
+
+@framed
+def test_after_a_pause_the_recogniser_is_told_again_and_after_a_cancel_that_nothing_plays(chunks):
+    call = Listening(CLIPS[:2], chunks=chunks)
+    start = call.position
+    call.audio(1200)
+    call.begins()
+    before = len(call.of(fx.ExpectEcho))
+    call.audio(400)
+    call.finishes("Mhm.")
+    call.audio(500)
+    call.give(inputs.Cancel())
+    again, stopped = call.of(fx.ExpectEcho)[before:]
+    played_s = int.from_bytes(again.pcm[:2], "little") / RATE
+    assert played_s <= 1.2
+    assert (again.start_sample - start) / 16000 == pytest.approx(played_s + 1, abs=0.001)
+    assert (stopped.pcm, stopped.start_sample) == (b"", call.position)

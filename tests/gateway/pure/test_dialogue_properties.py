@@ -43,6 +43,8 @@ class World(RuleBasedStateMachine):
         self.duplex = duplex
         self.turns, self.committed, self.spoken_sample = {}, set(), 0
         self.clips, self.cancelled = {}, set()
+        # For each answer: the words before each clip, and how many clips are reported started, and finished.
+        self.words_before, self.reported, self.finished = {}, {}, {}
         self.wants_tool = self.paused = self.cutting = None
         if mid_answer:
             self.a_whole_question_is_asked(1500)
@@ -87,11 +89,18 @@ class World(RuleBasedStateMachine):
                 assert self.paused in (None, answer_id)
                 self.cancelled.add(answer_id)
                 self.paused = None
-            case fx.CutAnswer(answer_id, heard_clips):
+            case fx.CutAnswer(answer_id, heard_words):
                 assert answer_id in self.released
-                assert heard_clips <= self.clips.get(answer_id, 0)
+                words = self.words_before.get(answer_id, [0])
+                assert words[self.finished.get(answer_id, 0)] <= heard_words <= words[-1]
+                if answer_id in self.reported:
+                    assert heard_words <= words[self.reported[answer_id]], "it keeps words of a clip not yet started"
                 self.running.pop(answer_id, None)
                 self.cutting = answer_id
+            case fx.ExpectEcho(pcm, _, start_sample):
+                assert self.duplex
+                assert len(pcm) % 2 == 0
+                assert len(pcm) / 2 + start_sample <= self.received + 2.2 * 16000, "it is told too early"
             case fx.TurnAnnounced(turn, message_id):
                 assert self.rows[message_id] == turn.text
             case fx.PrepareAnswer(answer_id, question):
@@ -235,16 +244,23 @@ class World(RuleBasedStateMachine):
             self.audio_arrives(then_ms)
 
     @precondition(lambda self: self.running.keys() & self.released)
-    @rule(duration_s=st.sampled_from([0.5, 5.0]))
-    def a_clip_is_sent(self, duration_s):
+    @rule(duration_s=st.sampled_from([0.1, 0.5, 5.0]), words=st.sampled_from([0, 1, 4]), goes_on=st.booleans())
+    def a_clip_is_sent(self, duration_s, words=4, goes_on=False):
         [answer_id] = self.running
+        text = "" if goes_on and answer_id in self.clips else "Fine."
         self.clips[answer_id] = self.clips.get(answer_id, 0) + 1
-        self.give(inputs.ClipSent(answer_id, "Fine.", "Fine.", duration_s))
+        before = self.words_before.setdefault(answer_id, [0])
+        before.append(before[-1] + words)
+        starts_s = tuple(duration_s * index / words for index in range(words))
+        self.give(inputs.ClipSent(answer_id, text, text, duration_s, starts_s, bytes(round(32000 * duration_s))))
 
     @precondition(lambda self: self.duplex and self.clips)
     @rule(seq=st.integers(-1, 2), finished=st.booleans(), stale=st.booleans())
     def the_client_reports_or_cancels(self, seq, finished, stale):
         answer_id = (min if stale else max)(self.clips)
+        if 0 <= seq < self.clips[answer_id]:
+            self.reported[answer_id] = max(self.reported.get(answer_id, 0), seq + 1)
+            self.finished[answer_id] = max(self.finished.get(answer_id, 0), (seq + 1) * finished)
         self.give(inputs.Playback(answer_id, seq, finished) if seq >= 0 else inputs.Cancel())
 
     @precondition(lambda self: self.cutting)

@@ -39,7 +39,7 @@ class Directed(Call):
         self.give(inputs.Flushed())
 
     def plays(self):
-        self.give(inputs.ClipSent(self.answer_id, "Paris is the capital of France.", "", 5))
+        self.give(inputs.ClipSent(self.answer_id, "Paris is the capital of France.", "", 5, (0, 1, 2, 3, 4, 4.5)))
 
     @property
     def answer_id(self):
@@ -168,7 +168,7 @@ def test_over_an_answer_only_words_count(policy, has_ended, text, seen):
     call.says(text, then=2500)
     assert call.seen == f"answer audio {seen}".strip()
     # Only the client knows what was played.
-    assert {cut.heard_clips for cut in call.of(fx.CutAnswer)} <= {None}
+    assert {cut.heard_words for cut in call.of(fx.CutAnswer)} <= {None}
 
 
 def test_a_cough_in_the_quiet_is_told_and_makes_no_turn():

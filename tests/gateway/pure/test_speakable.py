@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from myra_gateway.pure.speakable import Sentence, Splitter
+from myra_gateway.pure.speakable import Sentence, Splitter, spoken_starts
 
 
 def split(deltas, language="en", **options):
@@ -139,7 +139,7 @@ def test_end_offset_cuts_the_models_text_after_each_sentence():
         "<think>x</think>**Hi there.** It is 5 km.[1] Go",
         "<think>x</think>**Hi there.** It is 5 km.[1] Go\n\n- last",
     ]
-    assert split(["It is 5 km."]) == [Sentence("It is 5 km.", "It is five kilometers.", 11)]
+    assert split(["It is 5 km."]) == [Sentence("It is 5 km.", "It is five kilometers.", (2, 5, 7, 11))]
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,40 @@ def test_end_offset_cuts_the_models_text_after_each_sentence():
     ],
 )
 def test_only_the_first_clip_may_be_a_clause(text, expected):
-    assert texts(text, clause_first=True) == expected
+    assert texts(text, clauses_until_chars=1) == expected
+
+
+def test_clauses_are_given_until_there_is_enough_to_play():
+    text = "Sure. I can do that, if you like, later today, or on Monday, at noon."
+    expected = ["Sure.", "I can do that,", "if you like,", "later today, or on Monday, at noon."]
+    assert texts(text, clauses_until_chars=25) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "heard"),
+    [
+        ("en", "It is 5 € or $12 million.", "It|is|five|euros|or|twelve|million dollars."),
+        (
+            "en",
+            "$5 buys 21 km, e.g. to Dr. Lee's.",
+            "five dollars|buys|twenty-one|kilometers,|for example|to|Doctor|Lee's.",
+        ),
+        ("en", "It has 1,250 and 300 rooms.", "It|has|one thousand two hundred fifty|and|three hundred|rooms."),
+        ("de", "Am 3. Mai kostet es 5 €.", "Am|dritten|Mai|kostet|es|fünf|Euro."),
+        ("fr", "Il y a 80 % de chances !", "Il|y|a|quatre-vingts|pour cent|de|chances|!"),
+        ("en", "Good :) job :)", "Good|||job"),
+    ],
+)
+def test_each_written_word_is_found_in_what_the_voice_reads(language, text, heard):
+    [sentence] = split([text], language)
+    starts = spoken_starts(sentence, language)
+    assert "|".join(sentence.spoken[a:b].strip() for a, b in zip(starts, [*starts[1:], None], strict=True)) == heard
+
+
+def test_the_models_text_can_be_cut_after_each_word():
+    text = "See **the** [old map](https://x.org/a) , now."
+    [sentence] = split([text])
+    assert [text[:end] for end in sentence.word_ends] == ["See", "See **the**", "See **the** [old", text[:-5], text]
 
 
 def test_a_run_on_is_cut_at_a_clause_and_loses_nothing():
@@ -190,18 +223,23 @@ PIECES = [*WORDS.split(), " ", " ", " ", ". ", ". ", "\n", "\n", "    ", "1. ", 
 @given(
     st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=40),
     st.sampled_from(["de", "en", "fr"]),
-    st.booleans(),
+    st.sampled_from([0, 1, 80]),
 )
-def test_any_text_gives_the_same_sayable_sentences_however_it_is_cut(pieces, language, clause_first):
+def test_any_text_gives_the_same_sayable_sentences_however_it_is_cut(pieces, language, clause_chars):
     text = "".join(pieces)
-    sentences = split([text], language, clause_first=clause_first)
-    assert split(text, language, clause_first=clause_first) == sentences
-    assert split(pieces, language, clause_first=clause_first) == sentences
+    sentences = split([text], language, clauses_until_chars=clause_chars)
+    assert split(text, language, clauses_until_chars=clause_chars) == sentences
+    assert split(pieces, language, clauses_until_chars=clause_chars) == sentences
     offsets = [sentence.end_offset for sentence in sentences]
     assert offsets == sorted(set(offsets))
     for sentence in sentences:
         assert 0 < sentence.end_offset <= len(text)
         assert 0 < len(sentence.text) < 400
+        starts = spoken_starts(sentence, language)
+        assert " ".join(words := sentence.text.split()) == sentence.text
+        assert len(starts) == len(sentence.word_ends) == len(words)
+        assert (starts, list(sentence.word_ends)) == (sorted(starts), sorted(sentence.word_ends))
+        assert all(sentence.spoken[start] != " " for start in starts)
         assert len(sentence.spoken) < 1000
         assert any(map(str.isalnum, sentence.spoken))
         assert not re.search(r"[\d\[\]*\n]", sentence.spoken)

@@ -11,15 +11,16 @@ import pytest
 
 from myra_gateway.pure.limits import Limits
 from myra_protos.llm.v1 import llm_pb2
-from myra_protos.tts.v1 import tts_pb2
 from myra_service.grpc_server import serving
 from tests.gateway.chat.scene import NOTE_SCHEMA, ToolServer, never
 from tests.gateway.openai_audio.scene import FileAsr, segment
+from tests.support import clips
 from tests.support.fake_services import tool_call
 from tests.support.gateway import until
 from tests.support.realtime import MANUAL, TRANSCRIBED, dial, text_item
 
 STORY = ["One is here. ", "Two is here. ", "Three is here. ", "Four"]
+WORD, SOUND = "response.output_audio_transcript.delta", "response.output_audio.delta"
 TOOL = {"type": "function", "name": "delete_note", "description": "Deletes a note.", "parameters": NOTE_SCHEMA}
 
 
@@ -57,7 +58,7 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
         "response.output_item.added",
         "conversation.item.added",
         "response.content_part.added",
-        *2 * ["response.output_audio_transcript.delta", "response.output_audio.delta"],
+        *(WORD, SOUND, SOUND, WORD, WORD, SOUND, WORD, SOUND),
         "response.output_audio.done",
         "response.output_audio_transcript.done",
         "response.content_part.done",
@@ -69,9 +70,9 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
     assert peer.frames[9]["previous_item_id"] == asked
     assert peer.frames[3]["item"]["content"] == [{"type": "input_audio", "transcript": None}]
     assert peer.frames[6]["transcript"] == "What time is it?"
-    assert {event["item_id"] for event in peer.frames[10:18]} == {response["output"][0]["id"]}
-    assert "".join(peer.deltas("output_audio_transcript")) == "Sure. It is noon."
-    assert peer.sound == b"Sure.It is noon."
+    assert {event["item_id"] for event in peer.frames[10:22]} == {response["output"][0]["id"]}
+    assert peer.deltas("output_audio_transcript") == ["Sure.", " It", " is", " noon."]
+    assert peer.sound == 2 * clips.tone(0.5, 24000).tobytes()
     assert (response["status"], response["usage"]["total_tokens"]) == ("completed", 22)
     assert response["output"][0]["content"] == [{"type": "output_audio", "transcript": "Sure. It is noon."}]
 
@@ -79,9 +80,7 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
     assert (request.model, request.local_only) == ("myra", True)
     assert "Call me Captain." in request.messages[0].content
     assert gateway.llm.prepared[0].messages[0] == request.messages[0]
-    assert {(each.format, each.sample_rate) for each in gateway.tts.requests} == {
-        (tts_pb2.AUDIO_FORMAT_PCM_S16LE, 24000)
-    }
+    assert {each.sample_rate for each in gateway.tts.requests} == {24000}
     question, answer = await stored(gateway, peer, ["What time is it?", "Sure. It is noon."])
     assert answer["parent_id"] == question["id"]
     await peer.connection.close()
@@ -94,7 +93,7 @@ async def test_words_cancel_the_answer_and_a_truncate_cuts_it_in_the_store_and_f
     gateway.llm.scripts.append([*STORY, never()])
     peer = await dial(gateway)
     await peer.say("Tell me a story.")
-    for _ in range(3):
+    for _ in range(6):
         item_id = (await peer.until("response.output_audio.delta"))["item_id"]
     peer.frames.clear()
     peer.asr.begin()
@@ -105,15 +104,15 @@ async def test_words_cancel_the_answer_and_a_truncate_cuts_it_in_the_store_and_f
     await until(lambda: not gateway.llm.running)
     await stored(gateway, peer, ["Tell me a story.", "One is here. Two is here. Three is here."])
 
-    await peer.send("conversation.item.truncate", item_id=item_id, content_index=0, audio_end_ms=600)
-    assert (await peer.until("conversation.item.truncated"))["audio_end_ms"] == 600
+    await peer.send("conversation.item.truncate", item_id=item_id, content_index=0, audio_end_ms=700)
+    assert (await peer.until("conversation.item.truncated"))["audio_end_ms"] == 700
     await peer.send("conversation.item.retrieve", item_id=item_id)
     item = (await peer.until("conversation.item.retrieved"))["item"]
-    assert (item["status"], item["content"][0]["transcript"]) == ("incomplete", "One is here. Two is here.")
+    assert (item["status"], item["content"][0]["transcript"]) == ("incomplete", "One is here. Two is")
     peer.asr.final("Wait, stop that.")
     await peer.audio(1000)
     assert (await peer.done())["status"] == "completed"
-    said = ["Tell me a story.", "One is here. Two is here.", "Wait, stop that."]
+    said = ["Tell me a story.", "One is here. Two is", "Wait, stop that."]
     assert shown(gateway.llm.requests[-1]) == said
     assert (await stored(gateway, peer, [*said, "Sure. It is noon."]))[1]["stopped_partial"]
 
@@ -234,7 +233,7 @@ async def test_the_clients_function_is_called_and_its_output_answered(gateway):
     peer = await dial(gateway, tools=[TOOL])
     await peer.say("Delete note seven.")
     message, call, unanswered = (await peer.done())["output"]
-    assert (message["content"][0]["transcript"], peer.sound) == ("One moment", b"One moment")
+    assert (message["content"][0]["transcript"], peer.sound) == ("One moment", clips.tone(0.5, 24000).tobytes())
     assert (call["name"], call["arguments"], unanswered["arguments"]) == ("delete_note", '{"note": 7}', "{}")
     assert peer.kinds[-7:-1] == [
         "response.output_item.added",
@@ -365,3 +364,13 @@ async def test_faults_fail_the_response_and_not_the_session(gateway):
     response = await peer.respond()
     assert (response["status"], response["status_details"]["error"]["code"]) == ("failed", "speech_busy")
     assert response["output"][0]["content"][0]["transcript"] == "Sure. It is noon."
+
+
+async def test_the_recogniser_is_told_what_plays_until_a_truncate(gateway):
+    gateway.asr.ready, gateway.llm.script, gateway.tts.seconds = {"cancels_echo": True}, ["Noon."], 20
+    peer = await dial(gateway)
+    item_id = (await peer.respond())["output"][0]["id"]
+    await peer.send("conversation.item.truncate", item_id=item_id, content_index=0, audio_end_ms=100)
+    await until(lambda: peer.asr.played and not peer.asr.played[-1].pcm)
+    played = b"".join(each.pcm for each in peer.asr.played)
+    assert (peer.asr.played[0].sample_rate, len(played) >= 48000, peer.sound.startswith(played)) == (24000, True, True)

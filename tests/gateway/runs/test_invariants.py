@@ -167,7 +167,7 @@ async def test_inv3_a_barge_in_in_the_midst_of_a_credential(gateway, logged, wri
     line, runs = await gateway.call(**DUPLEX), Runs.at(gateway)
     await line.say("What is the key?")
     clip = await line.until("audio")
-    await line.send({"type": "playback", "answer_id": clip["answer_id"], "seq": 0, "state": "started"})
+    await line.send({"type": "playback", "answer_id": clip["answer_id"], "seq": 0, "state": "finished"})
     heard.set()
     await barge_in(line)
     go_on.set()
@@ -188,7 +188,7 @@ async def test_inv3_what_is_kept_of_a_cut_answer_is_redacted(gateway, logged):
     line, runs = await gateway.call(**DUPLEX), Runs.at(gateway)
     await line.say("What is the key?")
     clip = await line.until("audio")
-    await line.send({"type": "playback", "answer_id": clip["answer_id"], "seq": 0, "state": "started"})
+    await line.send({"type": "playback", "answer_id": clip["answer_id"], "seq": 0, "state": "finished"})
     await barge_in(line)
     await line.stop()
     assert (await gateway.texts(line.conversation))[1] == f"The key is {MARKER} for now."

@@ -7,7 +7,7 @@ import pytest
 from grpc import StatusCode
 
 from myra_gateway.pure.limits import Limits
-from tests.support.gateway import metric, until
+from tests.support.gateway import STREAM, metric, until
 
 MIB = 2**20
 
@@ -31,7 +31,7 @@ async def slow_reader(gateway):
     plain = socket.socket()
     plain.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     plain.connect(("127.0.0.1", gateway.port))
-    line = await gateway.call(sock=plain, max_queue=1)
+    line = await gateway.call(sock=plain, max_queue=1, subprotocols=[STREAM])
     line.connection.transport.pause_reading()
     await line.say("What time is it?")
     return line
@@ -83,13 +83,14 @@ async def test_a_response_over_its_limit_is_cut_off(start_gateway):
         (StatusCode.INTERNAL, "speech_failed", ["One."]),
         (StatusCode.NOT_FOUND, "speech_failed", ["One."]),
         (StatusCode.RESOURCE_EXHAUSTED, "speech_busy", ["One."]),
-        (bytes(MIB + 1), "speech_failed", ["One."]),
-        (bytes(MIB), None, ["One.", "Two.", "Three."]),
+        (bytes(4 * 44100), "speech_failed", ["One."]),
+        (bytes(2 * 44100), None, ["One.", "Two.", "Three."]),
         (b"", None, ["One.", "Three."]),
     ],
     ids=lambda value: repr(value)[:30],
 )
-async def test_when_speaking_stops_the_whole_text_is_still_stored(gateway, second_clip, code, heard):
+async def test_when_speaking_stops_the_whole_text_is_still_stored(start_gateway, second_clip, code, heard):
+    gateway = await start_gateway(Limits(clip_bytes=20_000))
     gateway.llm.script = ["One. Two. Three."]
     gateway.tts.clip = lambda text: second_clip if text == "Two." else b"clip"
     line = await gateway.call()
@@ -100,7 +101,7 @@ async def test_when_speaking_stops_the_whole_text_is_still_stored(gateway, secon
 
 async def test_no_more_than_64_kib_is_spoken(gateway):
     sentence = "Word" + " word" * 50 + "s."
-    gateway.llm.script = [f"{sentence} " * 300]
+    gateway.llm.script, gateway.tts.seconds = [f"{sentence} " * 300], 0.05
     line = await gateway.call()
     await line.ask()
     whole = gateway.llm.script[0].strip()
@@ -165,7 +166,7 @@ async def long_answer(start_gateway):
     async def start(limits=None, ends=True):
         gateway = await start_gateway(limits)
         gateway.llm.script = ["Here is more. " * 40, *([] if ends else [never()])]
-        gateway.tts.clip = lambda _: bytes(MIB // 4)
+        gateway.tts.clip, gateway.tts.chunk_s = lambda _: bytes(MIB // 4), 60
         line = await slow_reader(gateway)
         await until(lambda: len(gateway.tts.requests) >= 9)
         return gateway, line

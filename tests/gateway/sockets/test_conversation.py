@@ -1,12 +1,16 @@
 """Turns and answers, from the socket to the database."""
 
 import asyncio
+import io
 
+import numpy as np
 import pytest
+import soundfile
 
 from myra_gateway.pure.limits import Limits
 from myra_protos.common.v1.priority_pb2 import PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_service.logs import configure_logs
+from tests.support.clips import tone
 from tests.support.gateway import DICTATION, metric, until
 
 QUESTION = "What time is it?"
@@ -32,13 +36,17 @@ async def test_a_question_is_stored_and_answered(gateway):
     ids = {"answer_id": line.of("answer_start")[0]["answer_id"]}
     clip = ids | {"type": "audio", "content_type": "audio/mpeg"}
     turn = {"type": "turn", "message_id": question["id"], "text": QUESTION, "lang": "en", "reply_lang": "en"}
+    for each in line.of("audio"):
+        samples, rate = soundfile.read(io.BytesIO(mp3 := each.pop("data")), dtype="int16")
+        assert (each.pop("bytes"), len(samples), rate) == (len(mp3), 11025, 22050), "it is not gapless"
+        assert np.corrcoef(samples, tone(0.5, rate))[0, 1] > 0.99
     assert line.frames[1:] == [
         {"type": "partial", "text": "What", "lang": "en", "t0": 0.1, "t1": 0.5},
         {"type": "final", "text": QUESTION, "lang": "en", "t0": 0.1, "t1": 0.9},
         turn | {"reason": "complete"},
         ids | {"type": "answer_start", "turn_message_id": question["id"], "lang": "en"},
-        clip | {"seq": 0, "bytes": 5, "text": "Sure.", "data": b"Sure."},
-        clip | {"seq": 1, "bytes": 11, "text": "It is noon.", "data": b"It is noon."},
+        clip | {"seq": 0, "text": "Sure."},
+        clip | {"seq": 1, "text": "It is noon."},
         ids | {"type": "answer_end", "message_id": answer["id"], "status": "ok"},
     ]
     assert (question["role"], question["content"]) == ("user", QUESTION)
@@ -157,7 +165,7 @@ async def test_what_is_stored_shown_and_spoken(gateway):
     line = await gateway.call()
     await line.ask()
     assert [clip["text"] for clip in line.of("audio")] == ["Easy!", "It costs $5.", "The key is [redacted]."]
-    assert [clip["data"] for clip in line.of("audio")] == [b"Easy!", b"It costs five dollars.", b"The key is redacted."]
+    assert [each.text for each in gateway.tts.requests] == ["Easy!", "It costs five dollars.", "The key is redacted."]
     stored = "**Easy!** It costs $5 [1]. The key is [redacted].\n\nSources:\n1. A book"
     assert await gateway.texts(line.conversation) == [QUESTION, stored]
 

@@ -1,13 +1,11 @@
 import asyncio
 import json
-from dataclasses import replace
 
 import pytest
 
 from myra_gateway.session.outbox import Clip, Outbox, Ready
-from tests.support.gateway import DICTATION, until
+from tests.support.gateway import DICTATION, DUPLEX, until
 
-DUPLEX = "myra.duplex.v1"
 SENTENCES = ["It is **noon**. ", "The sun is high. ", "Lunch is ready. "]
 QUESTION = "What time is it?"
 
@@ -17,12 +15,7 @@ async def playing(gateway, *, has_ended, started=1):
     gateway.llm.script = [*SENTENCES, "Enjoy", *([] if has_ended else [asyncio.Event()])]
     line = await gateway.call(subprotocols=["other", DUPLEX])
     assert line.connection.subprotocol == DUPLEX
-    speak = gateway.resources.tts.speak
-
-    async def speak_slowly(*text, **how):
-        return replace(await speak(*text, **how), duration_ms=60_000)
-
-    gateway.resources.tts.speak = speak_slowly
+    gateway.tts.seconds, gateway.tts.chunk_s = 60, 20
     await line.say(QUESTION)
     while len(line.of("audio")) < len(SENTENCES):
         await line.receive()
@@ -32,7 +25,7 @@ async def playing(gateway, *, has_ended, started=1):
     for seq in range(started):
         await line.send({"type": "playback", "answer_id": line.answer_id, "seq": seq, "state": "started"})
     await line.audio(20)
-    gateway.llm.script = ["Fine."]
+    gateway.llm.script, gateway.tts.seconds = ["Fine."], 0.5
     line.frames.clear()
     return line
 
@@ -46,7 +39,7 @@ async def test_words_cut_the_answer_to_what_was_heard_and_the_next_answer_sees_t
     assert line.kinds[:2] == ["speech_start", "barge_in"]
     assert line.of("cancelled") == [{"type": "cancelled", "answer_id": line.answer_id}]
     assert [clip["text"] for clip in line.of("audio")] == ["Fine."]
-    heard = "It is **noon**. The sun is high."
+    heard = "It is **noon**. The"
     _, cut, *_ = await gateway.messages(line.conversation)
     assert (cut["content"], cut["stopped_partial"]) == (heard, True)
     ends = [(end["code"], end["message_id"]) for end in line.of("answer_end") if end["answer_id"] == line.answer_id]
@@ -64,7 +57,7 @@ async def test_a_cancel_stops_the_model_and_is_metered(gateway):
     await until(lambda: gateway.llm.running == 0)
     await line.send({"type": "cancel"})
     assert await line.stop() == (None, 1000)
-    assert await gateway.texts(line.conversation) == [QUESTION, "It is **noon**."]
+    assert await gateway.texts(line.conversation) == [QUESTION, "It"]
     assert await metered(gateway) == [("spoken", "barged_in", 0.5, 180)]
 
 
@@ -73,7 +66,7 @@ async def test_a_session_that_ends_in_mid_playback_keeps_what_was_heard(gateway,
     line = await playing(gateway, has_ended=has_ended)
     assert await line.stop() == (None, 1000)
     _, cut = await gateway.messages(line.conversation)
-    assert (cut["content"], cut["stopped_partial"], line.kinds) == ("It is **noon**.", True, [])
+    assert (cut["content"], cut["stopped_partial"], line.kinds) == ("It", True, [])
     assert [outcome for _, outcome, *_ in await metered(gateway)] == ["ok" if has_ended else "aborted"]
 
 

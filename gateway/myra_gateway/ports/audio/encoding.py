@@ -16,19 +16,23 @@ class Format:
     mime_type: str
     codec: str
     container: str
+    bit_rate: int = 64_000
+    # FFmpeg's, for the codec or the container.
+    options: tuple[tuple[str, str], ...] = ()
+    # Some readers cannot do without the length in its header.
+    needs_length: bool = False
 
 
 MP3 = Format("mp3", "audio/mpeg", "libmp3lame", "mp3")
-WAV = Format("wav", "audio/wav", "pcm_s16le", "wav")
+WAV = Format("wav", "audio/wav", "pcm_s16le", "wav", needs_length=True)
 FORMATS = (
     MP3,
     WAV,
     Format("pcm", "audio/pcm", "pcm_s16le", "s16le"),
     Format("opus", "audio/ogg", "libopus", "ogg"),
-    Format("flac", "audio/flac", "flac", "flac"),
+    Format("flac", "audio/flac", "flac", "flac", needs_length=True),
     Format("aac", "audio/aac", "aac", "adts"),
 )
-_BIT_RATE = 64_000
 # Without the encoder's name a WAV has the 44-byte header that simple players skip. An Ogg page is held back until the
 # next is full, and the default is a second.
 _OPTIONS = {"fflags": "+bitexact", "flush_packets": "1", "page_duration": "100000"}
@@ -55,8 +59,11 @@ class GrowingFile:
         self._written = io.BytesIO()
         # Where it cannot seek, FFmpeg never goes back to a header.
         file: Any = self._written if is_held else SimpleNamespace(write=self._written.write)
-        self._container = av.open(file, "w", format=wanted.container, container_options=dict(_OPTIONS))
-        stream = self._container.add_stream(wanted.codec, rate=sample_rate, layout="mono", bit_rate=_BIT_RATE)
+        options = dict(wanted.options)
+        self._container = av.open(file, "w", format=wanted.container, container_options=_OPTIONS | options)
+        stream = self._container.add_stream(
+            wanted.codec, rate=sample_rate, options=options, layout="mono", bit_rate=wanted.bit_rate
+        )
         assert isinstance(stream, av.AudioStream)
         self._stream = stream
         self._sample_rate = sample_rate

@@ -1,6 +1,8 @@
 """The synthesiser."""
 
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import PurePath
 
 import grpc
@@ -8,6 +10,7 @@ import structlog
 
 from myra_gateway.ports.services.channel import is_serving, request_metadata
 from myra_gateway.pure.codes import AnswerCode, AnswerError
+from myra_gateway.pure.limits import SAMPLE_BYTES
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_protos.tts.v1 import tts_pb2, tts_pb2_grpc
 
@@ -17,10 +20,28 @@ _DEADLINE_S = 60
 _LIST_DEADLINE_S = 5
 
 
+class Priority(Enum):
+    # An answer's first audio.
+    URGENT = PRIORITY_URGENT
+    NORMAL = PRIORITY_NORMAL
+    # For a caller who is not in a conversation, and so goes after all who are.
+    BACKGROUND = PRIORITY_BACKGROUND
+
+
 @dataclass(frozen=True)
-class Speech:
-    audio: bytes
-    duration_ms: int
+class WordMark:
+    # Just past the word in the text that was given.
+    text_end: int
+    # From the start of its chunk.
+    start_s: float
+
+
+@dataclass(frozen=True)
+class Chunk:
+    pcm: bytes = field(repr=False)
+    sample_rate: int
+    # The words that begin in it.
+    marks: list[WordMark]
 
 
 @dataclass(frozen=True)
@@ -37,9 +58,9 @@ class Voice:
 
 @dataclass(frozen=True)
 class Voicing:
-    """For an answer in PCM. With no voice named, it is the language's."""
+    """With no voice named it is the language's, and with no sample rate the voice's own."""
 
-    sample_rate: int
+    sample_rate: int = 0
     voice: str | None = None
     speed: float = 1
 
@@ -47,59 +68,44 @@ class Voicing:
 class Tts:
     def __init__(self, channel: grpc.aio.Channel) -> None:
         self._channel = channel
-        # Read as a stream of one response, which is the same on the wire. grpc.aio leaks a kilobyte for every unary
-        # call that is cancelled (grpc/grpc#43360), and a dropped speculation cancels one.
-        self._synthesize = channel.unary_stream(
-            "/myra.tts.v1.Tts/Synthesize",
-            tts_pb2.SynthesizeRequest.SerializeToString,
-            tts_pb2.SynthesizeResponse.FromString,
-        )
+        self._stub = tts_pb2_grpc.TtsStub(channel)
 
     async def is_serving(self) -> bool:
         return await is_serving(self._channel)
 
-    async def speak(self, text: str, language: str, *, urgent: bool, voicing: Voicing | None = None) -> Speech:
+    async def synthesize(self, text: str, language: str, voicing: Voicing, priority: Priority) -> AsyncGenerator[Chunk]:
+        """Closing it stops the work. Read it promptly: the call has a deadline, and holds a place at the service."""
         request = tts_pb2.SynthesizeRequest(
-            text=text,
-            language=language,
-            format=tts_pb2.AUDIO_FORMAT_MP3,
-            priority=PRIORITY_URGENT if urgent else PRIORITY_NORMAL,
+            text=text, language=language, speed=voicing.speed, sample_rate=voicing.sample_rate, priority=priority.value
         )
-        if voicing:
-            request.format = tts_pb2.AUDIO_FORMAT_PCM_S16LE
-            request.sample_rate, request.speed = voicing.sample_rate, voicing.speed
-            if voicing.voice:
-                request.voice = voicing.voice
-        return await self._speech(request)
-
-    async def pcm(self, text: str, voice: Voice) -> Speech:
-        """For a caller who is not in a conversation, and so goes after all who are."""
-        request = tts_pb2.SynthesizeRequest(
-            text=text,
-            voice=voice.name,
-            format=tts_pb2.AUDIO_FORMAT_PCM_S16LE,
-            sample_rate=voice.sample_rate,
-            priority=PRIORITY_BACKGROUND,
-        )
-        return await self._speech(request)
+        if voicing.voice:
+            request.voice = voicing.voice
+        call, samples = self._stub.Synthesize(request, timeout=_DEADLINE_S, metadata=request_metadata()), 0
+        try:
+            async for response in call:
+                yield _chunk(response, samples)
+                samples += len(response.pcm) // SAMPLE_BYTES
+        except grpc.aio.AioRpcError as error:
+            log.warning("synthesis failed", status=error.code().name, language=language)
+            busy = error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
+            raise AnswerError(AnswerCode.SPEECH_BUSY if busy else AnswerCode.SPEECH_FAILED) from None
+        finally:
+            call.cancel()
 
     async def voices(self) -> list[Voice]:
-        stub = tts_pb2_grpc.TtsStub(self._channel)
         try:
-            listed = await stub.ListVoices(tts_pb2.ListVoicesRequest(), timeout=_LIST_DEADLINE_S)
+            listed = await self._stub.ListVoices(tts_pb2.ListVoicesRequest(), timeout=_LIST_DEADLINE_S)
         except grpc.aio.AioRpcError as error:
             log.warning("voices could not be listed", status=error.code().name)
             raise AnswerError(AnswerCode.SPEECH_FAILED) from None
         return [Voice(voice.name, voice.language, voice.sample_rate) for voice in listed.voices]
 
-    async def _speech(self, request: tts_pb2.SynthesizeRequest) -> Speech:
-        call = self._synthesize(request, timeout=_DEADLINE_S, metadata=request_metadata())
-        try:
-            [response] = [each async for each in call]
-        except grpc.aio.AioRpcError as error:
-            log.warning("synthesis failed", status=error.code().name, language=request.language)
-            busy = error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED
-            raise AnswerError(AnswerCode.SPEECH_BUSY if busy else AnswerCode.SPEECH_FAILED) from None
-        finally:
-            call.cancel()
-        return Speech(response.audio, response.duration_ms)
+
+def _chunk(response: tts_pb2.SynthesizeResponse, first_sample: int) -> Chunk:
+    pcm, rate = response.pcm, response.sample_rate
+    if not (pcm and rate) or len(pcm) % SAMPLE_BYTES:
+        log.error("the synthesiser sent a chunk with no valid PCM, as one of an older release does")
+        raise AnswerError(AnswerCode.SPEECH_FAILED)
+    return Chunk(
+        pcm, rate, [WordMark(each.text_end, (each.start_sample - first_sample) / rate) for each in response.marks]
+    )

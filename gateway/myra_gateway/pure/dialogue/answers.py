@@ -137,13 +137,13 @@ class Answers:
     def played(self) -> list[fx.Effect]:
         return self._next() if isinstance(self.state, Playing) else []
 
-    def cancel(self, cancelled: fx.Cancelled, heard_clips: int | None) -> list[fx.Effect]:
+    def cancel(self, cancelled: fx.Cancelled, heard_words: int | None) -> list[fx.Effect]:
         answer_id = cancelled.answer_id
         if isinstance(self.state, Held):
             ended = fx.AnswerEnded(answer_id, None, AnswerCode.BARGED_IN)
             return [fx.VoidAnswer(answer_id), cancelled, ended, fx.ForgetTurn(), *self._next()]
         self.state = Cutting(answer_id, cancelled if isinstance(self.state, Playing) else None)
-        return [fx.CutAnswer(answer_id, heard_clips), *([] if self.state.owed else [cancelled])]
+        return [fx.CutAnswer(answer_id, heard_words), *([] if self.state.owed else [cancelled])]
 
     def stop(self, *, keeps_text: bool = True) -> list[fx.Effect]:
         if isinstance(self.state, Speculating):

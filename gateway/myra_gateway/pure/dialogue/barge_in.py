@@ -13,15 +13,16 @@ from myra_gateway.pure.dialogue.answers import Answers, Held, Playing, Released
 from myra_gateway.pure.dialogue.backchannels import is_assent, is_backchannel, words
 from myra_gateway.pure.dialogue.clock import AudioClock
 from myra_gateway.pure.dialogue.echo import is_echo, without_echo
+from myra_gateway.pure.dialogue.echo_reference import EchoReference
 from myra_gateway.pure.dialogue.playback import Playback
 from myra_gateway.pure.dialogue.utterances import Utterances
-from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.pure.limits import LANGUAGES, SAMPLE_RATE
 
 # How long a sound can take from the estimated playhead back to the gateway: network, device buffers and the room.
 _ECHO_DELAY_S = 1.0
 # Speech that goes on for this long after the loudspeaker fell silent is the speaker's, whatever its words.
 _ECHO_ENDS_S = 1.5
-# A reply may begin this long before a question's clip ends, which is in a short pause, and this long after.
+# A reply may begin this long before a question's audio ends, which is in a short pause, and this long after.
 _REPLY_LEAD_S = 0.9
 _REPLY_LAG_S = 1.5
 # "Tea or coffee?" is answered with its own words.
@@ -34,6 +35,7 @@ _Words = inputs.Partial | inputs.Draft | inputs.Final
 class _Audible:
     id: UUID
     playback: Playback
+    reference: EchoReference
     # Its echo has come through, so sounds no longer pause it: only words do.
     echoes: bool = False
     stopped_at: float | None = None
@@ -52,7 +54,7 @@ class _Overlap:
     """An utterance that may be a listener's noise, or the answer itself."""
 
     answer: _Audible
-    first_clip: int
+    first_sentence: int
     during_playback: bool
     follows_question: bool
     has_words: bool = False
@@ -95,7 +97,7 @@ class BargeIn:
         """Keeps playback paused for just as long as a sound may turn out to be words."""
         if (answer := self._audible) is None:
             if not self._pauses and self._latest and self._latest.stopped_at is None:
-                self._latest.stopped_at = now
+                return self._stop(self._latest, now) + self._answers.played()
             return self._answers.played()
         playback, effects = answer.playback, list[fx.Effect]()
         ends_at = self.deadline
@@ -109,9 +111,7 @@ class BargeIn:
         if is_over:
             answer.stopped_at = now
             return effects + self._answers.played()
-        for each in playback.upcoming(now) if self._pauses else ():
-            effects.append(fx.ExpectEcho(each.clip.audio, self._clock.sample_at(each.starts_at, now)))
-        return effects
+        return [*effects, *answer.reference.due(now)]
 
     @property
     def _audible(self) -> _Audible | None:
@@ -124,7 +124,8 @@ class BargeIn:
             return
         if self._latest is None or self._latest.id != clip.answer_id:
             is_reported = self._latest is not None and self._latest.playback.is_reported
-            self._latest = _Audible(clip.answer_id, Playback(is_reported=is_reported))
+            playback = Playback(is_reported=is_reported)
+            self._latest = _Audible(clip.answer_id, playback, EchoReference(playback, self._clock))
         self._latest.playback.add(clip, now)
 
     def _began(self, utterance_id: int, start_sample: int, now: float) -> None:
@@ -141,8 +142,10 @@ class BargeIn:
         if overlap is None or transcript.language not in LANGUAGES or not words(transcript.text):
             return transcript, []
         ended_at = self._clock.arrival_of(transcript.end_sample, now)
-        clips = [each.clip for each in overlap.answer.playback.clips[overlap.first_clip :] if each.starts_at < ended_at]
-        shown, said = " ".join(clip.text for clip in clips), " ".join(clip.spoken for clip in clips)
+        played = [
+            each for each in overlap.answer.playback.sentences[overlap.first_sentence :] if each.starts_at < ended_at
+        ]
+        shown, said = " ".join(each.text for each in played), " ".join(each.spoken for each in played)
         if not (overlap.has_words or self._is_reply(transcript.text, overlap)):
             sources = {shown, said} if overlap.answer.may_echo_until(ended_at) else set()
             echoed = any(is_echo(transcript.text, source) for source in sources)
@@ -162,22 +165,22 @@ class BargeIn:
         state, answer, at_sample = self._answers.state, self._audible, self._clock.received_sample
         if not isinstance(state, Held | Released | Playing):
             return []
-        effects = self._answers.cancel(
-            fx.Cancelled(state.id, reason, at_sample), heard_clips=answer.playback.started(now) if answer else 0
-        )
-        if answer is None:
-            return effects
+        heard_words = answer.playback.heard_words(now) if answer else 0
+        effects = self._answers.cancel(fx.Cancelled(state.id, reason, at_sample), heard_words)
+        return effects + self._stop(answer, now) if answer else effects
+
+    def _stop(self, answer: _Audible, now: float) -> list[fx.Effect]:
         answer.stopped_at = now
-        return [*effects, fx.ExpectEcho(b"", at_sample)]
+        return [fx.ExpectEcho(b"", SAMPLE_RATE, self._clock.received_sample)]
 
     def _end(self, now: float) -> list[fx.Effect]:
         """A client that does not report may be saving the clips, or play them after the close."""
         if (answer := self._audible) is None or not answer.playback.is_reported:
             return []
-        answer.stopped_at, heard_clips = now, answer.playback.started(now)
-        if isinstance(self._answers.state, Playing) and heard_clips == len(answer.playback.clips):
+        answer.stopped_at, heard_words = now, answer.playback.heard_words(now)
+        if isinstance(self._answers.state, Playing) and heard_words == answer.playback.sent_words:
             return []
-        return [*self._answers.stop(keeps_text=False), fx.CutAnswer(answer.id, heard_clips)]
+        return [*self._answers.stop(keeps_text=False), fx.CutAnswer(answer.id, heard_words)]
 
     def _pause(self, answer: _Audible, at_sample: int, now: float) -> list[fx.Effect]:
         if answer.playback.paused_at is not None:
@@ -186,12 +189,12 @@ class BargeIn:
         return [fx.BargedIn(answer.id, at_sample)]
 
     def _overlap(self, answer: _Audible, began_at: float) -> _Overlap:
-        clips = answer.playback.clips
-        past = sum(each.ends_at < began_at - _ECHO_DELAY_S for each in clips[:-1])
+        sentences = answer.playback.sentences
+        past = sum(each.ends_at < began_at - _ECHO_DELAY_S for each in sentences[:-1])
         asked = any(
-            "?" in each.clip.text[-3:] and each.ends_at - _REPLY_LEAD_S <= began_at
-            for each in clips
-            if each is clips[-1] or began_at <= each.ends_at + _REPLY_LAG_S
+            "?" in each.text[-3:] and each.ends_at - _REPLY_LEAD_S <= began_at
+            for each in sentences
+            if each is sentences[-1] or began_at <= each.ends_at + _REPLY_LAG_S
         )
         return _Overlap(answer, past, answer.played_until(began_at), asked)
 

@@ -194,11 +194,11 @@ class StopAnswer:
 
 @dataclass(frozen=True)
 class CutAnswer:
-    """Stop if still running, and keep only the text of the first clips. Answered by `AnswerFinished`."""
+    """Stop if still running, and keep only the first words. Answered by `AnswerFinished`."""
 
     answer_id: UUID
     # None for all that were sent.
-    heard_clips: int | None
+    heard_words: int | None
 
 
 @dataclass(frozen=True)
@@ -213,7 +213,8 @@ class ToolDecided:
 class ExpectEcho:
     """Tell the recogniser that the client plays this from here on. No audio means that it has stopped."""
 
-    audio: bytes = field(repr=False)
+    pcm: bytes = field(repr=False)
+    sample_rate: int
     start_sample: int
 
 

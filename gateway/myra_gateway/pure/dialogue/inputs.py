@@ -5,11 +5,14 @@ from uuid import UUID
 
 from myra_gateway.pure.codes import AnswerCode
 from myra_gateway.pure.dialogue.effects import Caption, Turn
+from myra_gateway.pure.limits import SAMPLE_RATE
 
 
 @dataclass(frozen=True)
 class RecogniserReady:
     has_turn_model: bool
+    # It closes a sentence only where the speaker did.
+    punctuation_is_evidence: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,13 +113,17 @@ class ToolWanted:
 
 @dataclass(frozen=True)
 class ClipSent:
-    """The answer's next clip is on its way. `spoken` is `text` as the synthesiser was given it."""
+    """The answer's next clip is on its way."""
 
     answer_id: UUID
+    # The sentence that begins with it, as written and as the synthesiser was given it. Empty if one goes on.
     text: str
     spoken: str
     duration_s: float
-    audio: bytes = field(default=b"", repr=False)
+    # For each written word that begins in it, from its own start.
+    word_starts_s: tuple[float, ...]
+    pcm: bytes = field(default=b"", repr=False)
+    sample_rate: int = SAMPLE_RATE
 
 
 @dataclass(frozen=True)
@@ -160,10 +167,10 @@ class Respond:
 
 @dataclass(frozen=True)
 class Truncate:
-    """The client played only the first clips of a released answer, which may be long over."""
+    """The client played only the first words of a released answer, which may be long over."""
 
     answer_id: UUID
-    heard_clips: int
+    heard_words: int
 
 
 @dataclass(frozen=True)

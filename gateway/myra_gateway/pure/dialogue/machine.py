@@ -128,6 +128,7 @@ class Dialogue:
         match event:
             case inputs.RecogniserReady():
                 self._timing.has_turn_model = event.has_turn_model
+                self._timing.punctuation_is_evidence = event.punctuation_is_evidence
             case inputs.AudioArrived():
                 self._clock.arrived(event.samples, now)
             case inputs.AudioConsumed():

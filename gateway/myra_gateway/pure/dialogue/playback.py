@@ -1,45 +1,72 @@
-"""Where the client is in an answer's clips: by its reports, and between or without them by the clips' lengths."""
+"""Where the client is in an answer's clips: by its reports, and between or without them by the clips' lengths.
 
+A clip is what one `audio` frame holds: a sentence, or a chunk of one.
+"""
+
+from bisect import bisect_right
 from dataclasses import dataclass
 
 from myra_gateway.pure.dialogue.inputs import ClipSent
 
 # How long after its estimated end a client that reports may still start an answer's last clip.
 _LATE_START_S = 3.0
-# The recogniser is told of a clip this long before it plays, and again if it then moves by more than it searches.
-_NOTICE_S = 1.0
-_MOVED_S = 0.15
+# A smaller move is the network's jitter, and lies well within what the recogniser searches for an echo.
+MOVED_S = 0.15
 
 
-@dataclass
-class Placed:
-    clip: ClipSent
+@dataclass(frozen=True)
+class PlayedSentence:
+    text: str
+    spoken: str
     starts_at: float
-
-    @property
-    def ends_at(self) -> float:
-        return self.starts_at + self.clip.duration_s
+    ends_at: float
 
 
 class Playback:
     def __init__(self, *, is_reported: bool) -> None:
-        self.clips: list[Placed] = []
+        self.clips: list[ClipSent] = []
         self.is_reported = is_reported
         self.paused_at: float | None = None
-        self._started = self._finished = self._foretold = 0
+        self._started = self._finished = 0
+        # The audio and the words before each clip, and after the last.
+        self._before_s, self._before_words = [0.0], [0]
+        # When the first clips start. The rest follow without a gap, so a report costs the same however many they are.
+        self._starts: list[float] = []
+        self._moved_seq: int | None = None
 
     @property
     def ends_at(self) -> float | None:
         """When the clips so far will have been played, or None while that is put off by a pause."""
-        if self._finished == len(self.clips):
-            return self.clips[-1].ends_at if self.clips else 0.0
+        last = len(self.clips) - 1
+        if self._finished > last:
+            return self._ends_at(last) if self.clips else 0.0
         if self.paused_at is not None:
             return None
-        is_overdue = self.is_reported and self._started < len(self.clips)
-        return self.clips[-1].ends_at + _LATE_START_S * is_overdue
+        return self._ends_at(last) + _LATE_START_S * (self.is_reported and self._started <= last)
+
+    @property
+    def sent_words(self) -> int:
+        return self._before_words[-1]
+
+    @property
+    def sentences(self) -> list[PlayedSentence]:
+        firsts = [seq for seq, clip in enumerate(self.clips) if clip.text]
+        return [
+            PlayedSentence(self.clips[seq].text, self.clips[seq].spoken, self.starts_at(seq), self._ends_at(end - 1))
+            for seq, end in zip(firsts, [*firsts[1:], len(self.clips)], strict=False)
+        ]
+
+    def starts_at(self, seq: int) -> float:
+        known = min(seq, len(self._starts) - 1)
+        return self._starts[known] + (self._before_s[seq] - self._before_s[known])
 
     def add(self, clip: ClipSent, now: float) -> None:
-        self.clips.append(Placed(clip, max([self._time(now), *(last.ends_at for last in self.clips[-1:])])))
+        seq = len(self.clips)
+        self.clips.append(clip)
+        self._before_s.append(self._before_s[-1] + clip.duration_s)
+        self._before_words.append(self.sent_words + len(clip.word_starts_s))
+        if seq == 0 or self._ends_at(seq - 1) < self._time(now):
+            self._place(seq, self._time(now))
 
     def report(self, seq: int, *, finished: bool, now: float) -> None:
         """One that is repeated, goes back or names a clip that was not sent is ignored."""
@@ -47,7 +74,7 @@ class Playback:
             return
         self.is_reported = True
         if seq + 1 >= self._started:
-            self._move(seq, self._time(now) - self.clips[seq].clip.duration_s * finished, retell=not finished)
+            self._move(seq, self._time(now) - self.clips[seq].duration_s * finished, is_over=finished)
         self._started, self._finished = max(self._started, seq + 1), seq + finished
 
     def pause(self, now: float) -> None:
@@ -56,28 +83,39 @@ class Playback:
     def resume(self, now: float) -> None:
         paused_at, self.paused_at = self._time(now), None
         for seq in range(self._finished, len(self.clips)):
-            if self.clips[seq].ends_at > paused_at:
-                self._move(seq, self.clips[seq].starts_at + now - paused_at)
+            if self._ends_at(seq) > paused_at:
+                self._move(seq, self.starts_at(seq) + now - paused_at)
                 break
 
-    def started(self, now: float) -> int:
-        """How many clips have been heard, if only in part."""
-        return self._started if self.is_reported else sum(each.starts_at <= self._time(now) for each in self.clips)
+    def heard_words(self, now: float) -> int:
+        """How many words have begun to be played."""
+        time = self._time(now)
+        if self.is_reported:
+            started = self._started
+        else:
+            started = sum(self.starts_at(seq) <= time for seq in range(len(self.clips)))
+        if started <= self._finished:
+            return self._before_words[self._finished]
+        seq = started - 1
+        return self._before_words[seq] + bisect_right(self.clips[seq].word_starts_s, time - self.starts_at(seq))
 
-    def upcoming(self, now: float) -> list[Placed]:
-        """The clips that are about to play, or have moved since they were last given."""
-        first = self._foretold
-        while self.paused_at is None and self._foretold < len(self.clips):
-            if self.clips[self._foretold].starts_at > now + _NOTICE_S:
-                break
-            self._foretold += 1
-        return [each for each in self.clips[first : self._foretold] if each.ends_at > now]
+    def take_moved_seq(self) -> int | None:
+        """The first clip that is still to be heard and has moved since the last call."""
+        seq, self._moved_seq = self._moved_seq, None
+        return seq
 
     def _time(self, now: float) -> float:
         return now if self.paused_at is None else self.paused_at
 
-    def _move(self, seq: int, starts_at: float, *, retell: bool = True) -> None:
-        if abs(starts_at - self.clips[seq].starts_at) > _MOVED_S:
-            self._foretold = min(self._foretold, seq if retell else seq + 1)
-        for each in self.clips[seq:]:
-            each.starts_at, starts_at = starts_at, starts_at + each.clip.duration_s
+    def _ends_at(self, seq: int) -> float:
+        return self.starts_at(seq) + self.clips[seq].duration_s
+
+    def _move(self, seq: int, starts_at: float, *, is_over: bool = False) -> None:
+        if abs(starts_at - self.starts_at(seq)) > MOVED_S:
+            first = seq + is_over
+            self._moved_seq = first if self._moved_seq is None else min(self._moved_seq, first)
+        self._place(seq, starts_at)
+
+    def _place(self, seq: int, starts_at: float) -> None:
+        self._starts += [self.starts_at(each) for each in range(len(self._starts), seq)]
+        self._starts[seq:] = [starts_at]

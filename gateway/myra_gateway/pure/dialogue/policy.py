@@ -39,6 +39,8 @@ class Policy:
     eager: bool = False
     # Speech during playback pauses the answer, and words cancel it.
     barge_in: bool = False
+    # The client takes audio in chunks as they are made, and the first may come from a clause. Otherwise it gets MP3s.
+    streams_audio: bool = False
     # Nobody is waiting in silence for its finals, so those of live speech go first.
     is_recording: bool = False
 

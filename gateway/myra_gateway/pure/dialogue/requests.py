@@ -48,11 +48,11 @@ class Requests:
                 self._wanted = None if self.waits else self._wanted
                 return self._cancel("client")
             case inputs.Truncate() if event.answer_id == self.running:
-                return self._cancel("client", event.heard_clips)
+                return self._cancel("client", event.heard_words)
             case inputs.Truncate():
                 state = self._answers.state
                 stopped = self._answers.played() if state and state.id == event.answer_id else []
-                return [fx.CutAnswer(event.answer_id, event.heard_clips), *stopped]
+                return [fx.CutAnswer(event.answer_id, event.heard_words), *stopped]
             case inputs.Revised():
                 return self._answers.speculate(None, may_start=False)
             case _:
@@ -87,7 +87,7 @@ class Requests:
     def _has_words(self) -> bool:
         return self._turns.open is not None or any(utterance.guess for utterance in self._utterances.speech)
 
-    def _cancel(self, reason: fx.CancelReason, heard_clips: int | None = None) -> list[fx.Effect]:
+    def _cancel(self, reason: fx.CancelReason, heard_words: int | None = None) -> list[fx.Effect]:
         if (answer_id := self.running) is None:
             return []
-        return self._answers.cancel(fx.Cancelled(answer_id, reason, self._clock.received_sample), heard_clips)
+        return self._answers.cancel(fx.Cancelled(answer_id, reason, self._clock.received_sample), heard_words)

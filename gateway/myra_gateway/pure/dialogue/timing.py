@@ -27,6 +27,7 @@ class Timing:
         self._tools = tools
         self._buffer = buffer
         self.has_turn_model = False
+        self.punctuation_is_evidence = False
         self.last_words: LastWords | None = None
 
     def judged(self, event: EndOfTurn) -> None:

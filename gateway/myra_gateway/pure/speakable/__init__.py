@@ -3,8 +3,10 @@
 markup      takes out what is not prose, and remembers where each remaining character came from
 boundaries  cuts that plain text into sentences
 wording     spells out numbers, units and abbreviations
+alignment   finds the written words among the spoken ones
 """
 
+from myra_gateway.pure.speakable.alignment import spoken_starts
 from myra_gateway.pure.speakable.splitter import Sentence, Splitter
 
-__all__ = ["Sentence", "Splitter"]
+__all__ = ["Sentence", "Splitter", "spoken_starts"]

@@ -54,9 +54,9 @@ def cut_point(text: str) -> int:
 
 
 class SentenceCutter:
-    def __init__(self, language: str, *, clause_first: bool) -> None:
+    def __init__(self, language: str, *, clauses_until_chars: int) -> None:
         self._language = language
-        self._wants_clause = clause_first
+        self._clause_room_chars = clauses_until_chars
         # It rests at the start of the open sentence, and `_offsets` begins with its text.
         self._cursor = Cursor()
         self._offsets: list[int] = []
@@ -83,7 +83,8 @@ class SentenceCutter:
         span = Span(cursor.peek(length), self._offsets[cursor.index : cursor.index + length + 1])
         cursor.index += length
         self._scanned = 0
-        self._wants_clause = self._wants_clause and not any(map(str.isalnum, span.text))
+        if any(map(str.isalnum, span.text)):
+            self._clause_room_chars -= length
         return span
 
     def _scan(self) -> int:
@@ -99,7 +100,7 @@ class SentenceCutter:
         if mark in _CLOSERS:
             after, is_end = self._quote(place, mark)
         elif mark in ",;:—–":
-            after, is_end = place + 1, self._wants_clause and self._ends_clause(place)
+            after, is_end = place + 1, self._clause_room_chars > 0 and self._ends_clause(place)
         else:
             after, is_end = self._ending(place)
         if is_end and after <= _MAX_SENTENCE_CHARS:

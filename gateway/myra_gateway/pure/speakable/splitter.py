@@ -28,21 +28,26 @@ _STRANDED_MARKS = re.compile(r"^[,;: ]+|^\.(?: |$)|[,:](?=[.!?](?: |$))|,(?=,)")
 
 @dataclass(frozen=True)
 class Sentence:
-    """`text` is for captions, `spoken` for the synthesiser. `end_offset` is just past it in all the text fed."""
+    """`text` is for captions, `spoken` for the synthesiser."""
 
     text: str
     spoken: str
-    end_offset: int
+    # For each word of `text`, the index just past it in all the text fed.
+    word_ends: tuple[int, ...]
+
+    @property
+    def end_offset(self) -> int:
+        return self.word_ends[-1]
 
 
 class Splitter:
-    """With `clause_first`, the first sentence is given out at its first clause boundary after a few words."""
+    """Until `clauses_until_chars` have been given out, a clause of a few words is given as if it were a sentence."""
 
-    def __init__(self, language: str, *, clause_first: bool = False, keeps_sources: bool = False) -> None:
+    def __init__(self, language: str, *, clauses_until_chars: int = 0, keeps_sources: bool = False) -> None:
         self._keeps_sources = keeps_sources
         self._language = language
         self._markup = MarkupReader()
-        self._cutter = SentenceCutter(language, clause_first=clause_first)
+        self._cutter = SentenceCutter(language, clauses_until_chars=clauses_until_chars)
         self._in_footer = False
 
     def feed(self, delta: str) -> list[Sentence]:
@@ -66,19 +71,29 @@ class Splitter:
         return sentences
 
     def _worded(self, span: Span) -> Iterator[Sentence]:
-        text = self._tidy(span.text)
+        tidy = self._tidy(span.text)
+        text = unicodedata.normalize("NFC", tidy)
         spoken = say(text, self._language)
         if len(spoken) >= _MAX_SPOKEN_CHARS:
             cut = cut_point(span.text[: len(span.text) // 2])
             yield from self._worded(span.part(0, cut))
             yield from self._worded(span.part(cut, len(span.text)))
         elif any(map(str.isalnum, spoken)):
-            yield Sentence(text, spoken, span.offsets[len(span.text.rstrip())])
+            yield Sentence(text, spoken, _word_ends(tidy, span))
 
     def _tidy(self, text: str) -> str:
-        """Closes the gaps that markup has left."""
+        """Closes the gaps that markup has left. It only takes characters out."""
         text = " ".join(_EMPTIED_BRACKETS.sub("", text.replace(ITEM, "")).split())
         text = _GAP_BEFORE_MARK.sub("", text)
         if self._language != "fr":
             text = _GAP_BEFORE_TALL_MARK.sub("", text)
-        return unicodedata.normalize("NFC", _STRANDED_MARKS.sub("", text))
+        return " ".join(_STRANDED_MARKS.sub("", text).split())
+
+
+def _word_ends(tidy: str, span: Span) -> tuple[int, ...]:
+    ends, place = [], 0
+    for word in tidy.split()[:-1]:
+        for char in word:
+            place = span.text.index(char, place) + 1
+        ends.append(span.offsets[place])
+    return (*ends, span.offsets[len(span.text.rstrip())])

@@ -1,4 +1,4 @@
-"""Stands in for the splitter when an answer is read and not heard."""
+"""Stands in for the splitter when an answer is read and not heard. Each delta counts as one word."""
 
 from myra_gateway.pure.speakable.splitter import Sentence
 
@@ -9,7 +9,7 @@ class Verbatim:
 
     def feed(self, delta: str) -> list[Sentence]:
         self._offset += len(delta)
-        return [Sentence(delta, "", self._offset)] if delta.strip() else []
+        return [Sentence(delta, "", (self._offset,))] if delta.strip() else []
 
     def finish(self) -> list[Sentence]:
         return []

@@ -1,13 +1,14 @@
 """A caller's own text, read aloud outside any conversation."""
 
 import asyncio
-from dataclasses import replace
+import contextlib
+from collections.abc import AsyncGenerator
 
 from myra_gateway.ports.access import Principal
-from myra_gateway.ports.audio.tempo import at_speed
-from myra_gateway.ports.services.tts import Speech, Voice
+from myra_gateway.ports.audio.tempo import Tempo
+from myra_gateway.ports.services.tts import Priority, Voice, Voicing
 from myra_gateway.pure.codes import AnswerCode, AnswerError
-from myra_gateway.pure.limits import LANGUAGES, SAMPLE_BYTES
+from myra_gateway.pure.limits import LANGUAGES
 from myra_gateway.pure.speakable import Sentence, Splitter
 from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal
@@ -19,20 +20,46 @@ def usual_language(caller: Principal) -> str:
 
 def sentences_of(text: str, language: str, *, clause_first: bool = False) -> list[Sentence]:
     """Blocks."""
-    splitter = Splitter(language, clause_first=clause_first, keeps_sources=True)
+    splitter = Splitter(language, clauses_until_chars=int(clause_first), keeps_sources=True)
     return [*splitter.feed(text), *splitter.finish()]
 
 
-async def say(resources: Resources, text: str, voice: Voice, speed: float = 1) -> Speech:
-    try:
-        speech = await resources.tts.pcm(text, voice)
-    except AnswerError as error:
-        raise _unavailable(error) from None
-    if speed == 1 or not speech.audio:
-        return speech
+async def say_in_chunks(resources: Resources, text: str, voice: Voice, speed: float = 1) -> AsyncGenerator[bytes]:
+    """PCM as it is made. The synthesiser is read ahead, so a caller who reads slowly holds no place there."""
+    # Bounded by the length of a sentence. None ends it.
+    made: asyncio.Queue[bytes | None] = asyncio.Queue()
+    reading = asyncio.create_task(_read_into(made, resources, text, voice))
     # A voice's own speed falls short: asked for 4, it reaches about 2.
-    pcm = await asyncio.to_thread(at_speed, speech.audio, voice.sample_rate, speed)
-    return replace(speech, audio=pcm, duration_ms=round(1000 * len(pcm) / SAMPLE_BYTES / voice.sample_rate))
+    tempo = Tempo(voice.sample_rate, speed) if speed != 1 else None
+    try:
+        while pcm := await made.get():
+            if pcm := await asyncio.to_thread(tempo.add, pcm) if tempo else pcm:
+                yield pcm
+        if refusal := await reading:
+            raise refusal
+        if tempo and (pcm := tempo.finish()):
+            yield pcm
+    finally:
+        reading.cancel()
+
+
+async def say(resources: Resources, text: str, voice: Voice, speed: float = 1) -> bytes:
+    return b"".join([pcm async for pcm in say_in_chunks(resources, text, voice, speed)])
+
+
+async def _read_into(
+    made: asyncio.Queue[bytes | None], resources: Resources, text: str, voice: Voice
+) -> Refusal | None:
+    chunks = resources.tts.synthesize(text, voice.language, Voicing(voice.sample_rate, voice.name), Priority.BACKGROUND)
+    try:
+        async with contextlib.aclosing(chunks):
+            async for chunk in chunks:
+                made.put_nowait(chunk.pcm)
+    except AnswerError as error:
+        return _unavailable(error)
+    finally:
+        made.put_nowait(None)
+    return None
 
 
 async def voices(resources: Resources) -> list[Voice]:

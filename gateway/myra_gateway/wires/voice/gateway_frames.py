@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from myra_gateway.pure.codes import AnswerCode, TurnReason
 from myra_gateway.pure.dialogue import effects as fx
-from myra_gateway.pure.limits import SAMPLE_RATE, Limits
+from myra_gateway.pure.limits import MP3, SAMPLE_RATE, Limits
 from myra_gateway.session import outbox
 
 
@@ -68,12 +68,24 @@ class AnswerStart(GatewayFrame):
 
 
 class Audio(GatewayFrame):
-    """One clip. The very next frame is binary, and holds it."""
+    """One sentence as an MP3. The very next frame is binary, and holds it."""
 
     type: Literal["audio"] = "audio"
     answer_id: UUID
     seq: int
     content_type: Literal["audio/mpeg"] = "audio/mpeg"
+    bytes: int
+    text: str
+
+
+class AudioChunk(GatewayFrame):
+    """Stream only: the very next frame is binary, with mono 16-bit samples. `text` has the words that begin in it."""
+
+    type: Literal["audio"] = "audio"
+    answer_id: UUID
+    seq: int
+    content_type: Literal["audio/pcm"] = "audio/pcm"
+    sample_rate: int
     bytes: int
     text: str
 
@@ -153,6 +165,14 @@ def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame | None:
             )
         case fx.AnswerStarted():
             return AnswerStart(answer_id=event.answer_id, turn_message_id=event.turn_message_id, lang=event.language)
+        case outbox.Clip() if event.media_type != MP3:
+            return AudioChunk(
+                answer_id=event.answer_id,
+                seq=event.seq,
+                sample_rate=event.sample_rate,
+                bytes=len(event.audio),
+                text=event.text,
+            )
         case outbox.Clip():
             return Audio(answer_id=event.answer_id, seq=event.seq, bytes=len(event.audio), text=event.text)
         case fx.AnswerEnded():

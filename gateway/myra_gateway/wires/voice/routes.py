@@ -14,6 +14,7 @@ from myra_gateway.wires.voice.wire import VoiceWire
 VOICE_PATH = "/admin/v1/chat/voice"
 DICTATION_PATH = "/admin/v1/chat/transcribe/stream"
 DUPLEX = "myra.duplex.v1"
+STREAM = "myra.stream.v1"
 
 router = APIRouter()
 router.add_api_route(VOICE_PATH, without_upgrade, include_in_schema=False)
@@ -34,11 +35,14 @@ async def _serve(socket: WebSocket, caller: Principal, resources: Resources, *, 
     if socket.scope["query_string"]:
         raise Refusal(400, "query_not_allowed", "This endpoint takes no query string.")
     check_origin(socket, resources)
-    duplex = converses and DUPLEX in socket.scope["subprotocols"]
-    await socket.accept(DUPLEX if duplex else None)
+    subprotocol = next((each for each in (STREAM, DUPLEX) if converses and each in socket.scope["subprotocols"]), None)
+    await socket.accept(subprotocol)
     language, limits = caller.language, resources.limits
     if converses:
-        policy = Policy(language=language, limits=limits, eager=caller.pace is Pace.EAGER, barge_in=duplex)
+        eager, duplex = caller.pace is Pace.EAGER, subprotocol is not None
+        policy = Policy(
+            language=language, limits=limits, eager=eager, barge_in=duplex, streams_audio=subprotocol == STREAM
+        )
     else:
         policy = Policy.dictation(language, limits)
     await Session(resources, caller, policy).run(VoiceWire(socket, policy))

@@ -1,6 +1,7 @@
-"""Text in, one audio file out, sent sentence by sentence."""
+"""Text in, one audio file out, sent as it is synthesised."""
 
 import asyncio
+import contextlib
 from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
@@ -17,7 +18,7 @@ from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.gates import entitled
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.http.metering import Used, metered
-from myra_gateway.wires.http.speaking import say, sentences_of, usual_language, voices
+from myra_gateway.wires.http.speaking import say_in_chunks, sentences_of, usual_language, voices
 from myra_gateway.wires.openai.audio.bodies import SpeechBody
 from myra_gateway.wires.openai.audio.language_names import NAMES
 from myra_gateway.wires.openai.audio.stoppable import stoppable
@@ -63,13 +64,14 @@ def _voice_for(body: SpeechBody, caller: Principal, loaded: list[Voice]) -> Voic
 async def _speak(resources: Resources, body: SpeechBody, voice: Voice, outlet: Outlet, used: Used) -> bytes:
     """Gives what is left to send."""
     sentences = await asyncio.to_thread(sentences_of, body.input, voice.language)
-    file = GrowingFile(_SAMPLE_RATE, body.format, is_held=len(sentences) == 1 or not body.stream)
+    is_held = not body.stream or (len(sentences) == 1 and body.format.needs_length)
+    file = GrowingFile(_SAMPLE_RATE, body.format, is_held=is_held)
     for sentence in sentences:
-        if not (pcm := (await say(resources, sentence.spoken, voice, body.speed)).audio):
-            continue
-        used.spoken_s += len(pcm) / SAMPLE_BYTES / _SAMPLE_RATE
-        if ready := await asyncio.to_thread(file.add, pcm):
-            await outlet.write(body.format.mime_type, ready)
+        async with contextlib.aclosing(say_in_chunks(resources, sentence.spoken, voice, body.speed)) as chunks:
+            async for pcm in chunks:
+                used.spoken_s += len(pcm) / SAMPLE_BYTES / _SAMPLE_RATE
+                if ready := await asyncio.to_thread(file.add, pcm):
+                    await outlet.write(body.format.mime_type, ready)
         if file.held_bytes > (limit := resources.limits.upload_bytes):
             message = f"stream: Without it, the file may have at most {limit} bytes."
             raise Refusal(400, "content_too_long", message, field="stream")

@@ -88,7 +88,7 @@ class Reporter:
                 response = Response(event.answer_id, order, self.conversation_id, self.items, self._post)
                 self.responses[event.answer_id] = response
             case Clip():
-                self.responses[event.answer_id].spoke(event.duration_s)
+                self.responses[event.answer_id].spoke(event)
             case fx.Cancelled():
                 self.responses[event.answer_id].cancel(_CANCELS[event.reason])
             case fx.AnswerEnded():

@@ -1,5 +1,6 @@
 """One answer, as the events of a response."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
@@ -7,6 +8,7 @@ from myra_gateway.ports.services.llm_reply import Finish, Usage
 from myra_gateway.ports.services.llm_request import ToolCall
 from myra_gateway.pure.codes import AnswerCode
 from myra_gateway.session.director import Progress
+from myra_gateway.session.outbox import Clip
 from myra_gateway.wires.openai.realtime.context import Context, Said
 from myra_gateway.wires.openai.realtime.items import Item, Items, Json, Post, item_id
 from myra_gateway.wires.openai.realtime.settings import Settings
@@ -34,13 +36,6 @@ class Order:
     context: Context | None = None
 
 
-@dataclass(frozen=True)
-class _Clip:
-    start_ms: float
-    # The transcript before it.
-    characters: int
-
-
 class Response:
     def __init__(self, answer_id: UUID, order: Order, conversation_id: UUID, items: Items, post: Post) -> None:
         self.answer_id = answer_id
@@ -64,13 +59,15 @@ class Response:
         self._said = Said("assistant", "", self.is_spoken)
         self.message: Item | None = None
         self._output: list[Item] = []
-        self._clips: list[_Clip] = []
-        self._characters = 0
+        # For each word that was spoken, when it begins, and where it ends in the transcript.
+        self._word_starts_ms: list[float] = []
+        self._word_ends: list[int] = []
         self._progress = Progress(answer_id, "", Usage())
         post("response.created", {"response": self._shown("in_progress")})
 
     def progress(self, progress: Progress) -> None:
         self._progress = progress
+        self._word_ends.append(len(progress.text))
         if not (delta := progress.text[len(self._said.text) :]):
             return
         if self.message is None:
@@ -80,18 +77,17 @@ class Response:
         kind = "output_audio_transcript" if self.is_spoken else "output_text"
         self._post(f"response.{kind}.delta", self.part | {"delta": delta})
 
-    def spoke(self, duration_s: float) -> None:
-        self._clips.append(_Clip(self.audio_ms, self._characters))
-        self._characters, self.audio_ms = len(self._said.text), self.audio_ms + 1000 * duration_s
+    def spoke(self, clip: Clip) -> None:
+        self._word_starts_ms += (self.audio_ms + 1000 * start_s for start_s in clip.word_starts_s)
+        self.audio_ms += 1000 * clip.duration_s
 
     def truncate(self, audio_end_ms: int) -> int:
-        """Keeps the clips that had begun by then, and gives their number."""
-        heard = [clip for clip in self._clips if clip.start_ms < audio_end_ms]
-        unheard = self._clips[len(heard) :]
-        self._characters = unheard[0].characters if unheard else self._characters
-        self._said.text, self._clips = self._said.text[: self._characters], heard
+        """Keeps the words that had begun by then, and gives their number."""
+        heard = bisect_left(self._word_starts_ms, audio_end_ms)
+        del self._word_starts_ms[heard:]
+        self._said.text = self._said.text[: self._word_ends[heard - 1] if heard else 0]
         self.audio_ms = min(self.audio_ms, audio_end_ms)
-        return len(heard)
+        return heard
 
     def cancel(self, reason: str) -> None:
         self._finish("cancelled", {"reason": reason})

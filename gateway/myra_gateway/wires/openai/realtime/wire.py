@@ -39,7 +39,7 @@ class RealtimeWire:
         self._limits = replace(resources.limits, idle_s=resources.limits.realtime_idle_s)
         self._socket = AudioSocket(socket, self._limits)
         eager = caller.pace is Pace.EAGER
-        account = Policy(language=caller.language, limits=self._limits, eager=eager)
+        account = Policy(language=caller.language, limits=self._limits, eager=eager, streams_audio=True)
         self._reporter = Reporter(Order(settings), conversation_id, self._post)
         self._session = Session(resources, caller, settings.policy(account), self, self._reporter)
         self._commands = Commands(self._session, self._reporter, caller, resources, account, self._post)

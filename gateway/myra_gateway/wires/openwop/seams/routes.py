@@ -103,7 +103,7 @@ async def _spoken(
     resources: Resources, caller: Principal, language: str | None, *texts: dict[str, str]
 ) -> tuple[str, list[bytes]]:
     voice = replace(pick_voice("default", language, caller, await voices(resources)), sample_rate=SAMPLE_RATE)
-    return voice.language, [(await say(resources, text[voice.language], voice)).audio for text in texts]
+    return voice.language, [await say(resources, text[voice.language], voice) for text in texts]
 
 
 async def _with_events(response: Response, caller: Principal, resources: Resources) -> Response:

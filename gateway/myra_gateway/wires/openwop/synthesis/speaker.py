@@ -46,13 +46,14 @@ class Speaker:
         clauses = await asyncio.to_thread(sentences_of, text, self.voice.language, clause_first=bool(self.order.stream))
         for seq, clause in enumerate(clauses):
             speech = await say(self.resources, clause.spoken, self.voice, self.order.speed or 1)
-            pcm += speech.audio
+            pcm += speech
             if self._seconds(pcm) > limit_s:
                 raise Refusal(400, "content_too_long", f"The speech would be longer than {limit_s:g} seconds.")
             if self.order.stream:
                 # A clause that the voice cannot say is one sample of silence, so that every chunk is a file.
-                url = await self._keep(speech.audio or bytes(SAMPLE_BYTES), log)
-                chunk = {"seq": seq, "mimeType": self.format.mime_type, "durationMs": speech.duration_ms, "url": url}
+                url = await self._keep(speech or bytes(SAMPLE_BYTES), log)
+                duration_ms = round(1000 * self._seconds(speech))
+                chunk = {"seq": seq, "mimeType": self.format.mime_type, "durationMs": duration_ms, "url": url}
                 log.emit(EventType.SYNTHESIS_CHUNK, chunk | {"final": seq == len(clauses) - 1})
         if not pcm:
             raise failed("nothing_to_say", "The text holds nothing that can be spoken.")
@@ -65,7 +66,7 @@ class Speaker:
             raise failed("storage_full", "This user has too much audio stored. Wait for some to expire.", 429)
         return media_url(media_id)
 
-    def _seconds(self, pcm: bytearray) -> float:
+    def _seconds(self, pcm: bytes | bytearray) -> float:
         return len(pcm) / SAMPLE_BYTES / self.voice.sample_rate
 
 

@@ -1,0 +1,68 @@
+"""A sentence's speech, from the synthesiser's chunks to the clips that a wire sends: each chunk, or one MP3."""
+
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator
+from dataclasses import dataclass, field, replace
+
+from myra_gateway.ports.audio.mp3_clip import Mp3Clip
+from myra_gateway.ports.services.tts import Chunk
+from myra_gateway.pure.limits import MP3, SAMPLE_BYTES
+from myra_gateway.pure.speakable import Sentence, spoken_starts
+
+
+@dataclass(frozen=True)
+class Word:
+    """As it is written, which may be several words to the voice."""
+
+    text: str
+    # From the start of its clip.
+    start_s: float
+    # Just past it in the answer's text.
+    end_offset: int
+
+
+@dataclass(frozen=True)
+class Speech:
+    """One clip's worth."""
+
+    pcm: bytes = field(repr=False)
+    sample_rate: int
+    # Those that begin in it.
+    words: list[Word]
+    # The one that begins with it, if any.
+    sentence: Sentence | None
+    mp3: bytes = field(default=b"", repr=False)
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.pcm) / SAMPLE_BYTES / self.sample_rate
+
+    @property
+    def media_type(self) -> str:
+        return MP3 if self.mp3 else f"audio/pcm;rate={self.sample_rate}"
+
+
+async def in_chunks(chunks: AsyncIterator[Chunk], sentence: Sentence, language: str) -> AsyncGenerator[Speech]:
+    unmarked = deque(zip(spoken_starts(sentence, language), sentence.text.split(), sentence.word_ends, strict=True))
+    is_first = True
+    async for chunk in chunks:
+        words: list[Word] = []
+        for mark in chunk.marks:
+            # The silence before a sentence is its first word's, so a clip that has started has a word that was heard.
+            start_s = 0.0 if is_first and not words else mark.start_s
+            while unmarked and unmarked[0][0] < mark.text_end:
+                _, text, end_offset = unmarked.popleft()
+                words.append(Word(text, start_s, end_offset))
+        yield Speech(chunk.pcm, chunk.sample_rate, words, sentence if is_first else None)
+        is_first = False
+
+
+async def as_one_mp3(chunks: AsyncIterator[Chunk], sentence: Sentence, language: str) -> AsyncGenerator[Speech]:
+    mp3, pcm, words, sample_rate = Mp3Clip(), bytearray(), list[Word](), 0
+    async for chunk in in_chunks(chunks, sentence, language):
+        sample_rate = chunk.sample_rate
+        words += (replace(word, start_s=len(pcm) / SAMPLE_BYTES / sample_rate + word.start_s) for word in chunk.words)
+        pcm += chunk.pcm
+        await mp3.add(chunk.pcm, sample_rate)
+    if pcm:
+        yield Speech(bytes(pcm), sample_rate, words, sentence, await mp3.finish())
