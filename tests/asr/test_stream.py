@@ -11,7 +11,7 @@ from myra_protos.asr.v1.asr_pb2 import StreamRequest
 from tests.asr.calls import plain, served
 from tests.support.speech import RATE, silence
 
-QUESTION = "What is the weather like in London today?"
+QUESTION = "What is the weather like in London this week?"
 
 
 def decodes(kind="final"):
