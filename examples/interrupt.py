@@ -1,4 +1,4 @@
-"""Duplex: asks a question, and speaks over the answer. What is stored is what was heard.
+"""Asks a question, and speaks over the answer. What is stored is what was heard.
 
 MYRA_URL=http://127.0.0.1:8080 MYRA_TOKEN=... python examples/interrupt.py question.wav stop.wav
 """
@@ -24,7 +24,7 @@ async def main(question_file: str, interruption_file: str) -> None:
     question, interruption = myra.read_audio(question_file), myra.read_audio(interruption_file)
     async with myra.Client(os.environ["MYRA_URL"], os.environ["MYRA_TOKEN"]) as client, asyncio.timeout(300):
         view = await client.view((await client.create_conversation("An interruption")).id)
-        async with client.voice(view.id, duplex=True) as session:
+        async with client.voice(view.id, stream=True) as session:
             playback = myra.Playback(session)
             devices = asyncio.create_task(play_parts(session, playback, question, interruption))
             async for event in view.follow(session):

@@ -27,6 +27,7 @@ _REMOTE_SETTLE_S = 1
 class Plan:
     url: str
     paces: tuple[str, ...] = ("standard",)
+    clients: tuple[str, ...] = ("plain",)
     # On the account. None means each recording's own.
     language: str | None = None
     peer_runs: tuple[str, ...] = ()
@@ -46,7 +47,7 @@ class Conditions:
         notes = [
             f"Frames of {manner.frame_ms} ms.",
             f"Language on the account: {self.plan.language or 'that of each recording'}.",
-            f"The caller hangs up after clip {manner.clips}." if manner.clips else "Answers are heard whole.",
+            f"The caller hangs up after sentence {manner.clips}." if manner.clips else "Answers are heard whole.",
             f"A failure, or no sound for {manner.patience_s} s, counts as never.",
         ]
         if self.peer_version:
@@ -101,7 +102,8 @@ async def open_arena(admin: Client, plan: Plan, languages: set[str]) -> AsyncIte
             peers = [Pipecat(bot, run, plan.language) for run in plan.peer_runs]
         for pace in plan.paces:
             await accounts.open_tenant(pace)
-        yield Arena(plan, [Fresh(accounts, pace, plan.language) for pace in plan.paces], peers, LocalStack.at(plan.url))
+        ours = [Fresh(accounts, pace, plan.language, client) for client in plan.clients for pace in plan.paces]
+        yield Arena(plan, ours, peers, LocalStack.at(plan.url))
 
 
 def interleaved(items: Sequence[T], sides: Sequence[Side]) -> list[tuple[T, Side]]:

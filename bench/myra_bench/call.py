@@ -43,7 +43,7 @@ class Side(Protocol):
 @dataclass(frozen=True)
 class Manner:
     frame_ms: int = 20
-    # The caller hangs up after this many clips, or with 0 hears the whole answer.
+    # The caller hangs up after this many sentences, or with 0 hears the whole answer.
     clips: int = 3
     # How long the caller waits for the first sound after the speech, and for each further one.
     patience_s: int = 60

@@ -4,9 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from rich.table import Table
 
+from myra_bench import targets
 from myra_bench.arena import Conditions, Plan, interleaved, open_arena
 from myra_bench.call import Side, call
 from myra_bench.progress import track
@@ -15,6 +17,7 @@ from myra_bench.speech import Speech
 from myra_bench.stack import Continued
 from myra_bench.stages import StageMeter
 from myra_bench.stats import Spread, in_ms, ratio
+from myra_bench.targets import Verdict
 from myra_bench.trial import Trial
 from myra_client import Client
 from myra_gateway.pure.codes import TurnReason
@@ -24,6 +27,14 @@ from myra_gateway.pure.codes import TurnReason
 class Ratio:
     p50: float | None
     p95: float | None
+
+    @classmethod
+    def of(cls, ours: Spread, others: Sequence[Spread]) -> Self:
+        """Each figure is set against the best that any of the others reached."""
+        return cls(
+            ratio(ours.p50_ms, min(other.p50_ms for other in others)),
+            ratio(ours.p95_ms, min(other.p95_ms for other in others)),
+        )
 
     def __str__(self) -> str:
         return " / ".join("none" if each is None else f"{each:.2f}" for each in (self.p50, self.p95))
@@ -50,6 +61,9 @@ class Summary:
     gateway_stages_ms: dict[str, float]
     of_peer: Ratio | None = None
     of_empty_history: Ratio | None = None
+    # The share of requests whose first audio waited for the floor. Only the gateway's metrics tell.
+    ready_before_floor: float | None = None
+    targets: tuple[Verdict, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -84,6 +98,10 @@ async def run(
     peers = [summaries[peer.name] for peer in arena.peers]
     for side in arena.ours if peers else ():
         summaries[side.name] = replace(summaries[side.name], of_peer=against(summaries[side.name], peers))
+    for each in arena.ours:
+        share = meter.share_before_floor(each.name, len(speeches)) if meter else None
+        summary = replace(summaries[each.name], ready_before_floor=share)
+        summaries[each.name] = replace(summary, targets=verdicts(summary, each.client, each.pace))
     for long in continued:
         of_empty = against(summaries[long.name], [summaries[long.fresh.name]])
         summaries[long.name] = replace(summaries[long.name], of_empty_history=of_empty)
@@ -114,11 +132,24 @@ def summarise(side: str, trials: Sequence[Trial], hold_ms: int | None, stages_ms
 
 
 def against(ours: Summary, others: Sequence[Summary]) -> Ratio:
-    """Each figure is set against the best that any of the others reached."""
-    return Ratio(
-        ratio(ours.first_audio.p50_ms, min(other.first_audio.p50_ms for other in others)),
-        ratio(ours.first_audio.p95_ms, min(other.first_audio.p95_ms for other in others)),
-    )
+    return Ratio.of(ours.first_audio, [other.first_audio for other in others])
+
+
+def verdicts(side: Summary, client: str, pace: str) -> tuple[Verdict, ...]:
+    """Only for what the run measured."""
+    found = []
+    if side.of_peer:
+        for name, share, most in (
+            ("p50", side.of_peer.p50, targets.P50_OF_PEER.get((client, pace))),
+            ("p95", side.of_peer.p95, targets.P95_OF_PEER),
+        ):
+            if share is not None and most is not None:
+                found.append(Verdict(f"{name} at most {most:.2f}", share <= most))
+    if side.ready_before_floor is not None and (least := targets.READY_BEFORE_FLOOR.get((client, pace))):
+        found.append(Verdict(f"ready in {least:.0%}", side.ready_before_floor >= least))
+    if math.isfinite(side.first_audio.p50_ms):
+        found.append(Verdict("no gap", not side.answers_with_gaps))
+    return tuple(found)
 
 
 def render(result: LatencyResult) -> Table:
@@ -136,6 +167,7 @@ def render(result: LatencyResult) -> Table:
         table.add_row(f"  {language} ({spread.count})", *(str(side.by_language[language]) for side in result.sides))
     row("  as a share of the faster Pipecat", lambda side: side.of_peer)
     row("  as a share of an empty history", lambda side: side.of_empty_history)
+    row("  ready before the floor opened", lambda side: _percent(side.ready_before_floor))
     table.add_section()
     row("Last caption", lambda side: side.caption)
     row("Turn", lambda side: side.turn)
@@ -152,7 +184,13 @@ def render(result: LatencyResult) -> Table:
     row("Turns before the hold", lambda side: side.turns_before_hold)
     row("Answers with a gap", lambda side: side.answers_with_gaps)
     row("  longest", lambda side: in_ms(side.longest_gap_ms) if side.answers_with_gaps else None)
+    table.add_section()
+    row("Targets", lambda side: "\n".join(map(str, side.targets)) or None)
     return table
+
+
+def _percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.0%}"
 
 
 def figures(result: LatencyResult) -> list[Figure]:

@@ -2,20 +2,23 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import jiwer
 from rich.table import Table
 
+from myra_bench import targets
 from myra_bench.arena import Arena, Conditions, Plan, interleaved, open_arena
 from myra_bench.asr import plain_words
 from myra_bench.call import Manner, Side, call
+from myra_bench.latency import Ratio
 from myra_bench.progress import track
 from myra_bench.report.figures import Figure, Plot, Series
 from myra_bench.speech import Speech
-from myra_bench.stats import Spread
+from myra_bench.stats import Spread, ratio
+from myra_bench.targets import Verdict
 from myra_bench.trial import Trial
 from myra_client import Client
 
@@ -38,6 +41,11 @@ class Level:
     words_changed: int
     holds: bool
     trials: tuple[Trial, ...]
+    # The median, as a multiple of the same side's with one caller.
+    of_one_caller: float | None = None
+    # At the same level.
+    of_peer: Ratio | None = None
+    target: Verdict | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,8 @@ async def run(
                 solo = alone.setdefault(name, [trial.transcript for trial in trials])
                 levels.append(judge(name, callers, trials, solo, target_p95_ms))
     most = {side.name: most_that_hold(verdicts(side)) for side in arena.sides}
-    ordered = sorted(levels, key=lambda level: level.callers)
+    peers = {peer.name for peer in arena.peers}
+    ordered = sorted((compared(level, levels, peers) for level in levels), key=lambda level: level.callers)
     return LoadResult(arena.conditions, target_p95_ms, tuple(ordered), most)
 
 
@@ -108,6 +117,19 @@ def judge(side: str, callers: int, trials: Sequence[Trial], solo: Sequence[str],
     )
 
 
+def compared(level: Level, levels: Sequence[Level], peers: Collection[str]) -> Level:
+    [alone] = [each for each in levels if (each.side, each.callers) == (level.side, 1)]
+    multiple = ratio(level.first_audio.p50_ms, alone.first_audio.p50_ms)
+    level = replace(level, of_one_caller=multiple)
+    if level.side in peers:
+        return level
+    if theirs := [each.first_audio for each in levels if each.side in peers and each.callers == level.callers]:
+        level = replace(level, of_peer=Ratio.of(level.first_audio, theirs))
+    if multiple is not None and (most := targets.P50_OF_ONE_CALLER.get(level.callers)):
+        level = replace(level, target=Verdict(f"at most {most:g}", multiple <= most))
+    return level
+
+
 async def _measure(
     arena: Arena, sides: Sequence[Side], speeches: Sequence[Speech], callers: int
 ) -> dict[str, list[Trial]]:
@@ -143,7 +165,8 @@ async def _at_once(side: Side, speeches: Sequence[Speech], manner: Manner) -> li
 def render(result: LoadResult) -> Table:
     most = "; ".join(f"{side}: {callers or 'none'}" for side, callers in result.most_callers.items())
     table = Table(
-        *("", "Callers", "First audio, p50 / p95", "Answered", "Words lost", "Changed", "Talk-overs", "Gaps", "Holds"),
+        *("", "Callers", "First audio, p50 / p95", "Of one caller's p50", "Of Pipecat's"),
+        *("Answered", "Words lost", "Changed", "Talk-overs", "Gaps", "Holds"),
         title=f"The most callers that held a p95 of {result.target_p95_ms:.0f} ms. {most}",
         caption=f"To hold, every turn must be answered and no word of the solo transcript lost. {result.conditions}",
     )
@@ -151,6 +174,10 @@ def render(result: LoadResult) -> Table:
         count, codes = level.first_audio.count, "".join(f", {n} {code}" for code, n in level.failures.items())
         table.add_row(
             *(level.side, str(level.callers), str(level.first_audio)),
+            ""
+            if level.of_one_caller is None
+            else f"{level.of_one_caller:.2f}" + (f", {level.target}" if level.target else ""),
+            str(level.of_peer or ""),
             f"{count - sum(level.failures.values())} of {count}{codes}",
             *map(str, (level.words_lost, level.words_changed, level.talk_overs, level.answers_with_gaps)),
             "yes" if level.holds else "no",

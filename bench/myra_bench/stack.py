@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import io
+import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -24,6 +25,7 @@ from myra_service.errors import SetupError
 HOLDS_MS = {"standard": Limits.hold_ms, "eager": Limits.eager_hold_ms}
 # Well beyond the gateway's own limit for each of them.
 _CONNECT_OR_STOP_S = 60
+_SENTENCE_END = re.compile(r"[.!?…]\W*$")
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,12 @@ class Fresh:
     pace: str
     # On the account. None means each recording's own.
     language: str | None
+    # `plain`, or the subprotocol's middle word.
+    client: str = "plain"
 
     @property
     def name(self) -> str:
-        return f"Myra {self.pace}"
+        return f"Myra {self.pace}" + ("" if self.client == "plain" else f", {self.client}")
 
     @property
     def hold_ms(self) -> int:
@@ -48,7 +52,7 @@ class Fresh:
         with as_failure():
             async with (
                 self.accounts.free_user(self.pace, self.language or language) as user,
-                _line(user, (await user.create_conversation()).id) as line,
+                _line(user, (await user.create_conversation()).id, self.client) as line,
             ):
                 yield line
 
@@ -89,7 +93,7 @@ class Continued:
     @contextlib.asynccontextmanager
     async def dial(self, language: str) -> AsyncIterator[Line]:
         with as_failure():
-            async with _line(*self.threads[language]) as line:
+            async with _line(*self.threads[language], self.fresh.client) as line:
                 yield line
 
 
@@ -98,16 +102,22 @@ def as_failure() -> Iterator[None]:
     try:
         yield
     except (Refused, SessionClosed) as error:
+        if error.code in ("duplex_unsupported", "stream_unsupported"):
+            raise SetupError(str(error)) from None
         raise CallFailed(error.code or "connection_lost") from error
     except (MyraError, TimeoutError) as error:
         raise CallFailed("unreachable") from error
 
 
+def voice(user: Client, conversation_id: str, client: str) -> contextlib.AbstractAsyncContextManager[VoiceSession]:
+    return user.voice(conversation_id, duplex=client == "duplex", stream=client == "stream")
+
+
 @contextlib.asynccontextmanager
-async def _line(user: Client, conversation_id: str) -> AsyncIterator[Line]:
+async def _line(user: Client, conversation_id: str, client: str) -> AsyncIterator[Line]:
     async with contextlib.AsyncExitStack() as stack:
         async with asyncio.timeout(_CONNECT_OR_STOP_S):
-            session = await stack.enter_async_context(user.voice(conversation_id))
+            session = await stack.enter_async_context(voice(user, conversation_id, client))
         yield Line(session.send_audio, _events(session))
         # The close that follows says that the gateway has stopped the answer, and freed the user's stream.
         async with asyncio.timeout(_CONNECT_OR_STOP_S):
@@ -117,6 +127,7 @@ async def _line(user: Client, conversation_id: str) -> AsyncIterator[Line]:
 
 
 async def _events(session: VoiceSession) -> AsyncGenerator[timeline.Event]:
+    last_words = ""
     with as_failure():
         async for event in session:
             match event:
@@ -125,18 +136,24 @@ async def _events(session: VoiceSession) -> AsyncGenerator[timeline.Event]:
                 case myra_client.Turn():
                     yield timeline.TurnEnd(event.message_id, event.text, event.reason)
                 case myra_client.AnswerStart():
+                    last_words = ""
                     yield timeline.AnswerStart()
                 case myra_client.Audio():
-                    yield timeline.Sound(_duration_s(event.data))
-                    yield timeline.ClipEnd()
+                    yield timeline.Sound(duration_s(event))
+                    # Only the next sentence's first word shows that a streamed one has had all its chunks.
+                    if event.sample_rate is None or (event.text and _SENTENCE_END.search(last_words)):
+                        yield timeline.ClipEnd()
+                    last_words = event.text or last_words
                 case myra_client.AnswerEnd():
                     yield timeline.AnswerEnd(event.code)
                 case _:
                     pass
 
 
-def _duration_s(clip: bytes) -> float:
+def duration_s(audio: myra_client.Audio) -> float:
+    if audio.sample_rate:
+        return len(audio.data) / 2 / audio.sample_rate
     try:
-        return float(soundfile.info(io.BytesIO(clip)).duration)
+        return float(soundfile.info(io.BytesIO(audio.data)).duration)
     except soundfile.LibsndfileError:
         raise CallFailed("unplayable_clip") from None

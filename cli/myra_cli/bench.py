@@ -11,6 +11,7 @@ from typer import Option
 
 from myra_cli import profiles
 from myra_cli.bench_options import (
+    CLIENTS,
     PACES,
     Calls,
     Comparison,
@@ -46,7 +47,9 @@ _FILE_MINUTES = 10
 _BETWEEN_CALLS_S = 4
 _LONG_ANSWER = "Tell me a long story about a dragon."
 
-MetricsUrl = Annotated[str | None, Option(help="The gateway's /metrics, for its own stages.")]
+MetricsUrl = Annotated[
+    str | None, Option(help="The gateway's /metrics, for its stages and the floor.")
+]
 P95 = Annotated[int, Option("--p95-ms", min=1, help="The first audio's p95 that a level must hold.")]
 Conversations = Annotated[int, Option(min=2, help="How many to hold, for the memory's growth.")]
 Traces = Annotated[
@@ -124,13 +127,14 @@ def barge_in(
     echo_db: Annotated[float, Option(min=-96, max=0, help="The echo's level against the answer's.")] = -15,
     echo_ms: Annotated[int, Option(min=0, max=2000, help="The echo's delay.")] = 120,
     language: Annotated[Literal["auto", "en"], Option(help="On the account.")] = "en",
+    client: Annotated[Literal["stream", "duplex"], Option(help="The subprotocol to call with.")] = "stream",
 ) -> None:
     """How soon a word stops an answer in duplex, and whether noise or the answer's own echo does."""
     suite = files.suite(folder, limit)
     from myra_bench.barge_in.call import Scene
     from myra_cli.say import speech_for
 
-    chosen, target = suite.disturbances(cases), stack.target(suite).varied(language=language)
+    chosen, target = suite.disturbances(cases), stack.target(suite).varied(language=language, clients=(client,))
     scene = Scene(listen_s=listen_s, echo_db=echo_db, echo_ms=echo_ms)
     suite.barge_in(target, ask, speech_for(ask, "--ask"), chosen, scene, repeats)
 
@@ -218,9 +222,9 @@ def everything(
         both_paces = target.varied(paces=PACES, peer_runs=peer_runs)
         missed = _attempt(
             memory=partial(suite.memory, target, conversations),
-            latency=partial(suite.latency, both_paces, "commands", _FULL_HISTORY, metrics_url),
+            latency=partial(suite.latency, both_paces.varied(clients=CLIENTS), "commands", _FULL_HISTORY, metrics_url),
             turns=partial(suite.turns_live, both_paces.varied(peer_runs=())),
-            load=partial(suite.load, target.varied(peer_runs=peer_runs), p95_ms, []),
+            load=partial(suite.load, target.varied(clients=CLIENTS, peer_runs=peer_runs), p95_ms, []),
             barge_in=lambda: suite.barge_in(
                 target, _LONG_ANSWER, speech_for(_LONG_ANSWER), suite.disturbances(""), Scene(), repeats=1
             ),

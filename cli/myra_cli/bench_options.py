@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from myra_bench.suite import Suite, Target
 
 PACES = ("standard", "eager")
+CLIENTS = ("plain", "stream")
 _PEER_RUNS = ("installed", "greedy")
 
 Folder = Annotated[Path | None, Argument(help="Holds a manifest.jsonl. Default: synthesised requests.")]
@@ -91,7 +92,7 @@ class Peer:
 @dataclass(frozen=True)
 class Calls(Stack):
     language: Language = None
-    clips: Annotated[int, Option(min=0, help="Hang up after so many clips; 0 hears the whole answer.")] = 3
+    clips: Annotated[int, Option(min=0, help="Hang up after so many sentences; 0 hears the whole answer.")] = 3
 
     def target(self, suite: "Suite", profile: Profile = Profile.SMALL, **manner: Any) -> "Target":
         return super().target(suite, profile, clips=self.clips, **manner).varied(language=self.language)
@@ -100,13 +101,15 @@ class Calls(Stack):
 @dataclass(frozen=True)
 class Comparison(Peer, Calls):
     pace: Pace = "standard"
+    client: Annotated[str, Option(help="plain, stream (myra.stream.v1), or both with a comma.")] = "plain"
     frame_ms: Annotated[int, Option(min=10, max=200, help="The length of an audio frame.")] = 20
     patience: Annotated[int, Option(min=1, max=300, help="Seconds without a sound that count as a failure.")] = 60
     profile: ProfileOption = Profile.SMALL
 
     def sides(self, suite: "Suite") -> "Target":
         target = self.target(suite, self.profile, frame_ms=self.frame_ms, patience_s=self.patience)
-        return target.varied(paces=paces(self.pace), peer_runs=self.runs())
+        clients = _chosen(self.client, "client", CLIENTS)
+        return target.varied(paces=paces(self.pace), clients=clients, peer_runs=self.runs())
 
 
 def chosen_models() -> dict[str, str]:
@@ -117,7 +120,11 @@ def chosen_models() -> dict[str, str]:
 
 
 def paces(text: str) -> tuple[str, ...]:
+    return _chosen(text, "pace", PACES)
+
+
+def _chosen(text: str, option: str, known: tuple[str, ...]) -> tuple[str, ...]:
     chosen = tuple(dict.fromkeys(text.lower().replace(",", " ").split()))
-    if not chosen or not set(chosen) <= set(PACES):
-        raise SetupError(f"There is no pace `{text}`. Give --pace standard, eager, or standard,eager.")
+    if not chosen or not set(chosen) <= set(known):
+        raise SetupError(f"There is no {option} `{text}`. Give --{option} {', '.join(known)}, or {','.join(known)}.")
     return chosen

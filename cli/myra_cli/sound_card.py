@@ -14,7 +14,7 @@ except OSError:
     raise SetupError("--mic needs PortAudio. Install it, on Debian or Ubuntu as libportaudio2.") from None
 
 _FRAMES_PER_S = 50
-# Enough to play through the decoding of a clip, and little enough for a pause to feel immediate.
+# Enough to play through a busy moment, and little enough for a pause to feel immediate.
 _BUFFER_S = 0.1
 
 Direction = Literal["input", "output"]

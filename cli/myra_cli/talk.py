@@ -29,7 +29,7 @@ _MENDS = {
 
 @dataclass
 class _Progress:
-    clips: list[bytes] = field(default_factory=list)
+    chunks: list[myra.Audio] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     heard: bool = False
@@ -58,11 +58,11 @@ class _Progress:
             case myra.AnswerStart():
                 self.answering = event.turn_message_id
             case myra.Audio():
-                self.clips.append(event.data)
+                self.chunks.append(event)
             case myra.AnswerEnd(code="interrupted"):
                 pass
             case myra.AnswerEnd():
-                self.faults += [event.code] if event.code else []
+                self.faults += [event.code] if event.code and event.code != "barged_in" else []
                 self.unanswered = None if self.unanswered == self.answering else self.unanswered
             case _:
                 pass
@@ -73,13 +73,16 @@ async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUI
     async with client:
         view = await open_view(client, conversation_id, title)
         transcript = Transcript(view)
-        async with client.voice(view.id) as session:
+        async with client.voice(view.id, stream=True) as session:
             speaking = asyncio.create_task(_speak(session, pcm, progress))
             try:
                 with err.status("Speaking") as status:
                     async for event in view.follow(session):
                         progress.note(event)
-                        if isinstance(event, myra.Partial | myra.Final | myra.Audio):
+                        if isinstance(event, myra.Audio):
+                            # The file takes it at once, so the rest of the recording does not speak over it.
+                            await session.report(event.answer_id, event.seq, "finished")
+                        if isinstance(event, myra.Partial | myra.Final | myra.Audio) and event.text:
                             status.update(Text(one_line(event.text)))
                         elif isinstance(event, myra.AnswerEnd) and not progress.is_waiting:
                             transcript.print_new()
@@ -90,8 +93,8 @@ async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUI
             await view.refetch()
             transcript.print_new()
 
-    if progress.clips:
-        myra.write_mp3(answer_file, progress.clips)
+    if progress.chunks:
+        myra.write_mp3(answer_file, progress.chunks)
         err.print(f"Wrote {answer_file}. The conversation is {view.id}.")
     _raise_on_failure(progress)
 

@@ -26,12 +26,13 @@ async def talk_live(
     async with client:
         with open_device("input", input_name) as microphone, open_device("output", output_name) as speaker:
             view = await open_view(client, conversation_id, "")
-            async with client.voice(view.id, duplex=duplex) as session:
+            async with client.voice(view.id, stream=True) as session:
                 err.print(f"Speak now. {'Speaking or ' if duplex else ''}Enter stops an answer, and Ctrl-C ends.")
                 with err.status("Listening") as status:
                     playback = myra.Playback(session, speaker.rate)
                     try:
-                        await _Call(session, view, Transcript(view), playback, microphone, speaker, status).run()
+                        call = _Call(session, view, Transcript(view), playback, microphone, speaker, status, duplex)
+                        await call.run()
                     finally:
                         err.print(f"To go on, add --conversation {view.id}")
 
@@ -45,6 +46,8 @@ class _Call:
     microphone: Device
     speaker: Device
     status: Status
+    # The microphone stays on while an answer plays.
+    duplex: bool
     finals: list[str] = field(default_factory=list)
     # What the status line shows while nothing is played.
     caption: str = ""
@@ -102,7 +105,7 @@ class _Call:
         await self.microphone.start()
         while True:
             pcm = resample(await self.microphone.read())
-            is_deaf = not self.session.is_duplex and time.monotonic() < self.deaf_until_s
+            is_deaf = not self.duplex and time.monotonic() < self.deaf_until_s
             await self.session.send_audio(bytes(len(pcm)) if is_deaf else pcm)
 
     async def _play(self) -> None:
@@ -132,5 +135,5 @@ class _Call:
             loop.add_reader(sys.stdin, take_line)
         while await entered.wait():
             entered.clear()
-            # In duplex the audio is dropped on `cancelled`, when the text that is printed has been cut.
-            await (self.session.cancel() if self.session.is_duplex else self.playback.stop_answer())
+            # The audio is dropped on `cancelled`, when the text that is printed has been cut.
+            await self.session.cancel()

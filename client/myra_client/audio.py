@@ -11,6 +11,7 @@ from pathlib import Path
 import av
 
 from myra_client.errors import AudioFileError
+from myra_client.events import Audio
 
 SAMPLE_RATE = 16_000
 _SAMPLE_BYTES = 2
@@ -43,10 +44,10 @@ def decode_clip(clip: bytes, rate: int) -> bytes:
     return b"".join(map(_pcm, _mono(_frames(clip), "s16", rate)))
 
 
-def write_mp3(path: str | os.PathLike[str], clips: Iterable[bytes]) -> None:
-    """Joins at least one clip into one file.
+def write_mp3(path: str | os.PathLike[str], clips: Iterable[Audio | bytes]) -> None:
+    """Joins at least one `Audio` event, or one MP3, into one file.
 
-    Their bytes cannot simply be strung together: each has a header with its own length, and many players stop there.
+    MP3s cannot simply be strung together: each has a header with its own length, and many players stop there.
     """
     frames = [frame for clip in clips for frame in _frames(clip)]
     joined, rate, position = io.BytesIO(), frames[0].sample_rate, 0
@@ -74,22 +75,28 @@ async def paced_frames(pcm: bytes, frame_ms: int = 20) -> AsyncIterator[bytes]:
 
 
 class Resampler:
-    """Turns a device's mono 16-bit PCM, piece by piece, into what a session takes."""
+    """Turns a device's mono 16-bit PCM, piece by piece, into what a session takes, or to another rate."""
 
-    def __init__(self, device_rate: int) -> None:
+    def __init__(self, device_rate: int, to_rate: int = SAMPLE_RATE) -> None:
         self._device_rate = device_rate
-        self._resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
+        self._resampler = av.AudioResampler("s16", "mono", to_rate)
 
     def __call__(self, pcm: bytes) -> bytes:
         if not pcm:
             return b""
-        frame = av.AudioFrame("s16", "mono", len(pcm) // _SAMPLE_BYTES)
-        frame.sample_rate = self._device_rate
-        frame.planes[0].update(pcm)
-        return b"".join(map(_pcm, self._resampler.resample(frame)))
+        return b"".join(map(_pcm, self._resampler.resample(_frame(pcm, self._device_rate))))
 
 
-def _frames(clip: bytes) -> list[av.AudioFrame]:
+def _frame(pcm: bytes, rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame("s16", "mono", len(pcm) // _SAMPLE_BYTES)
+    frame.sample_rate = rate
+    frame.planes[0].update(pcm)
+    return frame
+
+
+def _frames(clip: Audio | bytes) -> list[av.AudioFrame]:
+    if isinstance(clip, Audio):
+        return [_frame(clip.data, clip.sample_rate)] if clip.sample_rate else _frames(clip.data)
     try:
         with av.open(io.BytesIO(clip), "r", format="mp3") as container:
             return list(container.decode(audio=0))

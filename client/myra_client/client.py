@@ -6,11 +6,12 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from pydantic import RootModel
+from websockets.typing import Subprotocol
 
 from myra_client.errors import Refused
 from myra_client.openwop import OpenWop
 from myra_client.records import Conversation, Me
-from myra_client.session import DUPLEX, VoiceSession
+from myra_client.session import DUPLEX, STREAM, VoiceSession
 from myra_client.transport import Transport
 from myra_client.view import ConversationView
 
@@ -46,20 +47,27 @@ class Client:
     async def view(self, conversation_id: str) -> ConversationView:
         return ConversationView(await self.conversation(conversation_id), self.conversation)
 
-    def voice(self, conversation_id: str, *, duplex: bool = False) -> AbstractAsyncContextManager[VoiceSession]:
-        """A spoken conversation. Leaving the block without `stop` is a hang-up. In duplex, speech stops an answer."""
-        return self._open("/chat/voice", duplex, conversation_id=conversation_id)
+    def voice(
+        self, conversation_id: str, *, duplex: bool = False, stream: bool = False
+    ) -> AbstractAsyncContextManager[VoiceSession]:
+        """A spoken conversation. Leaving the block without `stop` is a hang-up.
+
+        In duplex, speech stops an answer. A streamed session is duplex too, and its audio comes sooner, as PCM chunks.
+        """
+        subprotocol = STREAM if stream else DUPLEX if duplex else None
+        return self._open("/chat/voice", subprotocol, conversation_id=conversation_id)
 
     def dictation(self) -> AbstractAsyncContextManager[VoiceSession]:
         """Transcripts only: nothing is stored or answered."""
         return self._open("/chat/transcribe/stream")
 
     @asynccontextmanager
-    async def _open(self, path: str, duplex: bool = False, **start: str) -> AsyncIterator[VoiceSession]:
-        async with await self._transport.socket(_ADMIN + path, subprotocols=[DUPLEX] if duplex else None) as socket:
+    async def _open(self, path: str, wanted: Subprotocol | None = None, **start: str) -> AsyncIterator[VoiceSession]:
+        async with await self._transport.socket(_ADMIN + path, subprotocols=[wanted] if wanted else None) as socket:
+            if socket.subprotocol != wanted:
+                code = "stream_unsupported" if wanted == STREAM else "duplex_unsupported"
+                mend = "Update the gateway, and let any proxy pass Sec-WebSocket-Protocol on."
+                raise Refused(101, code, f"{self._transport.url} did not accept {wanted}. {mend}")
             session = VoiceSession(socket)
-            if duplex and not session.is_duplex:
-                mend = "Update the gateway, let any proxy pass Sec-WebSocket-Protocol on, or do without duplex."
-                raise Refused(101, "duplex_unsupported", f"{self._transport.url} did not accept {DUPLEX}. {mend}")
             await session._start(**start)
             yield session

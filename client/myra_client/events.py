@@ -45,13 +45,18 @@ class AnswerStart(BaseModel, frozen=True):
 
 
 class Audio(BaseModel, frozen=True):
-    """An `audio` frame together with the binary frame that followed it."""
+    """An `audio` frame together with the binary frame that followed it.
+
+    That is a sentence as an MP3, or in a streamed session a chunk of mono 16-bit PCM with the words that begin in it.
+    """
 
     answer_id: str
     seq: int
     content_type: str
     text: str
     data: bytes = Field(repr=False)
+    # Only of PCM.
+    sample_rate: int | None = None
 
 
 class AnswerEnd(BaseModel, frozen=True):

@@ -1,11 +1,14 @@
 """What a loudspeaker should play next."""
 
+import re
 from collections import deque
 from dataclasses import dataclass
 
-from myra_client.audio import SAMPLE_RATE, decode_clip
+from myra_client.audio import SAMPLE_RATE, Resampler, decode_clip
 from myra_client.events import AnswerStart, Audio, BargeIn, Cancelled, Continue, Event
 from myra_client.session import VoiceSession
+
+_SENTENCE_END = re.compile(r"[.!?…]\W*$")
 
 
 @dataclass
@@ -28,9 +31,11 @@ class Playback:
         self._paused_for: set[str] = set()
         self._answers: set[str] = set()
         self._dropped: set[str] = set()
-        # For each answer, the text of the clips whose playback has started. A cancelled answer is cut to that.
+        # One runs through all the chunks of an answer, so that they join without a click.
+        self._resampler: tuple[tuple[str, int], Resampler] | None = None
+        # For each answer, the text of the clips whose playback has started.
         self.heard: dict[str, list[str]] = {}
-        # The text of the clip that started last, for a caption.
+        # For a caption: the text of the clip that started last, or in a streamed session of the sentence so far.
         self.text = ""
 
     @property
@@ -46,7 +51,7 @@ class Playback:
             case AnswerStart():
                 self._answers.add(event.answer_id)
             case Audio() if event.answer_id not in self._dropped:
-                self._clips.append(_Clip(event, memoryview(decode_clip(event.data, self._rate))))
+                self._clips.append(_Clip(event, memoryview(self._decode(event))))
             case BargeIn() if event.answer_id not in self._dropped:
                 self._paused_for.add(event.answer_id)
             case Continue():
@@ -63,7 +68,7 @@ class Playback:
             # Events may be noted while a report is being sent, so each step looks at the queue again.
             clip = self._clips[0]
             if not clip.has_started:
-                clip.has_started, self.text = True, clip.audio.text
+                clip.has_started, self.text = True, self._caption(clip.audio)
                 self.heard.setdefault(clip.audio.answer_id, []).append(clip.audio.text)
                 if self._session.is_duplex:
                     await self._session.report(clip.audio.answer_id, clip.audio.seq, "started")
@@ -82,6 +87,19 @@ class Playback:
         self._drop(self._answers)
         if self._session.is_duplex:
             await self._session.cancel()
+
+    def _decode(self, audio: Audio) -> bytes:
+        if audio.sample_rate is None:
+            return decode_clip(audio.data, self._rate)
+        sound = audio.answer_id, audio.sample_rate
+        if self._resampler is None or self._resampler[0] != sound:
+            self._resampler = sound, Resampler(audio.sample_rate, self._rate)
+        return self._resampler[1](audio.data)
+
+    def _caption(self, audio: Audio) -> str:
+        if audio.sample_rate is None or audio.seq == 0 or (audio.text and _SENTENCE_END.search(self.text)):
+            return audio.text
+        return f"{self.text} {audio.text}".strip()
 
     def _drop(self, answer_ids: set[str]) -> None:
         self._dropped |= answer_ids

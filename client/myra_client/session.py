@@ -13,6 +13,7 @@ from myra_client.errors import MyraError
 from myra_client.events import EVENTS, Event, Ready
 
 DUPLEX = Subprotocol("myra.duplex.v1")
+STREAM = Subprotocol("myra.stream.v1")
 
 
 class VoiceSession(AudioSocket):
@@ -26,7 +27,7 @@ class VoiceSession(AudioSocket):
 
     def __init__(self, socket: ClientConnection) -> None:
         super().__init__(socket)
-        self.is_duplex = socket.subprotocol == DUPLEX
+        self.is_duplex = socket.subprotocol in (DUPLEX, STREAM)
 
     async def report(self, answer_id: str, seq: int, state: Literal["started", "finished"]) -> None:
         """Tells a duplex gateway how far a clip has been played. `Playback` does this for you."""
@@ -49,5 +50,5 @@ class VoiceSession(AudioSocket):
 
     async def _send_duplex(self, **frame: object) -> None:
         if not self.is_duplex:  # The gateway would close the socket.
-            raise MyraError(f"A {frame['type']} frame needs a session that was opened with duplex=True.")
+            raise MyraError(f"A {frame['type']} frame needs a session that was opened with duplex=True or stream=True.")
         await self._send(json.dumps(frame))

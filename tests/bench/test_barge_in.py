@@ -8,6 +8,7 @@ import types
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from rich.console import Console
 from websockets.asyncio.server import serve
 
@@ -15,9 +16,9 @@ from myra_bench.barge_in import run
 from myra_bench.barge_in.call import Log, Scene, call
 from myra_bench.barge_in.cases import Case, Kind, cases_of
 from myra_bench.barge_in.room import Room
-from myra_bench.barge_in.trial import Trial
+from myra_bench.barge_in.trial import Trial, _is_cut_rightly
 from myra_bench.recordings import load_recordings
-from myra_client import Client, Message
+from myra_client import Audio, Client, Message
 from tests.support.clips import clip, tone
 
 SCENE = Scene(after_s=0.1, listen_s=0.8, watch_s=1)
@@ -58,7 +59,7 @@ async def disturbed(kind, *reaction, stored="One.", clip=CLIP):
         user = await stack.enter_async_context(Client(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "t"))
         user.create_conversation = user.conversation = conversation
         case, log = Case(kind, "", b"" if kind is Kind.ECHO else WORD), Log()
-        await call(user, b"", case, replace(SCENE, patience_s=3) if reaction == ("barge_in",) else SCENE, log)
+        await call(user, "duplex", b"", case, replace(SCENE, patience_s=3) if reaction == ("barge_in",) else SCENE, log)
     return Trial.of(case, log)
 
 
@@ -83,11 +84,24 @@ async def test_each_way_of_going_wrong_is_named():
     # Six frames cannot have been sent sooner.
     assert 120 - 1 <= stop.barge_in_ms <= stop.cancelled_ms < math.inf
     assert (echo.pauses, echo.played_ms) == (1, 800) and echo.paused_ms > 0
-    result = run.BargeInResult(SCENE, (run.Summary.of(Kind.STOP, trials[:2]), run.Summary.of(Kind.ECHO, [echo])))
+    result = run.BargeInResult(SCENE, (run.Summary.of(Kind.STOP, trials[:2]), run.Summary.of(Kind.ECHO, [echo])), "duplex")
     with (console := Console(width=200)).capture() as table:
         console.print(run.render(result))
     for cell in ("1 of 2", "1 not_cancelled", "/ never", f"{echo.paused_ms / 800:.0%}"):
         assert cell in table.get()
+
+
+@pytest.mark.parametrize(
+    ("stored", "is_right"),
+    [("a b", False), ("a b c", True), ("a b c d", True), ("a b c x", False), ("a b c d e f", False)],
+)
+def test_a_cut_lies_near_the_last_word_that_was_heard(stored, is_right):
+    """A word a second, and playback stops as the fourth is in the middle."""
+    log = Log(answer_id="a", heard=["a b", "c d"], heard_ms=3300)
+    for seq, text in enumerate(["a b", "c d", "e f"]):
+        chunk = Audio(answer_id="a", seq=seq, content_type="", text=text, data=bytes(32000), sample_rate=8000)
+        log.events.append((0, chunk))
+    assert _is_cut_rightly(stored.split(), log) == is_right
 
 
 def test_the_echo_is_late_and_quieter_and_a_sound_is_added_to_it():

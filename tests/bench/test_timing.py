@@ -1,6 +1,7 @@
 """Where the clock starts and stops, and what counts against a stack."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -136,6 +137,22 @@ def test_ratios_are_against_the_faster_run_and_never_against_a_failure():
     assert latency.against(ours, peers) == latency.Ratio(0.5, 0.25)
     assert latency.against(ours, peers[:1]) == latency.Ratio(0.5, None)
     assert (peers[0].first_audio, peers[0].failures) == (Spread(2, 2000, NEVER), {"timeout": 1})
+
+
+def test_each_client_is_held_to_its_own_targets():
+    side = latency.summarise("", [answered_after(1000)], None, {})
+    side = replace(side, of_peer=latency.Ratio(0.5, 0.71), ready_before_floor=0.6)
+    assert list(map(str, latency.verdicts(side, "stream", "standard"))) == [
+        *("p50 at most 0.47: missed", "p95 at most 0.70: missed", "ready in 60%: met", "no gap: met")
+    ]
+    assert [each.is_met for each in latency.verdicts(side, "plain", "standard")] == [True, False, True]
+
+
+def test_a_level_is_set_against_one_caller_and_against_the_peer():
+    waits_ms = [("ours", 1, 1000), ("ours", 4, 3000), ("peer", 1, 2000), ("peer", 4, 12000)]
+    levels = [load.judge(side, callers, [answered_after(ms)], ["Book a room."], 0) for side, callers, ms in waits_ms]
+    ours = load.compared(levels[1], levels, {"peer"})
+    assert (ours.of_one_caller, ours.of_peer.p50, str(ours.target)) == (3, 0.25, "at most 2.5: missed")
 
 
 def test_live_turns_count_a_talked_over_pause_and_its_false_end():

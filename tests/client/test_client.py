@@ -71,6 +71,8 @@ async def test_duplex_is_never_silently_missing():
     async with other_gateway() as client:
         with pytest.raises(myra.Refused, match=r"did not accept myra\.duplex\.v1.*duplex_unsupported"):
             await client.voice("c", duplex=True).__aenter__()
+        with pytest.raises(myra.Refused, match=r"did not accept myra\.stream\.v1.*stream_unsupported"):
+            await client.voice("c", stream=True).__aenter__()
         async with client.voice("c") as session:
             with pytest.raises(myra.MyraError, match="duplex=True"):
                 await session.cancel()

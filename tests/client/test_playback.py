@@ -24,6 +24,14 @@ def playing(session, *clips, rate=16000):
     return playback
 
 
+def streamed(*texts):
+    pieces = np.array_split(tone(0.6, 22050), len(texts))
+    return [
+        myra.Audio(answer_id="a", seq=seq, content_type="audio/pcm", text=text, data=pcm.tobytes(), sample_rate=22050)
+        for seq, (text, pcm) in enumerate(zip(texts, pieces, strict=True))
+    ]
+
+
 def give(playback, *clips, data=CLIP):
     for name in clips:
         if name[1] == "0":
@@ -80,6 +88,26 @@ async def test_stopping_an_answer_is_local_unless_in_duplex(is_duplex, sent):
 def test_a_clip_that_is_no_audio_is_named():
     with pytest.raises(myra.AudioFileError, match="no MP3"):
         give(myra.Playback(Session()), "a0", data=b"Sure.")
+
+
+@pytest.mark.parametrize("rate", [16000, 22050, 48000])
+async def test_chunks_play_as_one_sound_and_the_caption_grows_to_a_sentence(rate):
+    playback, pcm, captions = myra.Playback(Session(), rate), b"", []
+    chunks = streamed("It is", "", "noon.", "", "Go", "now.")
+    for chunk in chunks:
+        playback.note(chunk)
+    while playback.has_audio:
+        pcm += await playback.read(50)
+        captions.append(playback.text)
+    heard = np.frombuffer(pcm, "<i2")[100 : rate * 59 // 100]
+    assert np.abs(heard - tone(0.6, rate)[100 : len(heard) + 100]).max() < 30
+    assert list(dict.fromkeys(captions)) == ["It is", "It is noon.", "Go", "Go now."]
+
+
+def test_chunks_are_written_as_one_mp3(tmp_path):
+    myra.write_mp3(tmp_path / "answer.mp3", streamed("One", "", "two."))
+    written = np.frombuffer(myra.read_audio(tmp_path / "answer.mp3"), "<i2")
+    assert np.corrcoef(written[:9600], tone(0.6))[0, 1] > 0.99
 
 
 @pytest.mark.parametrize("rate", [8000, 16000, 22050, 44100, 48000])

@@ -2,12 +2,10 @@
 
 import asyncio
 import contextlib
-import io
 import json
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from playwright.async_api import async_playwright, expect
 
 import myra_gateway.wires.web
@@ -43,13 +41,6 @@ _FLAGS = (
 )
 
 expect.set_options(timeout=PATIENCE_S * 1000)
-
-
-def mp3(seconds):
-    tone = 0.2 * np.sin(2 * np.pi * 330 * np.arange(round(seconds * 22050)) / 22050)
-    file = io.BytesIO()
-    soundfile.write(file, tone, 22050, format="MP3")
-    return file.getvalue()
 
 
 def babble():

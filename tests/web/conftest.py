@@ -1,15 +1,13 @@
 """The tests here share one browser, and so run in the session's event loop."""
 
 import contextlib
-import io
 
 import pytest
 import pytest_asyncio
 import soundfile
 
-from tests.support.fake_services import FakeTts
 from tests.support.gateway import running_gateway
-from tests.web.browser import babble, chromium, mp3, open_tab
+from tests.web.browser import babble, chromium, open_tab
 
 
 @pytest.fixture(scope="session")
@@ -30,19 +28,9 @@ async def stack():
 
 
 @pytest_asyncio.fixture(loop_scope="session")
-async def gateway(stack, tmp_path, monkeypatch):
-    """Its fake voice gives real MP3, and the true length of it, by which duplex follows the playback."""
-    synthesize = FakeTts.Synthesize
-
-    async def with_length(*arguments):
-        response = await synthesize(*arguments)
-        with contextlib.suppress(soundfile.LibsndfileError):
-            response.duration_ms = round(1000 * soundfile.info(io.BytesIO(response.audio)).duration)
-        return response
-
-    monkeypatch.setattr(FakeTts, "Synthesize", with_length)
+async def gateway(stack, tmp_path):
     gateway = await stack.enter_async_context(running_gateway(tmp_path))
-    gateway.tts.clip = lambda _: mp3(0.2)
+    gateway.tts.seconds = 0.2
     return gateway
 
 

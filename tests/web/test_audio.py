@@ -21,23 +21,26 @@ CAPTURE = """async ([rate, hertz]) => {
     return frames.slice(0, 50);
 }"""
 
-# Three clips whose decoding ends last to first.
-PLAY = """async () => {
+# A tone in uneven chunks, each with some words, through the decoder and the player. It gives what is heard.
+PLAY = """async ([fromRate, toRate]) => {
     const { Player } = await import("./static/audio/player.js");
-    const context = new AudioContext();
-    const decoded = [];
-    context.decodeAudioData = (seconds) =>
-        new Promise((done) => decoded.unshift(() => done(context.createBuffer(1, seconds * 16000, 16000))));
+    const { byWord, ChunkDecoder } = await import("./static/audio/chunks.js");
+    const context = new OfflineAudioContext(1, toRate, toRate);
     const events = [];
-    await new Promise(async (done) => {
-        const player = new Player(context, {
-            started: (clip) => events.push(`started ${clip}`),
-            finished: (clip) => events.push(`finished ${clip}`) && clip === 2 && done(),
-        });
-        [0.25, 0.125, 0.0625].forEach((seconds, clip) => player.add(clip, seconds));
-        for (const finish of decoded) await new Promise((next) => setTimeout(next, 0, finish()));
+    const player = new Player(context, {
+        started: (clip) => events.push(`started ${clip}`),
+        finished: (clip) => events.push(`finished ${clip}`),
     });
-    return events;
+    const tone = Int16Array.from({ length: fromRate }, (_, n) => 16384 * Math.sin((2 * Math.PI * 440 * n) / fromRate));
+    const decoder = new ChunkDecoder(toRate);
+    const cuts = [0, 1777, 1780, 5003, 0.75 * fromRate];
+    ["A", "", "long word", "too."].forEach((text, seq) => {
+        const samples = decoder.decode(tone.slice(cuts[seq], cuts[seq + 1]).buffer, fromRate);
+        for (const part of byWord(text, samples)) player.add(part.word, part.samples);
+    });
+    const heard = (await context.startRendering()).getChannelData(0);
+    while (!events.includes("finished too.")) await new Promise((next) => setTimeout(next));
+    return [events, [...heard]];
 }"""
 
 
@@ -56,11 +59,12 @@ async def test_any_devices_rate_gives_the_same_16_khz_frames_with_nothing_folded
         assert np.abs(await captured(rate, hertz)).max() < 0.001, rate
 
 
-async def test_clips_play_in_order_and_back_to_back_however_decoding_ends(tab):
-    await tab.box.click()
-    assert await tab.page.evaluate(PLAY) == [
-        f"{event} {clip}" for clip in range(3) for event in ("started", "finished")
-    ]
-    first, second, third = await tab.spied("sounds")
-    assert [first["duration"], second["duration"], third["duration"]] == [0.25, 0.125, 0.0625]
-    assert [second["at"], third["at"]] == pytest.approx([first["at"] + 0.25, first["at"] + 0.375])
+async def test_chunks_play_as_one_sound_at_any_rate(tab):
+    for rates in [(22050, 48000), (22050, 44100), (16000, 16000), (24000, 16000)]:
+        events, heard = await tab.page.evaluate(PLAY, rates)
+        words, rate = ("A", "", "long", "word", "too."), rates[1]
+        assert events == [f"{event} {word}" for word in words for event in ("started", "finished")]
+        # After the lead and the fade, and before the end.
+        places = np.arange(rate // 20, rate * 7 // 10)
+        expected = 0.5 * np.sin(2 * np.pi * 440 * (places - rate // 50) / rate)
+        assert np.abs(np.array(heard)[places] - expected).max() < 0.002, rates

@@ -38,9 +38,7 @@ async def test_a_spoken_question_is_captioned_answered_aloud_and_kept(browser, m
         await tab.press("voice.start")
         await expect(tab.page.locator(".latency")).to_be_visible(timeout=120_000)
         assert any(word in caption for caption in await tab.page.evaluate("captions"))
-        await tab.until("spy.sounds[0]?.ended")
-        sound = await tab.spied("sounds[0]")
-        assert sound["duration"] > 0.3 and sound["peak"] > 0.05
+        await tab.until("spy.sounds.some((sound) => sound.ended && sound.peak > 0.05)")
         await expect(tab.page.locator(".facts")).to_contain_text("Myra model", timeout=120_000)
 
         await tab.page.reload()

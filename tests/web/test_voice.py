@@ -9,12 +9,16 @@ from playwright.async_api import expect
 
 from myra_gateway.pure.limits import Limits
 from tests.support.gateway import running_gateway, until
-from tests.web.browser import EN, heard, mp3, open_tab, say
+from tests.web.browser import EN, heard, open_tab, say
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 QUESTION = "What time is it?"
-LONG_CLIP = mp3(60)
+
+
+def drawn_out(gateway):
+    """Each sentence is one chunk, which outlasts the test."""
+    gateway.tts.seconds = gateway.tts.chunk_s = 20
 
 
 async def stored(gateway):
@@ -36,7 +40,7 @@ async def test_one_press_starts_a_conversation_that_is_titled_by_its_first_words
     stream.final(QUESTION)
     await expect(tab.state).to_have_text("Thinking")
     thought.set()
-    await tab.until("spy.sounds.length === 2 && spy.sounds[1].ended")
+    await tab.until("spy.sounds.length === 4 && spy.sounds[3].ended")
     await expect(tab.state).to_have_text("Listening")
     await expect(tab.messages).to_have_text([QUESTION, "Sure. It is noon."])
     await expect(tab.page.get_by_role("link", name=QUESTION)).to_have_attribute("aria-current", "page")
@@ -47,7 +51,7 @@ async def test_one_press_starts_a_conversation_that_is_titled_by_its_first_words
 
     await tab.press("voice.end")
     await expect(tab.box).to_be_visible()
-    assert [frame["type"] for frame in await tab.spied("sent")] == ["start", "stop"]
+    assert [frame["type"] for frame in await tab.spied("sent")] == ["start", *["playback"] * 4, "stop"]
     assert await tab.spied("microphones[0].readyState") == "ended"
     await expect(tab.alert).to_have_count(0)
 
@@ -91,9 +95,9 @@ async def test_a_resumed_turn_replaces_its_text_and_shows_no_error(gateway, tab)
     await expect(tab.alert).to_have_count(0)
 
 
-async def test_silence_is_sent_during_an_answer_and_stop_answer_is_local(gateway, tab):
-    gateway.tts.clip = lambda _: LONG_CLIP
-    gateway.llm.script = ["Sure. It", goes_on := asyncio.Event(), " is noon."]
+async def test_silence_is_sent_during_an_answer_and_stop_answer_cancels_it(gateway, tab):
+    drawn_out(gateway)
+    gateway.llm.script = ["Sure. It", asyncio.Event(), " is noon."]
     stream = await tab.talk(gateway)
     await say(stream, QUESTION)
     await expect(tab.state).to_have_text("Speaking")
@@ -104,38 +108,37 @@ async def test_silence_is_sent_during_an_answer_and_stop_answer_is_local(gateway
     await tab.until("spy.sounds[0].ended")
     await expect(tab.state).to_have_text("Listening")
     await until(lambda: any(stream.audio[-640:]))
-    goes_on.set()
-    await expect(tab.messages).to_have_text([QUESTION, "Sure. It is noon."])
-    assert len(await tab.spied("sounds")) == 1
-    assert [frame["type"] for frame in await tab.spied("sent")] == ["start"]
-    assert not (await stored(gateway))[1]["stopped_partial"]
+    await expect(tab.page.locator(".facts")).to_contain_text(EN["chat.stopped"])
+    await expect(tab.messages).to_have_text([QUESTION, "Sure."])
+    assert [frame["type"] for frame in await tab.spied("sent")] == ["start", "playback", "cancel"]
+    assert (await stored(gateway))[1]["stopped_partial"]
 
     await tab.press("voice.mute")
     await until(lambda: not any(stream.audio[-32 * 300 :]))
 
 
 async def test_in_duplex_a_backchannel_pauses_the_answer_and_real_words_cancel_it(gateway, tab):
-    gateway.tts.clip = lambda _: LONG_CLIP
+    drawn_out(gateway)
     await tab.talk(gateway)
     await tab.field("voice.duplex").check()
     await until(lambda: len(gateway.asr.streams) == 2 and gateway.asr.streams[1].position)
     stream = gateway.asr.streams[1]
     assert await tab.spied("microphones.map(track => track.getSettings().echoCancellation)") == [False, True]
     await say(stream, QUESTION)
-    await tab.until("spy.sounds.length === 2")
+    await tab.until("spy.sounds.length === 4")
     assert any(await heard(stream, 400))
 
     stream.begin()
     await tab.until("spy.sounds.every(sound => sound.ended)")
     await heard(stream, 100)
     stream.final("Mhm.")
-    await tab.until("spy.sounds.length === 4")
-    _, _, rest, following = await tab.spied("sounds")
-    assert 0 < rest["offset"] < 30
+    await tab.until("spy.sounds.length === 8")
+    rest, following = await tab.spied("sounds.slice(4, 6)")
+    assert 0 < rest["offset"] < 20
     assert following["at"] == pytest.approx(rest["at"] + rest["duration"] - rest["offset"])
     await expect(tab.messages).to_have_text([QUESTION, "Sure. It is noon."])
 
-    gateway.llm.script, gateway.tts.clip = ["It is nine."], lambda _: mp3(0.2)
+    gateway.llm.script, gateway.tts.seconds = ["It is nine."], 0.2
     await say(stream, "And what about Tokyo?")
     await expect(tab.messages).to_have_text([QUESTION, "Sure.", "And what about Tokyo?", "It is nine."])
     await expect(tab.page.locator(".facts").first).to_contain_text(EN["chat.stopped"])
@@ -146,8 +149,23 @@ async def test_in_duplex_a_backchannel_pauses_the_answer_and_real_words_cancel_i
     await expect(tab.alert).to_have_count(0)
 
 
+async def test_the_caption_follows_the_sound_word_by_word(gateway, tab):
+    gateway.llm.script, gateway.tts.seconds, gateway.tts.chunk_s = ["One two six ten."], 2, 1
+    stream = await tab.talk(gateway)
+    await tab.page.evaluate(
+        """window.unspoken = new Set();
+        new MutationObserver(() => unspoken.add(document.querySelector(".unspoken")?.textContent))
+            .observe(document, { childList: true, subtree: true });"""
+    )
+    await say(stream, QUESTION)
+    await tab.until("spy.sounds[3]?.ended")
+    assert (await tab.page.evaluate("[...unspoken].filter(Boolean)"))[-2:] == ["six ten.", "ten."]
+    reports = [(frame["seq"], frame["state"]) for frame in await tab.spied("sent") if frame["type"] == "playback"]
+    assert reports == [(0, "started"), (0, "finished"), (1, "started"), (1, "finished")]
+
+
 async def test_in_duplex_escape_cancels_the_answer_at_the_gateway(gateway, visit):
-    gateway.tts.clip = lambda _: LONG_CLIP
+    drawn_out(gateway)
     gateway.llm.script = ["Sure. It", asyncio.Event()]
     tab = await visit(script="localStorage.setItem('myra.duplex', 'on')")
     await say(await tab.talk(gateway), QUESTION)
@@ -221,9 +239,6 @@ async def test_a_skipped_language_and_a_failed_voice_are_shown_and_the_call_goes
     await say(stream, QUESTION)
     await expect(tab.alert).to_have_text(EN["answer.speech_failed"])
     await expect(tab.messages).to_have_text([QUESTION, "Sure. It is noon."])
-    gateway.tts.clip = lambda _: b"This is no MP3."
-    await say(stream, "And in Tokyo?")
-    await expect(tab.alert).to_have_text(EN["voice.undecodable"])
     await expect(tab.state).to_have_text("Listening")
 
 

@@ -10,6 +10,7 @@ import myra_client as myra
 from myra_bench.barge_in.cases import Case
 from myra_bench.barge_in.room import FRAME_MS, Room
 from myra_bench.recordings import RATE
+from myra_bench.stack import voice
 from myra_gateway.pure.limits import samples
 
 E = TypeVar("E", bound=myra.Event)
@@ -40,6 +41,8 @@ class Log:
     paused_at_onset: bool = False
     played_ms: int = 0
     paused_ms: int = 0
+    # All of the answer that was played, also after the disturbance.
+    heard_ms: int = 0
     heard: list[str] = field(default_factory=list)
     messages: list[myra.Message] = field(default_factory=list)
     fault: str | None = None
@@ -53,9 +56,9 @@ class Log:
         ]
 
 
-async def call(user: myra.Client, question: bytes, case: Case, scene: Scene, log: Log) -> None:
+async def call(user: myra.Client, client: str, question: bytes, case: Case, scene: Scene, log: Log) -> None:
     conversation = await user.create_conversation()
-    async with user.voice(conversation.id, duplex=True) as session:
+    async with voice(user, conversation.id, client) as session:
         playback = myra.Playback(session)
         # Not a TaskGroup, which would wrap the session's error.
         acting = asyncio.create_task(_Caller(session, playback, case, scene, log).act(question))
@@ -128,8 +131,9 @@ class _Caller:
             due_s += FRAME_MS / 1000
             if self.playback.is_paused and not self._is_over:
                 self.log.paused_ms += FRAME_MS
-            elif self.playback.has_audio and not self._is_over and not self.is_watching:
-                self.log.played_ms += FRAME_MS
+            elif self.playback.has_audio and not self._is_over:
+                self.log.heard_ms += FRAME_MS
+                self.log.played_ms += 0 if self.is_watching else FRAME_MS
             await self.session.send_audio(room.capture(await self.playback.read(samples(FRAME_MS))))
             yield due_s
 

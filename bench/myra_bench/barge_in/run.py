@@ -17,7 +17,6 @@ from myra_bench.progress import track
 from myra_bench.stack import as_failure
 from myra_bench.stats import Spread, in_ms
 from myra_client import Client
-from myra_service.errors import SetupError
 
 # Each repeat meets another part of the answer, and another place in the VAD's frames of 32 ms.
 _REPEAT_STEP_S = 0.34
@@ -57,12 +56,15 @@ class Summary:
 class BargeInResult:
     scene: Scene
     kinds: tuple[Summary, ...]
+    client: str
 
 
 async def run(
     admin: Client, plan: Plan, question: bytes, cases: Sequence[Case], scene: Scene, repeats: int
 ) -> BargeInResult:
     trials: dict[Kind, list[Trial]] = {case.kind: [] for case in cases}
+    # A plain client cannot cut in.
+    client = "duplex" if "duplex" in plan.clients else "stream"
     async with open_arena(admin, plan, {"en"}) as arena:
         [side] = arena.ours
         for repeat, case in track([(repeat, case) for repeat in range(repeats) for case in cases], "Barge-in"):
@@ -73,21 +75,19 @@ async def run(
                         asyncio.timeout(_CALL_S),
                         side.accounts.free_user(side.pace, plan.language or "en") as user,
                     ):
-                        await call(user, question, case, shifted, log)
+                        await call(user, client, question, case, shifted, log)
             except CallFailed as error:
-                if str(error) == "duplex_unsupported":
-                    raise SetupError(str(error.__cause__)) from None
                 log.fault = str(error)
             trials[case.kind].append(Trial.of(case, log))
             await arena.settle()
-    return BargeInResult(scene, tuple(Summary.of(kind, each) for kind, each in trials.items()))
+    return BargeInResult(scene, tuple(Summary.of(kind, each) for kind, each in trials.items()), client)
 
 
 def render(result: BargeInResult) -> Table:
     scene = result.scene
     table = Table(
         *("Case", "As it should be", "barge_in", "cancelled", "Pauses", "Most paused", "Longer by", "Faults"),
-        title="Sounds during an answer. Times are p50 / p95 from the word's onset",
+        title=f"Sounds during an answer, to a {result.client} client. Times are p50 / p95 from the word's onset",
         caption=f"A stop must cancel and cut the answer. Nothing else may cancel it or become a turn. The echo is at "
         f"{scene.echo_db:g} dB and {scene.echo_ms} ms late. At most {scene.listen_s:g} s of playback are disturbed.",
     )

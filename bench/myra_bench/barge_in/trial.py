@@ -9,6 +9,11 @@ from typing import Self
 import myra_client as myra
 from myra_bench.barge_in.call import Log
 from myra_bench.barge_in.cases import Case, Kind
+from myra_bench.stack import duration_s
+
+# A client can only guess when a word began, from its place in its clip's text. The guess may be out by this much,
+# and by this share of the clip.
+_SLACK_S, _SLACK_SHARE = 0.4, 0.2
 
 
 @dataclass(frozen=True)
@@ -76,10 +81,28 @@ def _faults(kind: Kind, log: Log, turns: int, stored: myra.Message | None) -> It
     else:
         if any(at_s > cancelled_at_s for at_s, _ in log.of(myra.Audio)):
             yield "audio_after_cancelled"
-        if not (stored and stored.stopped_partial and _words(stored.content) == _words(" ".join(log.heard))):
+        if not (stored and stored.stopped_partial and _is_cut_rightly(_words(stored.content), log)):
             yield "not_cut_to_what_was_heard"
         if turns > 1:
             yield "made_a_second_turn"
+
+
+def _is_cut_rightly(stored: list[str], log: Log) -> bool:
+    """It has the words that were surely heard, and none that surely were not."""
+    surely: list[str] = []
+    perhaps: list[str] = []
+    clip_start_s, heard_s = 0.0, log.heard_ms / 1000
+    for _, clip in log.of(myra.Audio)[: len(log.heard)]:
+        length_s = duration_s(clip)
+        slack_s = _SLACK_S + _SLACK_SHARE * length_s
+        for word in re.finditer(r"\S+", clip.text):
+            begins_s = clip_start_s + length_s * word.start() / len(clip.text)
+            if min(begins_s + slack_s, clip_start_s + length_s + _SLACK_S) < heard_s:
+                surely += _words(word[0])
+            if begins_s - slack_s < heard_s:
+                perhaps += _words(word[0])
+        clip_start_s += length_s
+    return len(stored) >= len(surely) and stored == perhaps[: len(stored)]
 
 
 def _words(text: str) -> list[str]:

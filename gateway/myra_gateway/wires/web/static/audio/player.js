@@ -1,4 +1,4 @@
-// Plays clips back to back on the audio clock, in the order they were added, whichever is decoded first.
+// Plays clips of samples back to back on the audio clock. Times are whole samples, or the joins would click.
 
 import { loudness } from "./format.js";
 
@@ -14,8 +14,10 @@ export class Player {
   #listener;
   #queue = [];
   #paused = false;
+  // The present stretch of unbroken sound, `{volume, endsAt}`, which fades in and out as one.
+  #stretch = null;
 
-  /** `listener` has `started(clip, heardAt)`, `finished(clip)` and `undecodable(clip)`. */
+  /** `listener` has `started(clip, heardAt)` and `finished(clip)`. */
   constructor(context, listener) {
     this.#context = context;
     this.#listener = listener;
@@ -41,20 +43,29 @@ export class Player {
     return this.#queue.some((entry) => matches(entry.clip));
   }
 
-  async add(clip, encoded) {
-    const entry = { clip, buffer: null, playedS: 0, started: false, sound: null };
-    this.#queue.push(entry);
-    try {
-      entry.buffer = await this.#context.decodeAudioData(encoded);
-    } catch {
-      if (this.#remove(entry)) this.#listener.undecodable(clip);
-    }
+  /** `samples` are at the context's rate: the browser would resample each buffer as if it stood alone. */
+  add(clip, samples) {
+    // A buffer cannot be empty.
+    const buffer = new AudioBuffer({ length: Math.max(1, samples.length), sampleRate: this.#context.sampleRate });
+    buffer.copyToChannel(samples, 0);
+    this.#queue.push({ clip, buffer, played: 0, started: false, sound: null });
     this.#schedule();
   }
 
   pause() {
     this.#paused = true;
-    this.#queue.forEach((entry) => this.#silence(entry));
+    const now = this.#context.currentTime;
+    const gain = this.#stretch?.volume.gain;
+    gain?.cancelScheduledValues(now).setValueAtTime(gain.value, now);
+    gain?.linearRampToValueAtTime(0, now + FADE_S);
+    this.#stretch = null;
+    for (const entry of this.#queue.filter((entry) => entry.sound)) {
+      const { source, startsAt } = entry.sound;
+      source.onended = null;
+      source.stop(now + FADE_S);
+      entry.played = Math.min(entry.buffer.length, entry.played + Math.max(0, this.#inSamples(now) - startsAt));
+      entry.sound = null;
+    }
   }
 
   resume() {
@@ -71,50 +82,42 @@ export class Player {
 
   #schedule() {
     if (this.#paused) return;
-    let at = this.#context.currentTime + LEAD_S;
-    for (const entry of this.#queue) {
-      if (!entry.buffer) break;
-      entry.sound ??= this.#sound(entry, at);
-      at = Math.max(entry.sound.endsAt, this.#context.currentTime);
-    }
+    for (const entry of this.#queue) entry.sound ??= this.#sound(entry);
     const [head] = this.#queue;
-    if (head?.sound && !head.started) {
+    if (head && !head.started) {
       head.started = true;
-      this.#listener.started(head.clip, head.sound.startsAt + this.delayS);
+      this.#listener.started(head.clip, head.sound.startsAt / this.#context.sampleRate + this.delayS);
     }
   }
 
-  #sound(entry, startsAt) {
+  #sound(entry) {
+    const { currentTime, sampleRate } = this.#context;
+    if (!(this.#stretch?.endsAt > this.#inSamples(currentTime))) this.#stretch = this.#fadeIn(currentTime + LEAD_S);
+    const startsAt = this.#stretch.endsAt;
+    this.#stretch.endsAt += entry.buffer.length - entry.played;
     const source = new AudioBufferSourceNode(this.#context, { buffer: entry.buffer });
-    const volume = new GainNode(this.#context);
-    if (entry.playedS) volume.gain.setValueAtTime(0, startsAt).linearRampToValueAtTime(1, startsAt + FADE_S);
-    source.connect(volume).connect(this.#output);
-    source.onended = () => {
-      this.#remove(entry);
-      this.#listener.finished(entry.clip);
+    source.connect(this.#stretch.volume);
+    source.onended = () => this.#ended(entry);
+    source.start(startsAt / sampleRate, entry.played / sampleRate);
+    return { source, startsAt };
+  }
+
+  #fadeIn(at) {
+    const volume = new GainNode(this.#context, { gain: 0 });
+    volume.gain.setValueAtTime(0, at).linearRampToValueAtTime(1, at + FADE_S);
+    volume.connect(this.#output);
+    return { volume, endsAt: this.#inSamples(at) };
+  }
+
+  /** Clips that end within one block of the audio thread may be told of in any order. */
+  #ended(entry) {
+    while (this.#queue.includes(entry)) {
+      this.#listener.finished(this.#queue.shift().clip);
       this.#schedule();
-    };
-    source.start(startsAt, entry.playedS);
-    return { source, volume, startsAt, endsAt: startsAt + entry.buffer.duration - entry.playedS };
+    }
   }
 
-  #silence(entry) {
-    if (!entry.sound) return;
-    const { source, volume, startsAt } = entry.sound;
-    const now = this.#context.currentTime;
-    source.onended = null;
-    volume.gain
-      .cancelScheduledValues(now)
-      .setValueAtTime(1, now)
-      .linearRampToValueAtTime(0, now + FADE_S);
-    source.stop(now + FADE_S);
-    entry.playedS = Math.min(entry.buffer.duration, entry.playedS + Math.max(0, now - startsAt));
-    entry.sound = null;
-  }
-
-  #remove(entry) {
-    const index = this.#queue.indexOf(entry);
-    if (index >= 0) this.#queue.splice(index, 1);
-    return index >= 0;
+  #inSamples(seconds) {
+    return Math.round(seconds * this.#context.sampleRate);
   }
 }

@@ -140,9 +140,9 @@ export class Thread extends EventTarget {
     this.#fire("change");
   }
 
-  /** An answer in the making: `text` if it is typed, or `sentences` and the one that is `playing`. */
+  /** An answer in the making: `text` if it is typed, or `words` and how many of them are `spoken`. */
   draft(questionId) {
-    const draft = { questionId, text: "", sentences: [], playing: -1, settled: false };
+    const draft = { questionId, text: "", words: [], spoken: 0, settled: false };
     this.#drafts.add(draft);
     this.#fire("change");
     return draft;
@@ -160,7 +160,7 @@ export class Thread extends EventTarget {
   /** The draft stays until the stored message can take its place, so that the text does not blink. */
   settle(draft) {
     draft.settled = true;
-    if (!draft.text && !draft.sentences.length) this.#drafts.delete(draft);
+    if (!draft.text && !draft.words.length) this.#drafts.delete(draft);
     this.#fire("change");
   }
 

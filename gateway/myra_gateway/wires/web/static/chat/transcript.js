@@ -17,14 +17,14 @@ function words({ role, content, caption, draft }) {
     return [content, content && caption && " ", caption && element("span", { className: "caption" }, caption)];
   if (!draft) return markdown(content);
   if (draft.text) return markdown(draft.text);
-  if (!draft.sentences.length)
+  if (!draft.words.length)
     return element(
       "span",
       { className: "dots", role: "img", "aria-label": t("state.thinking") },
       [0, 1, 2].map(() => element("i")),
     );
-  const sentence = (text, seq) => element("span", { className: seq > draft.playing ? "unspoken" : "" }, `${text} `);
-  return element("p", {}, draft.sentences.map(sentence));
+  const [spoken, unspoken] = [draft.words.slice(0, draft.spoken), draft.words.slice(draft.spoken)];
+  return element("p", {}, `${spoken.join(" ")} `, element("span", { className: "unspoken" }, unspoken.join(" ")));
 }
 
 function facts({ model, latencyS, stopped_partial: stopped }) {

@@ -1,5 +1,6 @@
 // The spoken answers of one call, each from `answer_start` until it has both ended and been played or dropped.
 
+import { byWord, ChunkDecoder } from "../audio/chunks.js";
 import { Player } from "../audio/player.js";
 import { Problem } from "../page/problem.js";
 import { has } from "../page/words.js";
@@ -23,10 +24,6 @@ export class Answers {
     this.#player = new Player(context, {
       started: (clip, heardAt) => this.#started(clip, heardAt),
       finished: (clip) => this.#played(clip),
-      undecodable: (clip) => {
-        listener.problem(new Problem("voice.undecodable"));
-        this.#played(clip);
-      },
     });
   }
 
@@ -34,11 +31,9 @@ export class Answers {
     return [...this.#open.values()].some((answer) => !answer.silent);
   }
 
-  /** Also between two clips of one answer. */
+  /** Also between two chunks of one answer. */
   get speaking() {
-    return (
-      !this.#player.paused && [...this.#open.values()].some((answer) => !answer.silent && answer.draft.sentences.length)
-    );
+    return !this.#player.paused && [...this.#open.values()].some((answer) => !answer.silent && answer.hasAudio);
   }
 
   /** Until the last sound has left the loudspeaker. */
@@ -51,7 +46,8 @@ export class Answers {
   }
 
   begin(id, questionId, speechEndedAt) {
-    this.#open.set(id, { id, speechEndedAt, ended: false, silent: false, draft: this.#thread.draft(questionId) });
+    const [draft, decoder] = [this.#thread.draft(questionId), new ChunkDecoder(this.#context.sampleRate)];
+    this.#open.set(id, { id, speechEndedAt, draft, decoder, hasAudio: false, ended: false, silent: false });
   }
 
   take(frame) {
@@ -61,9 +57,7 @@ export class Answers {
     if (!answer || answer.silent) return;
     switch (frame.type) {
       case "audio":
-        answer.draft.sentences[frame.seq] = frame.text;
-        this.#player.add({ answer, seq: frame.seq }, frame.data);
-        return;
+        return this.#queue(answer, frame);
       case "barge_in":
         return this.#player.pause();
       case "continue":
@@ -83,6 +77,17 @@ export class Answers {
     this.dropAll();
   }
 
+  /** Each word is a clip of its own to the player, so the caption follows the sound through any pause. */
+  #queue(answer, { seq, text, data, sample_rate: rate }) {
+    answer.hasAudio = true;
+    const parts = byWord(text, answer.decoder.decode(data, rate));
+    parts.forEach(({ word, samples }, index) => {
+      if (word) answer.draft.words.push(word);
+      const place = { first: index === 0, last: index === parts.length - 1, spoken: answer.draft.words.length };
+      this.#player.add({ answer, seq, ...place }, samples);
+    });
+  }
+
   #ended(answer, { code }) {
     this.#thread.refresh();
     const expected = EXPECTED_CODES.includes(code);
@@ -92,15 +97,15 @@ export class Answers {
     if (expected || !this.#holds(answer)) this.#close(answer);
   }
 
-  #started({ answer, seq }, heardAt) {
-    answer.draft.playing = seq;
-    if (seq === 0) this.#thread.timed(answer.draft, heardAt - answer.speechEndedAt);
-    this.#listener.playback({ answer_id: answer.id, seq, state: "started" });
+  #started({ answer, seq, first, spoken }, heardAt) {
+    answer.draft.spoken = spoken;
+    if (first && seq === 0) this.#thread.timed(answer.draft, heardAt - answer.speechEndedAt);
+    if (first) this.#listener.playback({ answer_id: answer.id, seq, state: "started" });
     this.#listener.change();
   }
 
-  #played({ answer, seq }) {
-    this.#listener.playback({ answer_id: answer.id, seq, state: "finished" });
+  #played({ answer, seq, last }) {
+    if (last) this.#listener.playback({ answer_id: answer.id, seq, state: "finished" });
     if (answer.ended && !this.#holds(answer)) this.#close(answer);
     this.#listener.change();
   }
@@ -113,7 +118,7 @@ export class Answers {
     if (this.speaking) this.#quietAt = this.#context.currentTime + this.#player.delayS;
     if (!answer.silent) this.#player.drop((clip) => clip.answer === answer);
     answer.silent = true;
-    answer.draft.sentences.length = answer.draft.playing + 1;
+    answer.draft.words.length = answer.draft.spoken;
     if (!answer.ended) return this.#thread.settle(answer.draft);
     this.#open.delete(answer.id);
     this.#thread.retire(answer.draft);

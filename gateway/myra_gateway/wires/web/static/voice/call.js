@@ -4,13 +4,12 @@ import { Answers } from "./answers.js";
 import { Caption } from "./caption.js";
 import { Line } from "./line.js";
 
-const DUPLEX = "myra.duplex.v1";
+const STREAM = "myra.stream.v1";
 
 export class Call {
   muted = false;
   #thread;
   #listener;
-  #duplex;
   #line;
   #answers;
   #caption = new Caption();
@@ -18,14 +17,16 @@ export class Call {
   // The last stored turn: `{id, speechEndedAt, answerId, answered, resumed}`.
   #turn = null;
 
-  /** `listener` has `change()`, `level(level)`, `skipped()` and `problem(problem)`. */
+  /**
+   * Without `duplex`, silence is sent in place of the microphone while an answer can be heard.
+   * `listener` has `change()`, `level(level)`, `skipped()` and `problem(problem)`.
+   */
   constructor(thread, duplex, listener) {
     this.#thread = thread;
-    this.#duplex = duplex;
     this.#listener = listener;
     this.#line = new Line({
       path: "voice",
-      protocols: duplex ? [DUPLEX] : [],
+      protocols: [STREAM],
       echoCancellation: duplex,
       start: async () => ({ conversation_id: await thread.ensureStored() }),
       silenced: () => this.muted || (!duplex && this.#answers.audible),
@@ -36,7 +37,7 @@ export class Call {
       },
     });
     this.#answers = new Answers(this.#line.context, thread, {
-      playback: (frame) => duplex && this.#line.send({ type: "playback", ...frame }),
+      playback: (frame) => this.#line.send({ type: "playback", ...frame }),
       problem: listener.problem,
       change: () => this.#changed(),
     });
@@ -66,10 +67,9 @@ export class Call {
     return this.#line.ready;
   }
 
-  /** Without duplex this is local: the gateway still finishes the answer and stores it. */
   stopAnswer() {
     if (!this.answering) return;
-    if (this.#duplex) this.#line.send({ type: "cancel" });
+    this.#line.send({ type: "cancel" });
     if (this.#turn.answerId) this.#turn.answered = true;
     this.#answers.dropAll();
     this.#changed();

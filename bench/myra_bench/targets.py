@@ -1,0 +1,24 @@
+"""What the project aims for on the reference set-up of `docs/benchmarks.md`, and whether a run reached it."""
+
+from dataclasses import dataclass
+
+# Median first audio as a share of Pipecat's, by client and pace.
+P50_OF_PEER = {
+    ("plain", "standard"): 0.58,
+    ("plain", "eager"): 0.58,
+    ("stream", "standard"): 0.47,
+    ("stream", "eager"): 0.40,
+}
+P95_OF_PEER = 0.7
+READY_BEFORE_FLOOR = {("stream", "standard"): 0.6}
+# Median first audio as a multiple of one caller's, by the number of callers.
+P50_OF_ONE_CALLER = {4: 2.5}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    aim: str
+    is_met: bool
+
+    def __str__(self) -> str:
+        return f"{self.aim}: {'met' if self.is_met else 'missed'}"
