@@ -22,8 +22,8 @@ from myra_tts.settings import Device, default_threads
 # played. The longest bounds how long another call's first chunk waits for the worker.
 FIRST_CHUNK_S = 0.3
 LONGEST_CHUNK_S = 1.5
-# Digits are read in the voice's own language.
-_SAMPLE_TEXT = "Hello, 123, 4567."
+# For the gain. Digits are read in the voice's own language, and one sentence may be half as loud again as another.
+_SAMPLE_TEXT = "Hello, 12 345. 4567. 1, 2, 3."
 
 
 @dataclass(frozen=True)
@@ -135,8 +135,8 @@ class Voice:
 
     def _sample(self) -> Samples:
         options = run_options()
-        frames, id_starts = self._encode(next(self.phrases(_SAMPLE_TEXT, 1)), 1, options)
-        return self._network.decode(frames, 0, id_starts[-1], options)
+        encoded = (self._encode(phrase, 1, options) for phrase in self.phrases(_SAMPLE_TEXT, 1))
+        return np.concatenate([self._network.decode(frames, 0, starts[-1], options) for frames, starts in encoded])
 
 
 def _resampled(word: Word, to_rate: int, from_rate: int) -> Word:
