@@ -47,9 +47,7 @@ _FILE_MINUTES = 10
 _BETWEEN_CALLS_S = 4
 _LONG_ANSWER = "Tell me a long story about a dragon."
 
-MetricsUrl = Annotated[
-    str | None, Option(help="The gateway's /metrics, for its stages and the floor.")
-]
+MetricsUrl = Annotated[str | None, Option(help="The gateway's /metrics, for its stages and the floor.")]
 P95 = Annotated[int, Option("--p95-ms", min=1, help="The first audio's p95 that a level must hold.")]
 Conversations = Annotated[int, Option(min=2, help="How many to hold, for the memory's growth.")]
 Traces = Annotated[

@@ -84,7 +84,9 @@ async def test_each_way_of_going_wrong_is_named():
     # Six frames cannot have been sent sooner.
     assert 120 - 1 <= stop.barge_in_ms <= stop.cancelled_ms < math.inf
     assert (echo.pauses, echo.played_ms) == (1, 800) and echo.paused_ms > 0
-    result = run.BargeInResult(SCENE, (run.Summary.of(Kind.STOP, trials[:2]), run.Summary.of(Kind.ECHO, [echo])), "duplex")
+    result = run.BargeInResult(
+        SCENE, (run.Summary.of(Kind.STOP, trials[:2]), run.Summary.of(Kind.ECHO, [echo])), "duplex"
+    )
     with (console := Console(width=200)).capture() as table:
         console.print(run.render(result))
     for cell in ("1 of 2", "1 not_cancelled", "/ never", f"{echo.paused_ms / 800:.0%}"):

@@ -1,7 +1,6 @@
 """The harness against the real gateway, whose services are fakes."""
 
 import asyncio
-import io
 import json
 import math
 
@@ -9,8 +8,8 @@ import grpc
 import httpx
 import numpy as np
 import pytest
-import soundfile
 from httpx_sse import aconnect_sse
+from prometheus_client import generate_latest
 
 from myra_bench import arena, latency, load, uploads
 from myra_bench.arena import Plan, interleaved
@@ -28,9 +27,7 @@ SPEECH = Speech("a.flac", "commands", "en", np.full(3200, 1000, "<i2").tobytes()
 async def admin(gateway, monkeypatch):
     """The recogniser hears one question in each stream, once all its speech has come."""
     monkeypatch.setattr(arena, "_REMOTE_SETTLE_S", 0)
-    clip = io.BytesIO()
-    soundfile.write(clip, np.zeros(22050), 22050, format="MP3")
-    gateway.tts.clip = lambda _: clip.getvalue()
+    gateway.tts.seconds = 1
 
     async def recognise():
         while True:
@@ -65,6 +62,25 @@ async def test_a_fresh_conversation_is_timed_beside_one_with_a_history(gateway, 
     assert [len(request.messages) for request in gateway.llm.requests[-2:]] == [2, 6]
     assert {stream.configure.language for stream in gateway.asr.streams} == {"en"}
     assert user_count(gateway) == 1
+
+
+async def test_plain_and_streamed_clients_are_sides_and_both_listen_to_whole_sentences(gateway, admin, monkeypatch):
+    async def late(request, index):
+        if (request.text, index) == ("Two is next.", 3):
+            await asyncio.sleep(3)
+
+    gateway.llm.script, gateway.tts.before_chunk = ["One is first. Two is next. Three is last. Four"], late
+    gateway.llm.script.append(asyncio.Event())
+    scrape = lambda *_, **__: httpx.Response(200, content=generate_latest(), request=httpx.Request("GET", gateway.url))  # noqa: E731
+    monkeypatch.setattr(httpx, "get", scrape)
+    plan = Plan(gateway.url, clients=("plain", "stream"), manner=Manner(clips=2))
+    result = await latency.run(admin, plan, [SPEECH], metrics_url=gateway.url)
+
+    assert [side.side for side in result.sides] == ["Myra standard", "Myra standard, stream"]
+    for side in result.sides:
+        assert (side.failures, side.answers_with_gaps, str(side.targets[-1])) == ({}, 1, "no gap: missed")
+        assert side.ready_before_floor in (0, 1)
+    assert "Targets" in latency.render(result).columns[0].cells
 
 
 async def test_only_a_trial_that_the_file_outlasts_counts_as_beside_it(gateway, admin, monkeypatch):
@@ -111,7 +127,6 @@ async def test_a_failed_or_missing_answer_stays_in_the_result(gateway, admin, sc
 
 async def test_a_sweep_ends_where_the_gateway_refuses(start_gateway, gateway, admin):
     small = await start_gateway(max_streams=1, asr_addresses=[await gateway.serve(gateway.asr)])
-    small.tts.clip = gateway.tts.clip
     async with Client(small.url, small.token) as client:
         result = await load.run(client, Plan(small.url), [SPEECH], 30_000)
     assert [(level.callers, level.failures) for level in result.levels] == [(1, {}), (2, {"busy": 1})]

@@ -14,7 +14,6 @@ import pytest
 
 from myra_client import Client
 from myra_service.errors import SetupError
-from tests.support.clips import clip
 from tests.support.gateway import until
 from tests.support.stack import failure
 
@@ -83,7 +82,6 @@ def conversation(capsys):
 
 @pytest.mark.parametrize("duplex", [False, True])
 async def test_it_plays_the_answer_and_ctrl_c_stores_the_last_words(gateway, card, capsys, duplex):
-    gateway.tts.clip = lambda _: clip(0.5)
     talking = card.talk(duplex)
     asr = await ask(gateway)
     await until(lambda: card.speaker.audible_s > 0.97)
@@ -100,10 +98,9 @@ async def test_it_plays_the_answer_and_ctrl_c_stores_the_last_words(gateway, car
     assert card.microphone.is_closed and card.speaker.is_closed
 
 
-@pytest.mark.parametrize(("duplex", "answer"), [(False, "Myra: Sure. It is noon."), (True, "Myra: Sure. [stopped]")])
-async def test_enter_stops_the_answer(gateway, card, capsys, monkeypatch, duplex, answer):
-    long_clip, lines = clip(20), []
-    gateway.tts.clip = lambda _: long_clip
+@pytest.mark.parametrize("duplex", [False, True])
+async def test_enter_stops_the_answer(gateway, card, capsys, monkeypatch, duplex):
+    gateway.tts.seconds, gateway.tts.chunk_s, lines = 20, 5, []
     with contextlib.ExitStack() as files:
         keyboard, terminal = (files.enter_context(os.fdopen(end, "r+b", buffering=0)) for end in os.openpty())
         monkeypatch.setattr(sys, "stdin", terminal)
@@ -114,7 +111,7 @@ async def test_enter_stops_the_answer(gateway, card, capsys, monkeypatch, duplex
         await until(lambda: lines.extend(conversation(capsys)) or len(lines) == 2)
         talking.cancel()
         await talking
-    assert lines[1] == answer
+    assert lines[1] == "Myra: Sure. [stopped]"
     assert card.speaker.audible_s < 20
 
 

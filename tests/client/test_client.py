@@ -1,8 +1,10 @@
 import contextlib
+import io
 import json
 from pathlib import Path
 
 import pytest
+import soundfile
 from websockets.asyncio.server import serve
 
 import myra_client as myra
@@ -28,7 +30,8 @@ async def test_a_conversation_comes_as_typed_events(gateway):
     assert [type(event) for event in events] == [
         *(myra.Final, myra.Turn, myra.AnswerStart, myra.Audio, myra.Audio, myra.AnswerEnd)
     ]
-    assert [event.data for event in events[3:5]] == [b"Sure.", b"It is noon."]
+    assert [(event.text, event.sample_rate) for event in events[3:5]] == [("Sure.", None), ("It is noon.", None)]
+    assert [soundfile.info(io.BytesIO(event.data)).format for event in events[3:5]] == ["MP3"] * 2
     assert [message.id for message in stored.messages] == [events[1].message_id, events[-1].message_id]
 
 
