@@ -90,13 +90,12 @@ async def test_a_failure_after_the_first_clause_is_raised(gateway, openwop):
         await anext(clauses)
 
 
-async def test_leaving_the_clauses_early_cancels_the_run(gateway, openwop, monkeypatch):
-    speak = gateway.resources.tts.pcm
+async def test_leaving_the_clauses_early_cancels_the_run(gateway, openwop):
+    async def only_the_first(request, _):
+        if "kettle" not in request.text:
+            await asyncio.Event().wait()
 
-    async def only_the_first(text, *more):
-        return await (speak(text, *more) if "kettle" in text else asyncio.Event().wait())
-
-    monkeypatch.setattr(gateway.resources.tts, "pcm", only_the_first)
+    gateway.tts.before_chunk = only_the_first
     async with contextlib.aclosing(openwop.synthesize_clauses(TEXT)) as clauses:
         first = await anext(clauses)
     assert [event.type async for event in openwop.events(first.run_id)][-1] == "run.cancelled"

@@ -3,7 +3,6 @@ import asyncio
 import pytest
 
 import myra_client as myra
-from tests.support.clips import clip
 from tests.support.gateway import until
 
 
@@ -54,7 +53,7 @@ async def test_a_resumed_turn_stays_one_message_and_its_answer_is_read_back(gate
 
 
 async def test_an_answer_that_is_cancelled_after_its_end_shows_what_was_heard(gateway, client, view):
-    gateway.tts.clip = lambda _: clip(1)
+    gateway.tts.seconds = 1
     async with client.voice(view.id, duplex=True) as session:
         events, playback = view.follow(session), myra.Playback(session)
         await say(gateway, session, "What time is it?")
