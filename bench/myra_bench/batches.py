@@ -26,6 +26,7 @@ from myra_bench.asr import LANGUAGES, word_error_percent
 from myra_bench.recordings import Recording, load_recordings
 from myra_protos.common.v1.priority_pb2 import PRIORITY_URGENT
 from myra_service.errors import SetupError
+from myra_service.model_cache import Kind, asr_kind
 
 SIZES = (1, 2, 4, 8, 16, 32, 64)
 _KINDS = ("sentences", "commands")
@@ -37,7 +38,7 @@ class Burst:
     # Medians over the bursts of this size: until the last final was out, and of the same clips one after another.
     took_s: float
     alone_s: float
-    # Rows with another window or prompt length go in another call, so this may be less than the burst.
+    # For Whisper, rows with another window or prompt length go in another call, so this may be less than the burst.
     mean_rows_read: float
     differing_texts: int
     finals: int
@@ -77,6 +78,8 @@ def run(
     against_cpu: bool = False,
 ) -> BatchesResult:
     """Unless the settings limit a batch, it may be as large as the largest size. `track` can show progress."""
+    if against_cpu and asr_kind(settings.asr_model) is Kind.PARAKEET:
+        raise SetupError("Parakeet is converted only to int8, so there is no float32 to compare. Drop --against-cpu.")
     recordings = load_recordings(folder, *_KINDS)
     max_batch = settings.asr_max_batch or max(sizes)
     settings = settings.model_copy(update={"turn_model": None, "asr_max_batch": max_batch})

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from rich.console import Console
 
 from myra_asr.settings import AsrSettings
-from myra_bench import asr, batches, gateway, latency, load, memory, uploads
+from myra_bench import asr, batches, dictation, gateway, latency, load, memory, uploads
 from myra_bench.arena import Plan
 from myra_bench.barge_in import run as barge_in
 from myra_bench.barge_in.call import Scene
@@ -99,6 +99,11 @@ class Suite:
     def asr(self, tell_language: bool) -> None:
         result = asr.run(self.recordings(*KINDS), AsrSettings.load(), tell_language)
         self._add(Section("asr", "Recognition", result, asr.render(result)))
+
+    def dictation(self, target: Target) -> None:
+        recordings = self.recordings(*KINDS)
+        result = target.run(lambda admin, plan: dictation.run(admin, plan.url, recordings))
+        self._add(Section("dictation", "Dictation", result, dictation.render(result)))
 
     def batches(self, sizes: Sequence[int], against_cpu: bool = False) -> None:
         progress = partial(track, what="Batches")

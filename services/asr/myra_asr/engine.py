@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -50,6 +50,12 @@ class Transcript:
     # Speech, but in none of the expected languages, and so without text.
     is_foreign: bool = field(default=False, compare=False)
     reading: Reading | None = field(default=None, compare=False)
+    # Spells the reading's tokens, when another engine wrote them.
+    text_of: Callable[[tuple[int, ...]], str] | None = field(default=None, compare=False)
+
+
+class UnsupportedLanguage(Exception):
+    """A file has turned out to be in a language that the engine lacks. The message says what an operator can do."""
 
 
 class Engine(ABC):
@@ -65,12 +71,19 @@ class Engine(ABC):
     # How long an utterance must be for `settle` to have work.
     settles_after_samples: float = math.inf
 
+    @property
+    def file_languages(self) -> Set[str]:
+        return self.languages
+
     @abstractmethod
     def run(self, rows: Sequence[Any]) -> Sequence[object]:
         """`rows` are stages that can share a batch. Each result is what its row would have had alone."""
 
     def interrupt(self) -> None:  # noqa: B027  Not every engine can.
         """From another thread: asks the `run` in progress to raise `Interrupted`."""
+
+    def end_files(self) -> None:  # noqa: B027  Not every engine holds anything.
+        """No file is left, so what only files need may be freed."""
 
     def settle(self, job: Job) -> Steps[object]:
         """While the speech goes on, puts into the job's cache what its final would otherwise have to compute."""

@@ -28,6 +28,7 @@ class Inference:
     def __init__(self, vad: Vad, engine: Engine, turn_model: TurnModel | None) -> None:
         self.vad = vad
         self.languages = engine.languages
+        self.file_languages = engine.file_languages
         self.punctuation_is_evidence = engine.punctuation_is_evidence
         self.settles_after_samples = engine.settles_after_samples
         self.text_of = engine.text
@@ -81,6 +82,10 @@ class Inference:
                 return self._turn_model.probability(audio)
 
         return await self._judgements.run(PRIORITY_URGENT, judge)
+
+    def end_files(self) -> None:
+        self._decodes.after_this_stage(self._engine.end_files)
+        self._decodes.after_this_stage(return_freed_memory)
 
     def rest(self) -> None:
         """For when no stream is left."""

@@ -13,6 +13,7 @@ from myra_asr.audio import RATE
 from myra_asr.engine import Engine
 from myra_asr.inference import Inference
 from myra_asr.parakeet.engine import load_parakeet
+from myra_asr.parakeet.fallback import Fallback
 from myra_asr.servicer import AsrServicer
 from myra_asr.settings import AsrSettings
 from myra_asr.turn_model import TurnModel
@@ -53,7 +54,24 @@ def load_inference(settings: AsrSettings) -> Inference:
 def _load_engine(cache: ModelCache, settings: AsrSettings) -> Engine:
     kind = asr_kind(settings.asr_model)
     folder = cache.require(kind, settings.asr_model)
-    return load_parakeet(folder, settings) if kind is Kind.PARAKEET else load_whisper(folder, settings)
+    if kind is Kind.PARAKEET:
+        return load_parakeet(folder, settings, _fallback(cache, settings))
+    return load_whisper(folder, settings)
+
+
+def _fallback(cache: ModelCache, settings: AsrSettings) -> Fallback | None:
+    if (name := settings.asr_fallback_model) is None:
+        return None
+    folder = cache.find(Kind.WHISPER, name)
+    if folder is None or not (folder / "tokenizer.json").is_file():
+        log.warning(
+            f"The Whisper model {name} is not in {cache.root}, so a file in a language that Parakeet lacks is refused. "
+            "Run `myra-voice models pull`, or set MYRA_ASR_FALLBACK_MODEL=none."
+        )
+        return None
+    # Files go one passage at a time.
+    alone = settings.model_copy(update={"asr_max_batch": 1, "asr_threads": max(1, settings.asr_threads - 1)})
+    return Fallback(folder, partial(load_whisper, folder, alone))
 
 
 def _warm_turn_model(cache: ModelCache, name: str | None) -> TurnModel | None:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import grpc
 
+from myra_asr.engine import UnsupportedLanguage
 from myra_asr.inference import Inference
 from myra_asr.listener import Listener
 from myra_asr.metrics import CAPACITY, OPEN_STREAMS, REFUSED_STREAMS
@@ -85,7 +86,9 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
 
         async with self._admitted(context, is_file=True):
             asked = (await _first(requests, "options")).options
-            options = parse_options(Configure(language=asked.language, prompt=asked.prompt), self._inference.languages)
+            options = parse_options(
+                Configure(language=asked.language, prompt=asked.prompt), self._inference.file_languages
+            )
             await context.send_initial_metadata([ADMITTED])
             async with self._listening(replace(options, is_file=True), write_segment) as (listener, outbox):
                 async for request in requests:
@@ -114,10 +117,14 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
             finally:
                 self._free_places += 1
                 self._files -= is_file
+                if is_file and not self._files:
+                    self._inference.end_files()
                 if self._free_places == self._places:
                     self._inference.rest()
         except ContractError as error:
             await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        except UnsupportedLanguage as error:
+            await context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(error))
 
     @asynccontextmanager
     async def _listening(

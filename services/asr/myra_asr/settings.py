@@ -26,6 +26,9 @@ def _default_threads(settings: dict[str, Any]) -> int:
 class AsrSettings(ServiceSettings):
     port: Port = 50051
     asr_model: str = Field(description="A Parakeet or Whisper model: a hub id or a local path.")
+    asr_fallback_model: Annotated[str | None, AfterValidator(_unless_none)] = Field(
+        "openai/whisper-base", description="The Whisper model for files in languages that Parakeet lacks, or `none`."
+    )
     asr_device: Literal["cpu", "cuda"] = "cpu"
     asr_compute_type: str = Field("int8", description="For Whisper: one of CTranslate2's compute types.")
     asr_threads: int = Field(default_factory=_default_threads, ge=1)

@@ -232,8 +232,8 @@ class Transcripts:
             self._context_turn = turn
             self._languages = self._languages.after(heard.language, clip)
         self._owed.popleft()
-        is_file = self._options.is_file
-        for final in file_segments(clip, heard, self._inference.text_of) if is_file else [_transcript(clip, heard)]:
+        is_file, text_of = self._options.is_file, heard.text_of or self._inference.text_of
+        for final in file_segments(clip, heard, text_of) if is_file else [_transcript(clip, heard)]:
             self._send(StreamResponse(final=final))
 
     async def _send_flushed(self, earlier: asyncio.Task[None] | None) -> None:

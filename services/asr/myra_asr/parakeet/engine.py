@@ -1,7 +1,7 @@
 """Parakeet behind the engine interface."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,12 @@ import structlog
 
 from myra_asr.audio import RATE
 from myra_asr.engine import Engine, Job, Transcript
+from myra_asr.parakeet.fallback import Fallback, without_fallback
 from myra_asr.parakeet.model import Parakeet
 from myra_asr.parakeet.prompt_bias import PromptBias
 from myra_asr.parakeet.recogniser import Recognition
 from myra_asr.parakeet.search import Hypothesis, Search
-from myra_asr.parakeet.stages import Encode, Read
+from myra_asr.parakeet.stages import Delegate, Encode, Read
 from myra_asr.parakeet.text_language import LANGUAGES, TextLanguage
 from myra_asr.parakeet.vocabulary import Vocabulary, Word
 from myra_asr.parakeet.windows import WINDOW_SAMPLES
@@ -36,20 +37,29 @@ class ParakeetEngine(Engine):
     punctuation_is_evidence = True
     settles_after_samples = WINDOW_SAMPLES
 
-    def __init__(self, folder: Path, threads: int, max_batch: int) -> None:
+    def __init__(self, folder: Path, threads: int, max_batch: int, fallback: Fallback | None = None) -> None:
+        self._fallback = fallback
         self.max_batch = max_batch
         self._text_language = TextLanguage()
         self._vocabulary = Vocabulary(folder / "tokenizer.json")
         self._model = Parakeet(folder, threads)
         self._bias = lru_cache(_KEPT_PROMPTS)(partial(PromptBias, self._vocabulary))
 
+    @property
+    def file_languages(self) -> Set[str]:
+        return LANGUAGES | self._fallback.languages if self._fallback else LANGUAGES
+
     def run(self, rows: Sequence[Any]) -> Sequence[object]:
         if isinstance(rows[0], Encode):
             return self._model.encode([row.audio for row in rows])
-        return [self._read(row) for row in rows]
+        return [row.work() if isinstance(row, Delegate) else self._read(row) for row in rows]
 
     def interrupt(self) -> None:
         self._model.interrupt()
+
+    def end_files(self) -> None:
+        if self._fallback:
+            self._fallback.unload()
 
     def settle(self, job: Job) -> Steps[object]:
         return self._recognition(job).settle()
@@ -61,10 +71,13 @@ class ParakeetEngine(Engine):
         return self._recognition(job).final()
 
     def final_of_file(self, job: Job) -> Steps[Transcript]:
-        return self._recognition(job).final(is_whole=True)
+        return (self._fallback.final_of_file if self._fallback else without_fallback)(job, self._read_whole)
 
     def text(self, tokens: tuple[int, ...]) -> str:
         return self._vocabulary.text(tokens)
+
+    def _read_whole(self, job: Job) -> Steps[Transcript]:
+        return self._recognition(job).final(is_whole=True)
 
     def _recognition(self, job: Job) -> Recognition:
         return Recognition(self._vocabulary, self._text_language, job)
@@ -81,14 +94,14 @@ class ParakeetEngine(Engine):
         return hypothesis.score + math.log(max(1e-9, sum(detected[language] for language in languages)))
 
 
-def load_parakeet(folder: Path, settings: AsrSettings) -> ParakeetEngine:
+def load_parakeet(folder: Path, settings: AsrSettings, fallback: Fallback | None) -> ParakeetEngine:
     if settings.asr_device != "cpu":
         raise SetupError(
             f"MYRA_ASR_DEVICE is {settings.asr_device}, but Parakeet runs only on the CPU. Set it to cpu, "
             "or set MYRA_ASR_MODEL to a Whisper model such as openai/whisper-large-v3-turbo."
         )
     try:
-        engine = ParakeetEngine(folder, settings.asr_threads, settings.asr_max_batch or _DEFAULT_MAX_BATCH)
+        engine = ParakeetEngine(folder, settings.asr_threads, settings.asr_max_batch or _DEFAULT_MAX_BATCH, fallback)
         engine.run([Encode(np.zeros(RATE, np.float32))])
     except Exception as error:  # Neither onnxruntime's errors nor the tokenizer's share a narrower base.
         raise SetupError(

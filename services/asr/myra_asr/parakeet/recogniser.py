@@ -17,9 +17,9 @@ from myra_asr.vad import MIN_VOICE, SURE_VOICE
 # ISO 639-2's code for a language that has not been told.
 _UNDETERMINED = "und"
 # Speech in Parakeet's languages is mostly above -0.1. It spells other languages by ear, and knows that it guesses.
-_GUESSED_LOGPROB = -0.6
+GUESSED_LOGPROB = -0.6
 # One word's score is mostly doubt about its capital and its full stop, and its spelling says little of its language.
-_SENTENCE_SAMPLES = in_samples(1500)
+SENTENCE_SAMPLES = in_samples(1500)
 _FEW_WORDS = 3
 _LIKELY = 0.5
 _CLEAR = 0.9
@@ -55,7 +55,7 @@ class Recognition:
 
     def partial(self) -> Steps[Transcript]:
         words, _ = yield from self._read_in_windows()
-        if not words or _mean_logprob(words) < _GUESSED_LOGPROB:
+        if not words or _mean_logprob(words) < GUESSED_LOGPROB:
             return self._nothing
         detected = self._text_language.probabilities(self._text(words))
         top = max(detected, key=detected.__getitem__)
@@ -103,7 +103,7 @@ class Recognition:
         clip, languages = self._job.clip, self._job.languages
         detected = self._text_language.probabilities(self._text(words))
         top = max(detected, key=detected.__getitem__)
-        is_guessed = clip.voiced_samples >= _SENTENCE_SAMPLES and _mean_logprob(words) < _GUESSED_LOGPROB
+        is_guessed = clip.voiced_samples >= SENTENCE_SAMPLES and _mean_logprob(words) < GUESSED_LOGPROB
         if is_guessed and len(words) >= _FEW_WORDS and languages.expected:
             return _UNDETERMINED
         # Whisper writes in the language that it is told. Here the text is given, and a clear one has the last word.
