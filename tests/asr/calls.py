@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 
 from myra_asr.main import service
-from myra_protos.asr.v1.asr_pb2 import Audio, Configure, StreamRequest
+from myra_protos.asr.v1.asr_pb2 import Audio, Configure, StreamRequest, TranscribeRequest
 from myra_protos.asr.v1.asr_pb2_grpc import AsrStub
 from myra_service.grpc_options import CHANNEL_OPTIONS
 from myra_service.grpc_server import serving
@@ -116,6 +116,10 @@ class Call:
                     assert re.fullmatch("(Sp*Pd?)+F", open_utterances.pop(number))
                     assert drafts.get(number, event) == event
         assert not open_utterances
+
+
+async def transcribe(asr, *requests):
+    return [answer.segment async for answer in asr.stub.Transcribe(TranscribeRequest(**each) for each in requests)]
 
 
 def plain(text):

@@ -1,10 +1,12 @@
 """Who shares a batch. A job here is a row of numbers, each a stage whose window is that number."""
 
 import asyncio
+import threading
 
 import pytest
 
 from myra_asr.batcher import Batcher
+from myra_asr.stages import Interrupted
 from myra_asr.whisper.stages import Encode
 from tests.asr.gate import Gate, eventually
 
@@ -84,3 +86,41 @@ async def test_a_failing_row_fails_alone():
     with pytest.raises(RuntimeError, match="out of memory"):
         queue.jobs.pop("faulty").result()
     assert all(job.result() == [name] for name, job in queue.jobs.items())
+
+
+class Interruptible:
+    """Its first batch lasts until it is interrupted."""
+
+    def __init__(self):
+        self.interrupted, self.batches = threading.Event(), []
+        self.batcher = Batcher(self.run, 8, self.interrupted.set)
+
+    def run(self, rows):
+        self.batches.append([row.audio for row in rows])
+        if len(self.batches) == 1:
+            assert self.interrupted.wait(30)
+            raise Interrupted
+        return self.batches[-1]
+
+    async def add(self, name, rank, **options):
+        job = asyncio.create_task(self.batcher.run(rank, steps(name, [8]), lambda _: None, **options))
+        await eventually(lambda: self.batches and rank in self.batcher.ranks)
+        return job
+
+
+async def test_a_partial_gives_way_to_a_final_and_runs_again_after_it():
+    engine = Interruptible()
+    partial = await engine.add("partial", 2, gives_way=True)
+    final = asyncio.create_task(engine.batcher.run(1, steps("final", [8]), lambda _: None))
+    assert (await partial, await final) == (["partial"], ["final"])
+    assert engine.batches == [["partial"], ["final"], ["partial"]]
+
+
+async def test_any_other_stage_is_interrupted_only_when_nobody_wants_it():
+    engine = Interruptible()
+    draft, urgent = await engine.add("draft", 2), await engine.add("urgent", 1)
+    await asyncio.sleep(0)
+    assert not engine.interrupted.is_set()
+    draft.cancel()
+    assert await urgent == ["urgent"]
+    assert engine.batches == [["draft"], ["urgent"]]

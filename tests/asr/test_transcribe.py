@@ -17,13 +17,9 @@ from myra_asr.whisper.model import Reading
 from myra_bench.recordings import load_recordings
 from myra_protos.asr.v1.asr_pb2 import TranscribeRequest
 from myra_service.grpc_options import ADMITTED
-from tests.asr.calls import plain, served, with_peak
+from tests.asr.calls import plain, served, transcribe, with_peak
 from tests.asr.gate import Gate, eventually
 from tests.support.speech import RATE, silence
-
-
-async def transcribe(asr, *requests):
-    return [answer.segment async for answer in asr.stub.Transcribe(TranscribeRequest(**each) for each in requests)]
 
 
 async def test_a_recording_gives_timed_segments(either_asr, say):

@@ -65,6 +65,13 @@ def test_compares_with_float32_on_the_cpu(folder, monkeypatch):
     assert result.against_cpu == batches.Agreement(differing_texts=1, finals=2, differing_words_percent=10)
 
 
+def test_parakeets_batches_change_no_text(folder, parakeet_path):
+    settings = AsrSettings(asr_model=models.PARAKEET, asr_threads=1)
+    assert figures(batches.run(folder, settings, sizes=(2,))) == [(2, 2, 0, 2)]
+    with pytest.raises(SetupError, match="--against-cpu"):
+        batches.run(folder, settings, against_cpu=True)
+
+
 def test_a_folder_with_nothing_to_measure(folder):
     (folder / "manifest.jsonl").write_text("")
     with pytest.raises(SetupError, match="no speech to measure"):

@@ -23,7 +23,7 @@ class Listener:
         self._options = options
         self._tasks = tasks
         self._send = send
-        self._tape = AudioBuffer()
+        self._audio = AudioBuffer()
         self._vad = VadStream(inference.vad, forgets=options.is_file)
         self._echo = Echo()
         self._segmenter = Segmenter(options.close_after_samples, not options.use_vad, FILE if options.is_file else LIVE)
@@ -36,7 +36,7 @@ class Listener:
         """Waits while too much speech is still to be transcribed."""
         if len(pcm) % 2:
             raise ContractError("Audio must be a whole number of 16-bit samples.")
-        may_echo = self._echo.is_possible(self._tape.end_sample)
+        may_echo = self._echo.is_possible(self._audio.end_sample)
         size = 2 * FRAME_SAMPLES if may_echo else _SLICE_BYTES
         for offset in range(0, len(pcm), size):
             if offset:
@@ -44,16 +44,16 @@ class Listener:
             await self._transcripts.wait_for_room()
             piece = pcm[offset : offset + size]
             if may_echo:
-                piece = to_pcm(self._echo.cancel(from_pcm(piece), self._tape.end_sample + len(piece) // 2))
-            self._tape.forget_before(self._segmenter.needed_sample - TURN_WINDOW_SAMPLES)
-            self._tape.append(piece)
+                piece = to_pcm(self._echo.cancel(from_pcm(piece), self._audio.end_sample + len(piece) // 2))
+            self._audio.forget_before(self._segmenter.needed_sample - TURN_WINDOW_SAMPLES)
+            self._audio.append(piece)
             frames = self._vad.feed(from_pcm(piece))
             self._take([self._unless_echo(frame) for frame in frames] if may_echo else frames)
-        consumed = AudioConsumed(consumed_sample=self._tape.end_sample, judged_sample=self._segmenter.judged_sample)
+        consumed = AudioConsumed(consumed_sample=self._audio.end_sample, judged_sample=self._segmenter.judged_sample)
         self._send(StreamResponse(audio_consumed=consumed))
 
     def expect_echo(self, pcm: bytes, sample_rate: int, start_sample: int) -> None:
-        self._echo.expect(pcm, sample_rate, start_sample, self._tape.end_sample)
+        self._echo.expect(pcm, sample_rate, start_sample, self._audio.end_sample)
 
     async def flush(self) -> None:
         await self._transcripts.wait_for_room()
@@ -65,7 +65,7 @@ class Listener:
 
     def clear(self) -> None:
         self._vad = VadStream(self._inference.vad)
-        self._segmenter.clear(self._tape.end_sample)
+        self._segmenter.clear(self._audio.end_sample)
         self._turn_start_sample = None
         self._transcripts.clear()
         self._withdraw_judgement()
@@ -121,7 +121,7 @@ class Listener:
                     self._turn_start_sample = clip.audio_start_sample
                 if self._inference.has_turn_model:
                     start_sample = max(self._turn_start_sample, audio_end_sample - TURN_WINDOW_SAMPLES)
-                    self._unjudged_pause = event, self._tape.read(start_sample, audio_end_sample)
+                    self._unjudged_pause = event, self._audio.read(start_sample, audio_end_sample)
                 paused = SpeechPaused(utterance_id=clip.utterance_id, end_sample=end_sample)
                 self._send(StreamResponse(speech_paused=paused))
             case Closed():
@@ -133,7 +133,7 @@ class Listener:
             self._transcripts.start_partial(clip, self._audio_of(clip))
 
     def _audio_of(self, clip: Clip) -> Samples:
-        return self._tape.read(clip.audio_start_sample, clip.audio_end_sample)
+        return self._audio.read(clip.audio_start_sample, clip.audio_end_sample)
 
     async def _judge(self, pause: Paused, audio: Samples) -> None:
         # Side by side on a small machine, it would take a core from the transcript.

@@ -402,7 +402,7 @@ Global___Transcript: _TypeAlias = Transcript  # noqa: Y015
 
 @_typing.final
 class Reading(_message.Message):
-    """The text as Whisper wrote it, and how sure it was."""
+    """The text as the model wrote it, and how sure it was."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class AsrStub:
     """Speech recognition. Audio is 16 kHz mono, signed 16-bit little-endian. A position counts samples from the start of
-    the stream. A language is a lower-case code as Whisper spells it, such as "de".
+    the stream. A language is a lower-case code as Whisper spells it, such as "de". Speech whose language cannot
+    be told is reported as "und".
     """
 
     def __init__(self, channel):
@@ -50,7 +51,8 @@ class AsrStub:
 
 class AsrServicer:
     """Speech recognition. Audio is 16 kHz mono, signed 16-bit little-endian. A position counts samples from the start of
-    the stream. A language is a lower-case code as Whisper spells it, such as "de".
+    the stream. A language is a lower-case code as Whisper spells it, such as "de". Speech whose language cannot
+    be told is reported as "und".
     """
 
     def Stream(self, request_iterator, context):
@@ -75,6 +77,7 @@ class AsrServicer:
         """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
 
         The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
+        FAILED_PRECONDITION later: the recording has turned out to be in a language that this backend lacks.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -103,7 +106,8 @@ def add_AsrServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class Asr:
     """Speech recognition. Audio is 16 kHz mono, signed 16-bit little-endian. A position counts samples from the start of
-    the stream. A language is a lower-case code as Whisper spells it, such as "de".
+    the stream. A language is a lower-case code as Whisper spells it, such as "de". Speech whose language cannot
+    be told is reported as "und".
     """
 
     @staticmethod

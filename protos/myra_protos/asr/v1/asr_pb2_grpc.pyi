@@ -28,7 +28,8 @@ GRPC_VERSION: str
 
 class AsrStub:
     """Speech recognition. Audio is 16 kHz mono, signed 16-bit little-endian. A position counts samples from the start of
-    the stream. A language is a lower-case code as Whisper spells it, such as "de".
+    the stream. A language is a lower-case code as Whisper spells it, such as "de". Speech whose language cannot
+    be told is reported as "und".
     """
 
     @_typing.overload
@@ -53,12 +54,14 @@ class AsrStub:
     """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
 
     The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
+    FAILED_PRECONDITION later: the recording has turned out to be in a language that this backend lacks.
     """
 
 @_typing.type_check_only
 class AsrAsyncStub(AsrStub):
     """Speech recognition. Audio is 16 kHz mono, signed 16-bit little-endian. A position counts samples from the start of
-    the stream. A language is a lower-case code as Whisper spells it, such as "de".
+    the stream. A language is a lower-case code as Whisper spells it, such as "de". Speech whose language cannot
+    be told is reported as "und".
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
@@ -80,11 +83,13 @@ class AsrAsyncStub(AsrStub):
     """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
 
     The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
+    FAILED_PRECONDITION later: the recording has turned out to be in a language that this backend lacks.
     """
 
 class AsrServicer(metaclass=_abc_1.ABCMeta):
     """Speech recognition. Audio is 16 kHz mono, signed 16-bit little-endian. A position counts samples from the start of
-    the stream. A language is a lower-case code as Whisper spells it, such as "de".
+    the stream. A language is a lower-case code as Whisper spells it, such as "de". Speech whose language cannot
+    be told is reported as "und".
     """
 
     @_abc_1.abstractmethod
@@ -116,6 +121,7 @@ class AsrServicer(metaclass=_abc_1.ABCMeta):
         """A whole recording in; timed segments out. It goes after all streams, and rests while one of them is spoken to.
 
         The header `x-admitted: 1` answers the options. RESOURCE_EXHAUSTED in its place: try another backend.
+        FAILED_PRECONDITION later: the recording has turned out to be in a language that this backend lacks.
         """
 
 def add_AsrServicer_to_server(servicer: AsrServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -134,9 +134,11 @@ class Recognition:
 
 
 def _without_sequel(words: list[Word], frames: Rows) -> list[Word]:
-    """At a clip's last frames Parakeet may go on with what it expects to come, such as more digits."""
+    """In a clip's last frames Parakeet may run on with what it expects to come, such as more digits. One word that
+    ends the sentence there was only written late."""
     last_sample = (len(frames) - _SEQUEL_FRAMES) * FRAME_SAMPLES
-    return words[:1] + [word for word in words[1:] if word.sample < last_sample]
+    heard = words[:1] + [word for word in words[1:] if word.sample < last_sample]
+    return words if len(words) == len(heard) + 1 and words[-1].text[-1] in ".?!" else heard
 
 
 def _later_by(word: Word, samples: int) -> Word:
