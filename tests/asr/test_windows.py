@@ -1,4 +1,4 @@
-"""A long utterance is read in windows. Here a script stands in for the model, and times each word a little differently."""
+"""A long utterance is read in windows. A script stands in for the model, and times the words differently in each."""
 
 import pytest
 from hypothesis import given
