@@ -84,8 +84,8 @@ class ParakeetEngine(Engine):
 
     def _read(self, row: Read) -> list[Word]:
         width = _BEAM_WIDTH if row.prompt or row.languages else 1
-        forbidden = self._vocabulary.foreign_to(row.languages) if row.languages else None
-        beam = Search(self._model, row.frames, self._bias(row.prompt), width, forbidden).run()
+        letters = self._vocabulary.letters(row.languages) if row.languages else None
+        beam = Search(self._model, row.frames, self._bias(row.prompt), width, letters).run()
         best = max(beam, key=partial(self._score_in, row.languages)) if row.languages else beam[0]
         return self._vocabulary.words(best.tokens)
 

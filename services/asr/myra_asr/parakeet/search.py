@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from myra_asr.parakeet.model import BLANK, FRAME_SAMPLES, Parakeet, Rows
 from myra_asr.parakeet.prompt_bias import Prefix, PromptBias
-from myra_asr.parakeet.vocabulary import Token
+from myra_asr.parakeet.vocabulary import Letters, Token
 
 # The bound that the model was published with.
 _MAX_TOKENS_PER_FRAME = 10
@@ -40,7 +39,8 @@ class Search:
     bias: PromptBias
     # 1 is greedy.
     width: int
-    forbidden: NDArray[np.bool_] | None = None
+    # When set, only native ones are written.
+    letters: Letters | None = None
 
     def run(self) -> list[Hypothesis]:
         """The best first."""
@@ -71,7 +71,12 @@ class Search:
             )
 
     def _candidates(self, logprobs: Rows, prefix: Prefix) -> list[int]:
-        allowed = (logprobs if self.forbidden is None else np.where(self.forbidden, -np.inf, logprobs))[:BLANK]
+        allowed = logprobs[:BLANK]
+        if letters := self.letters:
+            # Letters give way only to other letters, or the word would be lost.
+            allowed = np.where(
+                letters.native if letters.foreign[allowed.argmax()] else ~letters.foreign, allowed, -np.inf
+            )
         if self.width == 1:
             return [int(allowed.argmax())]
         likely = np.flatnonzero(allowed > allowed.max() - _BEAM_LOG_ODDS).tolist()

@@ -41,12 +41,20 @@ class Word:
         return "".join(filter(str.isalnum, self.text.lower()))
 
 
+@dataclass(frozen=True)
+class Letters:
+    """For each token, whether it is in the script of some languages or in another one. Punctuation is neither."""
+
+    native: NDArray[np.bool_]
+    foreign: NDArray[np.bool_]
+
+
 class Vocabulary:
     def __init__(self, path: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(path))
         pieces = [self._tokenizer.id_to_token(token) or "" for token in range(BLANK)]
         self._pieces = ["" if _CONTROL.fullmatch(piece) else piece.replace(_SPACE, " ") for piece in pieces]
-        self._scripts = np.array([*map(_script, self._pieces), ""])
+        self._scripts = np.array(list(map(_script, self._pieces)))
 
     def spell(self, word: str) -> tuple[int, ...]:
         """Empty for a word that the tokens cannot write."""
@@ -74,9 +82,9 @@ class Vocabulary:
                 words[-1] = replace(words[-1], tokens=words[-1].tokens + word.tokens, text=words[-1].text + word.text)
         return words
 
-    def foreign_to(self, languages: Iterable[str]) -> NDArray[np.bool_]:
-        """For each token and the blank, whether none of the languages is written in its script."""
-        return ~np.isin(self._scripts, ["", *(_SCRIPTS.get(language, "LATIN") for language in languages)])
+    def letters(self, languages: Iterable[str]) -> Letters:
+        native = np.isin(self._scripts, [_SCRIPTS.get(language, "LATIN") for language in languages])
+        return Letters(native, foreign=~native & (self._scripts != ""))
 
 
 def _script(piece: str) -> str:
