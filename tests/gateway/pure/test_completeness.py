@@ -110,6 +110,55 @@ def test_plausible(language, text):
     assert judge(text, language) is Completeness.PLAUSIBLE
 
 
+SPELLED_OUT = {
+    "en": """
+        My email address is jane.roe | My email address is jane.roe At example | My email addresses chain.ro An example
+        My email is Peter Smith. | My e-mail address is Fred. | Hi, my new email is jane dot | jane.row at example
+        It's John underscore Smith at Gmail. | Send it to jane@example | jane dot roe | My email is j at example dot co
+        My name is Mayor. That's M. E. Y. | M-E-Y | m e y | It's spelled S CH | S. M.
+        My last name is Novak. N O V A K. | My email is Emily. | My email is Ahmed.
+        B as in Bravo, R as in Romeo. | That's W I double L | That's W I double. | It's spelled. | It's spelled MEY.
+    """,
+    "de": """
+        Meine E-Mail-Adresse ist anna.schmidt | Meine Mailadresse lautet Anna Punkt Schmidt at Beispiel. | M wie Martha.
+        Die E-Mail ist Gerd. | Ich heiße Meyer, M-E-Y. | Ich buchstabiere. | Das schreibt man S, C, H. | anna.schmidt
+    """,
+    "fr": """
+        Mon adresse e-mail est marie.dupont | Mon mail, c'est marie point dupont arobase exemple. | Ça s'écrit D, U, P.
+        Marie Dupont arobase exemple | D comme Daniel. | Mon adresse électronique est René. Point
+        L'adresse mail est Luc.
+    """,
+}
+NOT_SPELLED_OUT = {
+    "en": """
+        My email address is jane.roe At example Dot com | My email address is jane.ro An example .com
+        My email is jane@example.co.uk. | Send it to jane@example.ro. | My email is broken. | My email is not working.
+        The email is missing. | My email address is wrong. | What email address is on file? | Wake me at 7 a.m.
+        I live in the U.S.A. | I moved to the U.S. | How do you spell NASA? | Open example.com. | Node.js is slow.
+        My email is jane, but can you change it? | Be there at nine on the dot. | I need vitamin D.
+        It is spelled wrong.
+    """,
+    "de": """
+        Meine E-Mail-Adresse ist anna Punkt schmidt at Beispiel Punkt de. | Meine E-Mail ist nicht angekommen.
+        Meine Mailadresse ist anna at web Punkt D E. Danke. | Die Mail ist angekommen. | Das ist der Punkt.
+    """,
+    "fr": """
+        Mon mail, c'est marie arobase exemple point fr. | Mon adresse e-mail est incorrecte. | Mon mail est bloqué.
+        Quel point faut-il voir ? | Il y en a deux.
+    """,
+}
+
+
+@pytest.mark.parametrize(("language", "text"), cases(SPELLED_OUT))
+def test_a_name_or_an_address_in_parts_gets_the_long_hold(language, text):
+    assert judge(text, language) is Completeness.UNFINISHED
+
+
+@pytest.mark.parametrize(("language", "text"), cases(NOT_SPELLED_OUT))
+def test_a_whole_address_or_talk_of_one_does_not(language, text):
+    assert judge(text, language) is not Completeness.UNFINISHED
+
+
 @pytest.mark.parametrize("text", ["", "  ", "...", "?", "♪"])
 def test_no_words_finish_nothing(text):
     assert judge(text, "en") is Completeness.UNFINISHED

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from myra_gateway.pure.completeness import english, french, german
 from myra_gateway.pure.completeness.dictation import is_dictating
 from myra_gateway.pure.completeness.grammar import Grammar, Phrase
+from myra_gateway.pure.completeness.spelling import is_inside_address, is_spelling
 
 _GRAMMARS = {"de": german.GRAMMAR, "en": english.GRAMMAR, "fr": french.GRAMMAR}
 # Only the end of a turn decides, and this covers its last two sentences.
@@ -29,6 +30,7 @@ class Completeness(Enum):
 def judge(text: str, language: str) -> Completeness:
     grammar = _GRAMMARS[language]
     tail = unicodedata.normalize("NFC", text.rstrip()[-_TAIL_CHARS:]).replace("’", "'").rstrip('"“”«») \u00a0\u202f')
+    is_spelling_out = is_spelling(tail) or is_inside_address(tail)
     tail = _LETTER_NAME.sub("letter", tail)
     words = [token for token in _TOKEN.findall(tail.lower()) if token != ","]
     if not words or _TRAILS_OFF.search(tail) or grammar.hesitation.fullmatch(words[-1]):
@@ -36,7 +38,7 @@ def judge(text: str, language: str) -> Completeness:
     *earlier, sentence = [part for part in _SENTENCE_END.split(tail) if re.search(r"[\w%€$£°]", part)]
     phrase = _phrase(sentence, grammar)
     is_request = grammar.is_request(phrase)
-    if is_dictating(words, grammar) and not (phrase.is_question and is_request):
+    if (is_spelling_out or is_dictating(words, grammar)) and not (phrase.is_question and is_request):
         return Completeness.UNFINISHED
     if _is_reply(phrase, grammar):
         # "Okay" or "right" after a narrative is a breath in it. After a request it is the end.
