@@ -17,7 +17,8 @@ up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
 
 # On two cores, the third process uses the time in which the others wait for a server or a timer.
-PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile
+# The tests start Python hundreds of times, so it should keep what it compiles.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --no-loadscope-reorder
 
 test: install
 	$(PYTEST) -m "not system" $(ARGS)

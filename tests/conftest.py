@@ -17,22 +17,17 @@ from tests.support.gateway import running_gateway
 from tests.support.postgres import postgres_server
 from tests.support.stack import running_stack
 
+pytest_plugins = ["tests.support.tiers"]
+
 _KEPT_VARIABLES = ("MYRA_TEST_", "MYRA_MODEL_DIR")
-_SYSTEM_TESTS = Path(__file__).parent / "system"
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "system: runs in `make test-system`, and not in `make test`")
+def pytest_configure():
     # With Rich installed, each logged exception would stop the loop for a second or more.
     structlog.dev.ConsoleRenderer.get_active().exception_formatter = structlog.dev.plain_traceback
     for variable in list(os.environ):
         if variable.startswith("MYRA_") and not variable.startswith(_KEPT_VARIABLES):
             del os.environ[variable]
-
-
-def pytest_itemcollected(item):
-    if item.path.is_relative_to(_SYSTEM_TESTS):
-        item.add_marker(pytest.mark.system)
 
 
 def pytest_collection_finish():

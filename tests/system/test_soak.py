@@ -12,7 +12,7 @@ from tests.support.stack import failure, run
 
 
 @pytest.fixture
-def soak(tmp_path, stack_models):
+def soak(tmp_path):
     def soak(cancels, connections, **variables):
         options = ["--postgres", program("initdb").parent, "--json", tmp_path / "r.json"]
         result = run("bench", "soak", "--cancels", cancels, "--connections", connections, *options, **variables)

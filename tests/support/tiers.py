@@ -1,0 +1,38 @@
+"""A pytest plugin: which tier a test is in, and how tests are spread over the processes."""
+
+from pathlib import Path
+
+import pytest
+from xdist.scheduler import LoadFileScheduling
+
+_SYSTEM_FOLDER = Path(__file__).parents[1] / "system"
+# They need what `make install` does not bring, and cost several times what other tests do.
+_SYSTEM_FIXTURES = {"postgres", "own_database", "browser", "speech_dir"}
+
+# One process runs all of these, so that the `real_stack` is started once.
+_ON_THE_STACK = ("tests/e2e/", "tests/bench/test_commands.py", "tests/web/test_real_stack.py")
+# The slowest come first, so that the run does not end with one process at work and the others idle.
+_ORDER = (_ON_THE_STACK, "tests/system/", "tests/asr/", "tests/llm/", "tests/cli/", "tests/bench/", "tests/web/", "")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "system: runs in `make test-system`, and not in `make test`")
+
+
+def pytest_itemcollected(item):
+    on_postgres = hasattr(item, "callspec") and item.callspec.params.get("database") == "postgres"
+    if on_postgres or _SYSTEM_FIXTURES & set(item.fixturenames) or item.path.is_relative_to(_SYSTEM_FOLDER):
+        item.add_marker(pytest.mark.system)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: next(rank for rank, prefix in enumerate(_ORDER) if item.nodeid.startswith(prefix)))
+
+
+class _Scheduling(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        return "real_stack" if nodeid.startswith(_ON_THE_STACK) else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _Scheduling(config, log)
