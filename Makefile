@@ -11,7 +11,7 @@ BUILD_ARGS ?=
 # Whose models `make models-image` packs.
 PROFILE ?= gpu
 
-.PHONY: up test test-system install tools lint generate lock images models-image
+.PHONY: up test test-system test-models install tools lint generate lock images models-image
 
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
@@ -25,6 +25,10 @@ test: install
 
 test-system: install
 	$(PYTEST) -m system $(ARGS)
+
+# Without it, each test fetches the models that it lacks.
+test-models: install
+	$(BIN)/python -m tests.support.fetch_models
 
 install: .venv/installed
 

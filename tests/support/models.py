@@ -13,6 +13,7 @@ from myra_service.model_cache import Kind, ModelCache
 WHISPER = "openai/whisper-base"
 PARAKEET = "nvidia/parakeet-tdt-0.6b-v3"
 LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TOOL_LLM = "ibm-granite/granite-4.0-350m"
 VOICE = "en_US-ljspeech-medium"
 OTHER_VOICE = "en_US-john-medium"
 
