@@ -67,7 +67,7 @@ def parakeet_path(downloads):
 
 @pytest.fixture(scope="session")
 def llm_path(downloads):
-    return pull(downloads, Kind.LLM, models.LLM)
+    return pull(downloads, Kind.GGUF, models.LLM)
 
 
 @pytest.fixture(scope="session")

@@ -8,10 +8,10 @@ _MODULES = {
     "gateway": ("grpc", "fastapi", "uvicorn", "sqlalchemy", "alembic", "asyncpg", "python_multipart"),
     "asr": ("grpc", "faster_whisper", "onnxruntime"),
     "tts": ("grpc", "piper", "soundfile", "soxr"),
-    "llm": ("grpc", "ctranslate2", "httpx_sse", "jinja2", "tokenizers"),
-    "bench": ("grpc", "faster_whisper", "jiwer", "psutil"),
+    "llm": ("grpc", "httpx_sse", "xllamacpp"),
+    "bench": ("grpc", "faster_whisper", "jinja2", "jiwer", "psutil"),
     "mic": ("sounddevice",),
-    "convert": ("ctranslate2", "huggingface_hub", "silero_vad", "torch", "transformers"),
+    "convert": ("ctranslate2", "gguf", "huggingface_hub", "silero_vad", "torch", "transformers"),
 }
 
 

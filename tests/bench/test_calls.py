@@ -1,20 +1,17 @@
 """The harness against the real gateway, whose services are fakes."""
 
 import asyncio
-import json
 import math
 
 import grpc
 import httpx
 import numpy as np
 import pytest
-from httpx_sse import aconnect_sse
 from prometheus_client import generate_latest
 
 from myra_bench import arena, latency, load, uploads
 from myra_bench.arena import Plan, interleaved
 from myra_bench.call import Manner
-from myra_bench.peer.llm import shim
 from myra_bench.speech import Span, Speech
 from myra_client import Client
 from myra_service.errors import SetupError
@@ -148,16 +145,3 @@ async def test_a_member_cannot_run_it(gateway):
     async with Client(gateway.url, (await gateway.user())["token"]) as member:
         with pytest.raises(SetupError, match="platform admin"):
             await latency.run(member, Plan(gateway.url), [SPEECH])
-
-
-async def test_the_peers_shim_streams_the_services_reply_and_stops_it_at_a_hang_up(gateway):
-    gateway.llm.script = ["Sure.", asyncio.Event()]
-    body = {"messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}]}
-    async with shim(await gateway.serve(gateway.llm)) as url, httpx.AsyncClient(trust_env=False) as http:
-        async with aconnect_sse(http, "POST", f"{url}/chat/completions", json=body | {"cache_salt": "s"}) as source:
-            chunk = json.loads((await anext(source.aiter_sse())).data)
-        await until(lambda: gateway.llm.running == 0)
-    assert chunk["choices"][0]["delta"] == {"content": "Sure."}
-    [request] = gateway.llm.requests
-    assert [message.content for message in request.messages] == ["Be brief.", "Hi"]
-    assert not request.HasField("sampling")

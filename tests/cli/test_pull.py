@@ -1,17 +1,17 @@
 """The model cache holds whole models or none."""
 
-import shutil
+import json
 import signal
 import subprocess
 
 import psutil
 import pytest
-import transformers
 
 from myra_cli.models import sources
-from myra_cli.models.pull import pull, pull_optional
+from myra_cli.models.pull import pull, pull_all, pull_optional
 from myra_service.errors import SetupError
 from myra_service.model_cache import Kind, ModelCache
+from tests.llm.tiny_model import tiny_model
 from tests.support.stack import COMMAND, environment, failure, is_gone, run, wait_for
 
 VOICE = "de_DE-thorsten-medium"
@@ -89,14 +89,60 @@ def test_vllms_weights_come_once_in_one_format_and_whole(tmp_path, hub, monkeypa
 
 
 @pytest.fixture
-def tiny_llm(tmp_path, llm_path):
-    config = transformers.AutoConfig.for_model(
-        "llama", vocab_size=49152, hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=2
-    )
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(tmp_path / "tiny")
-    for name in ("tokenizer.json", "tokenizer_config.json"):
-        shutil.copy(llm_path / name, tmp_path / "tiny")
-    return tmp_path / "tiny"
+def tiny_llm(tmp_path):
+    return tiny_model(tmp_path / "tiny")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "files"),
+    [
+        ("", {"model.gguf": "M-Q4_K_M.gguf"}),
+        (":q8_0@v1", {"model.gguf": "M-Q8_0.gguf"}),
+        (":M-UD-Q8_0.gguf", {"model.gguf": "M-UD-Q8_0.gguf"}),
+        (":F16", {f"model-0000{part}-of-00002.gguf": f"big/M-F16-0000{part}-of-00002.gguf" for part in (1, 2)}),
+    ],
+)
+def test_a_gguf_on_the_hub_is_taken_as_it_is(tmp_path, hub, monkeypatch, wanted, files):
+    listing = ["README.md", "M-UD-Q8_0.gguf", "M-Q8_0.gguf", "M-Q4_K_M.gguf", "M-BF16.gguf", "mmproj-F16.gguf"]
+    listing += ["big/M-F16-00002-of-00002.gguf", "big/M-F16-00001-of-00002.gguf"]
+    monkeypatch.setattr(sources, "list_repo_files", lambda *_, **__: listing)
+    path = pull(ModelCache(tmp_path), Kind.GGUF, f"maker/M-GGUF{wanted}")
+    assert {file.name: file.read_text() for file in path.parent.iterdir()} == files
+    assert path.name == min(files)
+    assert {repository for repository, *_ in hub.asked} == {"maker/M-GGUF"}
+    assert pull(ModelCache(tmp_path / "other"), Kind.GGUF, str(path)) == path
+    with pytest.raises(SetupError, match=r"no GGUF for Q2_K .* M-Q8_0\.gguf"):
+        pull(ModelCache(tmp_path), Kind.GGUF, "maker/M-GGUF:Q2_K")
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"model_type": "qwen3"}, "it is a qwen3 model"),
+        ({"bos_token": "<s>"}, "CTranslate2"),
+        ({"model_type": "granitemoehybrid", "layer_types": ["mamba"]}, "layers other than full attention"),
+        ({"model_type": "llama"}, "tokenizer.json is missing or of another family"),
+    ],
+)
+def test_another_language_model_is_told_how_to_go_on_before_any_weights_come(tmp_path, monkeypatch, config, cause):
+    asked = []
+
+    def download(repository, file, revision, local_dir):
+        asked.append(file)
+        (tmp_path / file).write_text(json.dumps(config))
+        return tmp_path / file
+
+    monkeypatch.setattr(sources, "hf_hub_download", download)
+    monkeypatch.setattr(sources, "list_repo_files", lambda *_, **__: ["config.json", "model.bin", "model.safetensors"])
+    monkeypatch.setenv("MYRA_MODEL_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("MYRA_ASR_MODEL", "maker/ears")
+    monkeypatch.setenv("MYRA_TTS_VOICES", "{}")
+    for name in ("maker/other", str(tmp_path)):
+        monkeypatch.setenv("MYRA_LLM_MODEL", name)
+        with pytest.raises(SetupError, match=f"{cause}.* set MYRA_LLM_MODEL to a GGUF"):
+            pull_all(ask_again=False)
+    assert asked == ["config.json"]
+    assert cause in sources.why_not_runnable(str(tmp_path))
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
@@ -111,9 +157,9 @@ def test_an_interrupted_conversion_leaves_no_entry_and_no_process(tmp_path, tiny
         first.send_signal(how)
     wait_for(lambda: is_gone(converter))
     assert first.returncode != 0
-    assert cache.find(Kind.LLM, str(tiny_llm)) is None
+    assert cache.find(Kind.GGUF, str(tiny_llm)) is None
     assert run("models", "pull", **variables).returncode == 0
-    assert (cache.find(Kind.LLM, str(tiny_llm)) / "tokenizer.json").exists()
+    assert cache.find(Kind.GGUF, str(tiny_llm)).read_bytes().startswith(b"GGUF")
     assert [path for path in (cache.root / ".unfinished").iterdir() if path.suffix != ".lock"] == []
 
 

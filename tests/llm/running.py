@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import grpc
+import httpx
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client import REGISTRY
@@ -80,6 +81,16 @@ class Llm:
         watch.cancel()
 
 
+def tokens_of(server, request):
+    """As the model sees them."""
+    with httpx.Client(base_url=server.url, headers={"Authorization": f"Bearer {server.key}"}, trust_env=False) as http:
+        text = http.post("/apply-template", json={"messages": request["messages"]}).json()["prompt"]
+        return [
+            each["piece"]
+            for each in http.post("/tokenize", json={"content": text, "with_pieces": True}).json()["tokens"]
+        ]
+
+
 async def next_text(call):
     while not (text := (await call.read()).text):
         pass
@@ -89,7 +100,7 @@ async def next_text(call):
 @asynccontextmanager
 async def llm_service(**settings):
     async with (
-        load(LlmSettings(**{"llm_temperature": 0} | settings)) as service,
+        load(LlmSettings(**{"llm_temperature": 0, "llm_threads": 1} | settings)) as service,
         serving(service) as port,
         grpc.aio.insecure_channel(f"127.0.0.1:{port}", CHANNEL_OPTIONS) as channel,
     ):

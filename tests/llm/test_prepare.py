@@ -1,45 +1,47 @@
+"""What the built-in engine keeps of a conversation, and for whom."""
+
 import asyncio
-import os
-import shutil
 
 import grpc
 import pytest
 from prometheus_client import REGISTRY
 
-from myra_llm.embedded import read_ahead
-from myra_llm.embedded.prefixes import Prefixes
+from myra_llm.llama_cpp import scheduler
 from tests.llm.running import DEADLINE_S, assistant, llm_service, system, until_metric, user
 from tests.support import models
 
 BRIEF = system("Answer in one short sentence.")
+# Up to where the user's words begin.
+BRIEF_TOKENS = 14
 NAME = user("What is my name?")
+NAME_TOKENS = 11
 SMALL_TALK = [user("What is two and two?"), assistant("Four.")]
 HELD = "myra_llm_prepared_tokens"
+SMALL = {"llm_model": models.LLM, "llm_max_tokens": 12, "llm_history_tokens": 100, "llm_context_tokens": 512}
 
 
 def history(name, exchanges=1):
     return [BRIEF, *SMALL_TALK * exchanges, user(f"My name is {name}."), assistant(f"Hello, {name}.")]
 
 
-@pytest.fixture(autouse=True)
-def nothing_held():
-    read_ahead._HELD.set(0)
+@pytest.fixture
+async def llm(llm_path):
+    async with llm_service(**SMALL) as llm:
+        yield llm
 
 
 @pytest.fixture
-async def llm(llm_path):
-    async with llm_service(llm_model=models.LLM, llm_max_tokens=12, llm_history_tokens=100) as llm:
+async def one_slot(llm_path):
+    async with llm_service(**SMALL, llm_workers=1, llm_prepared_histories=0) as llm:
         yield llm
 
 
 async def prepared(llm, messages, **fields):
-    """The tokens that are held once these have been read."""
     before = REGISTRY.get_sample_value(HELD)
     await llm.prepare(*messages, **fields)
     async with asyncio.timeout(DEADLINE_S):
-        while (held := REGISTRY.get_sample_value(HELD)) in (before, 0):
+        while REGISTRY.get_sample_value(HELD) <= before:
             await asyncio.sleep(0.005)
-    return held
 
 
 async def reused(llm, messages, **fields):
@@ -55,53 +57,72 @@ async def test_only_the_question_is_left_to_read_even_of_a_trimmed_history(llm, 
     cold, tokens = await reused(llm, messages, cache_salt="theirs")
     assert tokens == 0
     warm, tokens = await reused(llm, messages, cache_salt="ours")
-    assert warm.finish.prompt_tokens - tokens == 11
+    assert warm.finish.prompt_tokens - tokens == NAME_TOKENS
     assert warm.finish.prompt_tokens == cold.finish.prompt_tokens < 130
     assert "Quentin" in warm.text
     assert "Quentin" in cold.text
 
 
-async def test_personal_system_messages_stay_with_their_salt_and_out_of_the_shared_room(llm, monkeypatch):
-    admit, offered = Prefixes.admit_system, set()
-    monkeypatch.setattr(Prefixes, "admit_system", lambda self, tokens: offered.add(tokens) or admit(self, tokens))
-    own, fields = [system("The user's name is Quentin.")], {"personal_system": True}
-    held = await prepared(llm, own, cache_salt="ours", **fields)
-    reply, tokens = await reused(llm, own, cache_salt="ours", **fields)
-    assert "Quentin" in reply.text
-    assert tokens == held == reply.finish.prompt_tokens - 11
-    assert (await reused(llm, own, cache_salt="theirs", **fields))[1] == 0
-
-    long = [system("Be kind. " * 130 + "The user's name is Quentin.")]
-    assert await prepared(llm, long, **fields) == 100 + 256
-    reply, tokens = await reused(llm, long, **fields)
-    assert "Quentin" in reply.text
-    assert tokens == 100 + 256
-    assert offered == {()}
+async def test_a_slot_that_passes_to_another_salt_keeps_only_what_is_shared(one_slot):
+    for messages, personal, shared in [
+        (history("Quentin"), False, BRIEF_TOKENS),
+        ([system("The user's name is Quentin.")], True, len(["<|im_start|>", "system", "\n"])),
+    ]:
+        fields = {"personal_system": personal, "sampling": {"max_tokens": 1}}
+        await reused(one_slot, messages, cache_salt="ours", **fields)
+        reply, tokens = await reused(one_slot, messages, cache_salt="ours", **fields)
+        assert tokens == reply.finish.prompt_tokens - 1
+        assert (await reused(one_slot, messages, cache_salt="theirs", **fields))[1] == shared
 
 
-async def test_a_full_cache_makes_room_for_the_newest(llm):
-    names = ["Anna", "Robert", "Maria", "Peter", "Laura"]
-    held = [await prepared(llm, history(name, 50)) for name in names]
-    assert max(held) <= 100 + 256
-    assert held[-1] < max(held)
-    reply, tokens = await reused(llm, history("Laura", 50))
-    assert "Laura" in reply.text
-    assert tokens > 100
-    assert (await reused(llm, history("Anna", 50)))[1] == 0
+async def test_a_cancel_at_any_moment_hands_nothing_to_the_next_salt(one_slot):
+    messages, short = history("Quentin"), {"sampling": {"max_tokens": 1}}
+    for wait_s in (0, 0.002, 0.005, 0.01, 0.03):
+        await one_slot.ask(*messages, NAME, cache_salt="ours", **short)
+        call = one_slot.call(BRIEF, user("Hi."), cache_salt="theirs")
+        await asyncio.sleep(wait_s)
+        call.cancel()
+        await until_metric("myra_llm_active_replies", 0)
+        assert (await reused(one_slot, messages, cache_salt="theirs", **short))[1] <= BRIEF_TOKENS
 
 
-async def test_an_idle_engine_forgets_and_survives_a_failed_reload(llm_path, tmp_path, monkeypatch):
-    monkeypatch.setattr(read_ahead, "IDLE_S", 0.3)
-    folder = shutil.copytree(llm_path, tmp_path / "model", copy_function=os.symlink)
-    async with llm_service(llm_model=str(folder), llm_max_tokens=12) as llm:
-        away = folder.rename(tmp_path / "away")
+async def test_four_new_callers_each_find_the_system_message_read(llm):
+    salts = ["a", "a", "a", "b"]
+    for salt in salts:
+        await prepared(llm, [BRIEF], cache_salt=salt)
+    before = REGISTRY.get_sample_value("myra_llm_reused_tokens_total")
+    await asyncio.gather(*(llm.ask(BRIEF, user(f"{n} plus one?"), cache_salt=salt) for n, salt in enumerate(salts)))
+    assert REGISTRY.get_sample_value("myra_llm_reused_tokens_total") - before == 4 * BRIEF_TOKENS
+
+
+async def test_the_next_draft_finds_the_history_of_the_one_that_it_replaces(llm):
+    messages = history("Quentin")
+    call = llm.call(*messages, user("Tell me a long story."), sampling={"max_tokens": 200})
+    while not (await call.read()).text:
+        pass
+    call.cancel()
+    reply, tokens = await reused(llm, messages)
+    assert reply.finish.prompt_tokens - tokens == NAME_TOKENS
+
+
+async def test_a_reply_does_not_wait_for_a_history_to_be_read(llm):
+    await llm.prepare(system("Be kind. " * 130), cache_salt="theirs", personal_system=True)
+    await asyncio.sleep(0.05)
+    await llm.ask(BRIEF, NAME, sampling={"max_tokens": 1})
+    assert REGISTRY.get_sample_value(HELD) == 0
+    async with asyncio.timeout(DEADLINE_S):
+        while REGISTRY.get_sample_value(HELD) < 390:
+            await asyncio.sleep(0.01)
+
+
+async def test_an_idle_engine_forgets_what_was_said(llm_path, monkeypatch):
+    monkeypatch.setattr(scheduler, "IDLE_S", 0.3)
+    async with llm_service(**SMALL, llm_workers=1, llm_prepared_histories=1) as llm:
         await prepared(llm, history("Quentin"))
         await until_metric(HELD, 0)
-        assert (await llm.failure(NAME)).code().name == "INTERNAL"
-        away.rename(folder)
         reply, tokens = await reused(llm, history("Quentin"))
     assert "Quentin" in reply.text
-    assert tokens == 0
+    assert tokens == BRIEF_TOKENS
 
 
 async def test_hints_of_any_shape_between_replies_change_no_answer(llm):
@@ -111,9 +132,9 @@ async def test_hints_of_any_shape_between_replies_change_no_answer(llm):
             await asyncio.sleep(0.05)
         return (await llm.ask(*history(name, 50), NAME)).text
 
-    for names in (["Anna", "Robert"], ["Maria", "Peter", "Laura"]):
-        for name, text in zip(names, await asyncio.gather(*map(converse, names)), strict=True):
-            assert name in text
+    names = ["Maria", "Peter", "Laura"]
+    for name, text in zip(names, await asyncio.gather(*map(converse, names)), strict=True):
+        assert name in text
 
 
 async def test_a_hint_is_checked_and_costs_a_server_nothing(relay, server):

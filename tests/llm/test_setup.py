@@ -19,8 +19,22 @@ async def test_a_model_that_is_not_cached():
     assert "models pull" in await setup_error(llm_model="nobody/nothing")
 
 
-async def test_a_compute_type_that_the_device_lacks(llm_path):
-    assert "MYRA_LLM_COMPUTE_TYPE" in await setup_error(llm_model=models.LLM, llm_compute_type="int3")
+async def test_a_gpu_that_llama_cpp_cannot_use(llm_path):
+    assert "CPU only" in await setup_error(llm_model=models.LLM, llm_device="cuda")
+
+
+@pytest.mark.parametrize(
+    ("length", "cause"), [(2, "not a GGUF file"), (100_000, "its header is damaged"), (3_000_000, "it is damaged")]
+)
+async def test_a_broken_file_is_one_line(llm_path, tmp_path, length, cause):
+    with llm_path.open("rb") as whole:
+        (tmp_path / "cut.gguf").write_bytes(whole.read(length))
+    assert cause in await setup_error(llm_model=str(tmp_path / "cut.gguf"))
+
+
+async def test_a_ctranslate2_folder_is_told_how_to_go_on(tmp_path):
+    (tmp_path / "model.bin").touch()
+    assert "set MYRA_LLM_MODEL to a GGUF" in await setup_error(llm_model=str(tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +66,7 @@ def test_a_trailing_slash_and_line_break_are_forgiven():
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("settings", "numpy grpc httpx"), ("main", "ctranslate2"), ("embedded.start", "torch transformers")],
+    [("settings", "numpy grpc httpx"), ("main", "xllamacpp numpy torch transformers")],
 )
 def test_imports_stay_light(module, heavy):
     script = f"import sys, myra_llm.{module}; print(*sys.modules)"

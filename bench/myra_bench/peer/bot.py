@@ -106,7 +106,7 @@ def services(settings: dict[str, Any], start: dict[str, Any], models: Models) ->
         settings=OpenAILLMService.Settings(
             model=server["model"],
             system_instruction=start["persona"],
-            # Like a tenant of the stack, each run has a prefix cache of its own.
+            # Like a tenant of the stack, each run has a prefix cache of its own in vLLM.
             extra={"extra_body": server["body"] | {"cache_salt": f"pipecat-{start['run']}"}},
         ),
     )

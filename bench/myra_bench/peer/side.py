@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import json
 import os
+import subprocess
+import sys
 import sysconfig
 from collections.abc import AsyncGenerator, AsyncIterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +20,17 @@ from myra_asr.settings import AsrSettings
 from myra_bench import timeline
 from myra_bench.call import CallFailed, Line
 from myra_bench.peer.install import installed_venv
-from myra_bench.peer.llm import shared_llm
+from myra_bench.peer.llm import PeerLlm, peer_llm
 from myra_gateway.chat.persona import persona
 from myra_service.errors import SetupError
-from myra_service.model_cache import Kind, ModelCache
+from myra_service.model_cache import Kind, ModelCache, asr_kind
 from myra_tts.settings import TtsSettings
 
 RUNS = {"installed": "Pipecat as installed", "greedy": "Pipecat greedy"}
 # A call may have to load a Whisper of its own, behind those of other calls.
 _START_S = 600
+# For a stack that runs another engine, which Pipecat has no service for.
+_WHISPER = "openai/whisper-base"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Bot:
     url: str
     version: str
     process: psutil.Process
+    llm: PeerLlm
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Pipecat:
             with contextlib.suppress(ConnectionClosed):  # The reader reports it.
                 await socket.send(pcm)
 
+        await self.bot.llm.read_ahead(persona(language))
         try:
             async with connect(
                 self.bot.url, compression=None, proxy=None, ping_interval=None, max_queue=None, open_timeout=_START_S
@@ -72,7 +78,8 @@ class Pipecat:
 @contextlib.asynccontextmanager
 async def running_pipecat(languages: set[str]) -> AsyncIterator[Bot]:
     models = _models(languages)
-    async with shared_llm() as llm:
+    async with peer_llm() as llm:
+        await llm.read_ahead(persona(min(languages)), in_every_slot=True)
         venv = installed_venv()
         log_file = venv.with_name("pipecat.log")
         # CTranslate2 finds the same CUDA libraries in the peer as in the stack.
@@ -89,12 +96,12 @@ async def running_pipecat(languages: set[str]) -> AsyncIterator[Bot]:
             )
         try:
             assert process.stdin and process.stdout
-            process.stdin.write(json.dumps(models | {"llm": llm}).encode() + b"\n")
+            process.stdin.write(json.dumps(models | {"llm": asdict(llm)}).encode() + b"\n")
             try:
                 hello = json.loads(await asyncio.wait_for(process.stdout.readline(), _START_S))
             except (TimeoutError, ValueError):
                 raise SetupError(f"Pipecat did not start. Look in {log_file}, or delete {venv} to renew it.") from None
-            yield Bot(f"ws://127.0.0.1:{hello['port']}/", hello["version"], psutil.Process(process.pid))
+            yield Bot(f"ws://127.0.0.1:{hello['port']}/", hello["version"], psutil.Process(process.pid), llm)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
@@ -108,8 +115,12 @@ def _models(languages: set[str]) -> dict[str, Any]:
     if voiceless := languages - tts.tts_voices.keys():
         raise SetupError(f"The peer has no voice for {min(voiceless)}. Add one to MYRA_TTS_VOICES.")
     cache = ModelCache(asr.model_dir)
+    whisper = asr.asr_model if asr_kind(asr.asr_model) is Kind.WHISPER else _WHISPER
+    if cache.find(Kind.WHISPER, whisper) is None:
+        pull = [sys.executable, "-P", "-m", "myra_cli", "models", "pull"]
+        subprocess.run(pull, env=os.environ | {"MYRA_ASR_MODEL": whisper}, stdout=sys.__stderr__, check=False)
     return {
-        "whisper": str(cache.require(Kind.WHISPER, asr.asr_model)),
+        "whisper": str(cache.require(Kind.WHISPER, whisper)),
         "device": asr.asr_device,
         "compute_type": asr.asr_compute_type,
         "voices": {language: str(cache.require(Kind.VOICE, tts.tts_voices[language])) for language in languages},

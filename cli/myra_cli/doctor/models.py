@@ -11,8 +11,9 @@ from myra_cli.models.wanted import models_of
 from myra_cli.profiles import Profile
 from myra_cli.vllm import install
 from myra_cli.vllm.settings import VllmSettings
+from myra_llm.llama_cpp.binding import load_binding
 from myra_llm.named_models import NamedModel
-from myra_llm.settings import LlmSettings
+from myra_llm.settings import BUILT_IN_MODELS, LlmSettings
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache, asr_kind, local_path
 from myra_tts.settings import TtsSettings
 
@@ -25,12 +26,15 @@ def models(profile: Profile, is_cache_writable: bool) -> Iterator[Finding]:
         if cache.find(kind, name):
             return Finding(Verdict.OK, kind.label, name)
         if (local := local_path(name)) and not local.is_dir():
-            return Finding(Verdict.FAULT, kind.label, f"{local} is not a folder. Check {kind.setting}.")
+            form = "a file or a folder" if kind is Kind.GGUF else "a folder"
+            return Finding(Verdict.FAULT, kind.label, f"{local} is not {form}. Check {kind.setting}.")
         missing = f"{name} is not in {cache.root}"
         if not is_cache_writable:
             return Finding(Verdict.FAULT, kind.label, f"{missing}, which is read-only. Set MYRA_MODEL_DIR.")
         if (means := attempt(kind.label, lambda: extras.require("convert"))).verdict is Verdict.FAULT:
             return Finding(Verdict.FAULT, kind.label, f"{missing}, and cannot be fetched. {means.text}")
+        if kind is Kind.GGUF and (doubt := _doubt_about_llm(name, missing, pull)):
+            return doubt
         return Finding(Verdict.WARN, kind.label, f"{missing}. `up` will fetch it; to do so now, run {pull}.")
 
     def optional(subject: str, kind: Kind, name: str, verdict: Verdict, loss: str) -> Finding:
@@ -42,7 +46,7 @@ def models(profile: Profile, is_cache_writable: bool) -> Iterator[Finding]:
     yield needed(asr_kind(asr.asr_model), asr.asr_model)
     yield from (needed(model.kind, model.name) for model in models_of("llm"))
     if not models_of("llm") and not LlmSettings.load().llm_url:
-        yield Finding(Verdict.FAULT, Kind.LLM.label, "None is set. Set MYRA_LLM_MODEL or MYRA_LLM_URL.")
+        yield Finding(Verdict.FAULT, Kind.GGUF.label, "None is set. Set MYRA_LLM_MODEL or MYRA_LLM_URL.")
 
     for language in dict.fromkeys([*tts.tts_voices, *tts.required_languages]):
         subject, voice = f"voice ({language})", tts.tts_voices.get(language)
@@ -58,6 +62,19 @@ def models(profile: Profile, is_cache_writable: bool) -> Iterator[Finding]:
         yield Finding(Verdict.OK, Kind.TURN.label, "none, as MYRA_TURN_MODEL says")
 
 
+def _doubt_about_llm(name: str, missing: str, pull: str) -> Finding | None:
+    from myra_cli.models.sources import Unavailable, why_not_runnable  # It needs the `convert` extra.
+
+    try:
+        cause = why_not_runnable(name)
+    except Unavailable as error:
+        text = f"{missing}, and could not be looked at: {error}. Try {pull}. {BUILT_IN_MODELS}"
+        return Finding(Verdict.WARN, Kind.GGUF.label, text)
+    if cause is None:
+        return None
+    return Finding(Verdict.FAULT, Kind.GGUF.label, f"{name} cannot be run: {cause}. {BUILT_IN_MODELS}")
+
+
 def llm_server() -> Iterator[Finding]:
     llm, vllm = LlmSettings.load(), VllmSettings.load()
     if llm.llm_url and not llm.llm_local:
@@ -70,10 +87,18 @@ def llm_server() -> Iterator[Finding]:
         if finding.verdict is Verdict.OK and not vllm.vllm_command and not install.is_installed():
             finding = Finding(Verdict.WARN, "vLLM", f"`up` will install it in {program}, or set MYRA_VLLM_COMMAND.")
         yield finding
+    elif llm.llm_model:
+        yield attempt("llama.cpp", lambda: _load_llama_cpp(llm))
     for name, model in llm.llm_models.items():
         yield _named(name, model) if model.local else _not_asked(f"model {name}", model.url)
     if not llm.llm_local and not any(model.local for model in llm.llm_models.values()):
         yield Finding(Verdict.WARN, "local model", "None, so no spoken turn is answered. Name one in MYRA_LLM_MODELS.")
+
+
+def _load_llama_cpp(llm: LlmSettings) -> str:
+    extras.require("llm")
+    load_binding(llm.llm_device)
+    return f"runs on the {llm.llm_device}"
 
 
 def _not_asked(subject: str, url: str) -> Finding:

@@ -8,6 +8,7 @@ from myra_cli import extras
 from myra_cli.models.entry import fill, refusal_file
 from myra_cli.models.wanted import all_models
 from myra_cli.output import err
+from myra_llm.settings import BUILT_IN_MODELS
 from myra_service.errors import SetupError
 from myra_service.model_cache import Kind, ModelCache
 from myra_service.settings import CacheSettings
@@ -69,4 +70,5 @@ def _fetch(kind: Kind, name: str, target: Path) -> None:
         raise SetupError(
             f"The {kind.label} {name} cannot be had: {cause}. "
             f"Check {kind.setting} and the network, then run `myra-voice models pull` with the same profile."
+            + (f" {BUILT_IN_MODELS}" if kind is Kind.GGUF else "")
         ) from None

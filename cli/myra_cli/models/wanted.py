@@ -54,10 +54,10 @@ def models_of(service: Service) -> list[Model]:
             llm, vllm = LlmSettings.load(), VllmSettings.load()
             if vllm.is_wanted:
                 return [Model(Kind.VLLM, vllm.llm_model)]
-            return [Model(Kind.LLM, llm.llm_model)] if llm.llm_model and not llm.llm_url else []
+            return [Model(Kind.GGUF, llm.llm_model)] if llm.llm_model and not llm.llm_url else []
 
 
 def all_models() -> list[Model]:
-    """A model that is needed comes first, so that its lack is known early."""
-    models = [*models_of("asr"), *models_of("llm"), *models_of("tts")]
+    """A model that is needed comes first, so that its lack is known early. The language model is the likeliest."""
+    models = [*models_of("llm"), *models_of("asr"), *models_of("tts")]
     return sorted(models, key=lambda model: not model.is_needed)

@@ -19,7 +19,7 @@ class Kind(Enum):
 
     WHISPER = ("ASR model", "MYRA_ASR_MODEL", "model.bin")
     PARAKEET = ("ASR model", "MYRA_ASR_MODEL", "encoder.onnx")
-    LLM = ("LLM model", "MYRA_LLM_MODEL", "model.bin")
+    GGUF = ("LLM model", "MYRA_LLM_MODEL", "model.gguf")
     # The files as their makers publish them, of which none is in every model.
     VLLM = ("LLM model", "MYRA_LLM_MODEL", "")
     VAD = ("VAD model", "MYRA_MODEL_DIR", "model.onnx")
@@ -35,7 +35,8 @@ class Kind(Enum):
 def local_path(name: str) -> Path | None:
     """The path that a model's name stands for, or None for a name on the hub."""
     path = Path(name).expanduser()
-    return path.absolute() if name.startswith(("/", ".", "~")) or name.endswith(".onnx") or path.exists() else None
+    is_file = name.endswith((".onnx", ".gguf")) and ":" not in name  # REPOSITORY:FILE is on the hub.
+    return path.absolute() if name.startswith(("/", ".", "~")) or is_file or path.exists() else None
 
 
 def asr_kind(name: str) -> Kind:
@@ -55,11 +56,14 @@ class ModelCache:
         return self.root / kind.name.lower() / quote(str(local_path(name) or name).replace("/", "--"), safe="@")
 
     def find(self, kind: Kind, name: str) -> Path | None:
-        """What to load: a folder, or an ONNX file. A voice's settings lie beside it, as `FILE.json`."""
+        """What to load: a folder, or a GGUF or ONNX file. A voice's settings lie beside it, as `FILE.json`."""
         local, entry = local_path(name), self.entry(kind, name)
         if kind is Kind.VLLM:
             return folder if (folder := local or entry).is_dir() else None
-        if kind in (Kind.WHISPER, Kind.PARAKEET, Kind.LLM):
+        if kind is Kind.GGUF:
+            # Of a GGUF that is split, the first part.
+            return local if local and local.is_file() else min(entry.glob("model*.gguf"), default=None)
+        if kind in (Kind.WHISPER, Kind.PARAKEET):
             return next((each for each in (local, entry) if each and (each / kind.main_file).is_file()), None)
         file = local or entry / kind.main_file
         return file if file.is_file() else None

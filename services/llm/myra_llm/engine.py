@@ -30,6 +30,7 @@ class Hint:
     """All but the last message of a chat that is likely to come."""
 
     messages: list[Message]
+    tools: list[Tool]
     cache_salt: str
     personal_system: bool
 

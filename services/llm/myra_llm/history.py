@@ -1,11 +1,12 @@
 """The parts of a conversation that a model may be shown, in a shape that every chat template takes."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from myra_llm.control_tokens import ControlTokens
 from myra_llm.json_text import is_object
-from myra_protos.llm.v1.llm_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_TOOL, ROLE_USER, Message, ToolCall
+from myra_protos.llm.v1.llm_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_TOOL, ROLE_USER, Message, Tool, ToolCall
 
 LAST_MESSAGE_TOO_LONG = (
     "The last message does not fit the model's context beside the system message, "
@@ -52,6 +53,15 @@ def window(messages: Sequence[Message], start: int, control: ControlTokens) -> l
         if message.role == ROLE_TOOL:
             shown[-1]["tool_call_id"] = control.as_text(message.tool_call_id)
     return shown
+
+
+def shown_tool(tool: Tool, control: ControlTokens) -> dict[str, Any]:
+    function: dict[str, Any] = {
+        "name": tool.name,
+        "description": control.as_text(tool.description),
+        "parameters": json.loads(control.as_json_text(tool.parameters_json)),
+    }
+    return {"type": "function", "function": function | ({"strict": True} if tool.strict else {})}
 
 
 def _shown_call(call: ToolCall, control: ControlTokens) -> dict[str, Any]:

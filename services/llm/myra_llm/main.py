@@ -1,26 +1,25 @@
 """The LLM process."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from myra_llm.catalogue import Catalogue, Offer
 from myra_llm.engine import Engine
+from myra_llm.llama_cpp.start import built_in_engine
 from myra_llm.named_models import SERVED_NAME, NamedModel
 from myra_llm.remote.engine import ListedModel, RemoteEngine
 from myra_llm.remote.server import Server, http_client
 from myra_llm.remote.start import connect, connect_named
 from myra_llm.remote.watch import WatchedEngine
 from myra_llm.servicer import LlmServicer
-from myra_llm.settings import LlmSettings
+from myra_llm.settings import BUILT_IN_MODELS, LlmSettings
 from myra_protos.llm.v1 import llm_pb2, llm_pb2_grpc
 from myra_service.errors import SetupError
 from myra_service.grpc_server import Service, run
 from myra_service.model_cache import Kind, ModelCache
 
-_NICENESS = 10
 _FULL_NAME = llm_pb2.DESCRIPTOR.services_by_name["Llm"].full_name
 
 
@@ -45,13 +44,13 @@ async def _default(stack: AsyncExitStack, settings: LlmSettings) -> Engine:
         await engine.look()
         return _watched(stack, engine)
     if settings.llm_model:
-        # A process that only relays has no use for CTranslate2's memory.
-        from myra_llm.embedded.start import embed
-
-        folder = ModelCache(settings.model_dir).require(Kind.LLM, settings.llm_model)
-        return await stack.enter_async_context(aclosing(await embed(folder, settings)))
+        try:
+            path = ModelCache(settings.model_dir).require(Kind.GGUF, settings.llm_model)
+        except SetupError as error:
+            raise SetupError(f"{error} {BUILT_IN_MODELS}") from None
+        return await stack.enter_async_context(built_in_engine(path, settings))
     raise SetupError(
-        "No language model is set. Set MYRA_LLM_URL to an OpenAI-compatible server, or MYRA_LLM_MODEL to embed one."
+        "No language model is set. Set MYRA_LLM_URL to an OpenAI-compatible server, or MYRA_LLM_MODEL to run one here."
     )
 
 
@@ -73,7 +72,4 @@ def _watched(stack: AsyncExitStack, engine: WatchedEngine) -> Engine:
 
 def main() -> None:
     settings = LlmSettings.load()
-    if not settings.llm_url and settings.llm_device == "cpu":
-        # On shared cores, the second sentence must not delay the synthesis of the first, or anybody's transcript.
-        os.nice(_NICENESS)
     run("llm", settings, load(settings))

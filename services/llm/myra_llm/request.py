@@ -23,19 +23,19 @@ def _check_conversation(request: llm_pb2.GenerateRequest | llm_pb2.PrepareReques
     roles = [message.role for message in request.messages]
     if any(role not in _SPEAKERS for role in (roles[1:] if roles[:1] == [llm_pb2.ROLE_SYSTEM] else roles)):
         raise invalid("Every message needs a role, and only the first may be a system message.")
+    if not all(_TOOL_NAME.fullmatch(tool.name) and is_object(tool.parameters_json) for tool in request.tools):
+        raise invalid("A tool needs a name of letters, digits and _ . -, and its parameters must be a JSON object.")
 
 
 def checked_hint(request: llm_pb2.PrepareRequest) -> Hint:
     _check_conversation(request)
-    return Hint(list(request.messages), request.cache_salt, request.personal_system)
+    return Hint(list(request.messages), list(request.tools), request.cache_salt, request.personal_system)
 
 
 def checked(request: llm_pb2.GenerateRequest, settings: LlmSettings) -> Chat:
     _check_conversation(request)
     if all(message.role != llm_pb2.ROLE_USER for message in request.messages):
         raise invalid("There is no user message.")
-    if not all(_TOOL_NAME.fullmatch(tool.name) and is_object(tool.parameters_json) for tool in request.tools):
-        raise invalid("A tool needs a name of letters, digits and _ . -, and its parameters must be a JSON object.")
     if request.priority not in Priority.values():
         raise invalid("The priority is unknown.")
 

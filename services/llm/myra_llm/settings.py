@@ -9,13 +9,19 @@ from myra_llm.named_models import ApiKey, BaseUrl, NamedModels
 from myra_service.cpus import cpu_budget
 from myra_service.settings import CommaList, Port, ServiceSettings
 
+BUILT_IN_MODELS = (
+    "The built-in engine converts only Llama 3, SmolLM and Granite models. For any other, set MYRA_LLM_MODEL to a GGUF "
+    "of it (a file, or REPOSITORY:QUANTISATION such as Qwen/Qwen3-1.7B-GGUF:Q8_0), or MYRA_LLM_URL to a server that "
+    "runs it."
+)
+
 # Beyond this many threads, a token waits for memory and not for the processor.
 _MOST_USEFUL_THREADS = 8
 
 
 def _default_threads() -> int:
-    """One core is left to the speech service, which speaks the first sentence while the second is being written."""
-    return max(1, min(cpu_budget() - 1, _MOST_USEFUL_THREADS))
+    """Every core, since llama.cpp runs at a low priority, and so gives way to the speech services."""
+    return min(cpu_budget(), _MOST_USEFUL_THREADS)
 
 
 def _ending_in_v1(base: str) -> str:
@@ -26,7 +32,7 @@ def _ending_in_v1(base: str) -> str:
 
 class LlmSettings(ServiceSettings):
     port: Port = 50053
-    llm_model: str | None = Field(None, description="The model to embed or, beside a URL, to ask that server for.")
+    llm_model: str | None = Field(None, description="The model to run here or, beside a URL, to ask that server for.")
     llm_temperature: float = Field(0.3, ge=0, le=2)
     llm_max_tokens: int = Field(400, ge=1, description="The default is about two minutes of speech.")
     llm_typed_max_tokens: int = Field(2048, ge=1, description="The same for a reply that is read and not heard.")
@@ -40,19 +46,20 @@ class LlmSettings(ServiceSettings):
     llm_models: NamedModels = Field(default_factory=dict)
 
     llm_device: Literal["cpu", "cuda"] = "cpu"
-    llm_compute_type: str = "int8"
-    llm_threads: int = Field(default_factory=_default_threads, ge=1, description="Threads that work on one reply.")
-    llm_workers: int = Field(3, ge=1, description="Replies that the embedded engine writes at once. Each costs memory.")
+    llm_threads: int = Field(default_factory=_default_threads, ge=1, description="Shared by all replies.")
+    # llama.cpp has at most 256 slots.
+    llm_workers: int = Field(4, ge=1, le=128, description="Replies that the built-in engine writes in one batch.")
     llm_context_tokens: int = Field(
-        4096, ge=64, description="Caps the embedded model's context: a prompt's cost grows with its square."
+        4096, ge=64, description="Caps the built-in model's context: a prompt's cost grows with its square."
     )
     llm_history_tokens: int = Field(
-        768, ge=0, description="Caps the earlier messages that the embedded model sees: each slows every token."
+        768, ge=0, description="Caps the earlier messages that the built-in model sees: each slows every token."
     )
     llm_prepared_histories: int = Field(
-        1,
+        4,
         ge=0,
-        description="Room for histories that are read ahead, counted in full ones. Several short ones share it.",
+        le=128,
+        description="Conversations that stay cached beside those being answered. With 0, none is read ahead.",
     )
 
     @model_validator(mode="after")

@@ -155,6 +155,7 @@ class PrepareRequest(_message.Message):
     CACHE_SALT_FIELD_NUMBER: _builtins.int
     LOCAL_ONLY_FIELD_NUMBER: _builtins.int
     PERSONAL_SYSTEM_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """Empty means the service's default model."""
     cache_salt: _builtins.str
@@ -165,6 +166,10 @@ class PrepareRequest(_message.Message):
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Message]:
         """An optional system message, then the conversation so far, which may be empty: all but the next user message."""
 
+    @_builtins.property
+    def tools(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tool]:
+        """The tools that the Generate will offer, which a chat template puts before the conversation."""
+
     def __init__(
         self,
         *,
@@ -173,10 +178,11 @@ class PrepareRequest(_message.Message):
         cache_salt: _builtins.str = ...,
         local_only: _builtins.bool = ...,
         personal_system: _builtins.bool = ...,
+        tools: _abc.Iterable[Global___Tool] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_salt", b"cache_salt", "local_only", b"local_only", "messages", b"messages", "model", b"model", "personal_system", b"personal_system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cache_salt", b"cache_salt", "local_only", b"local_only", "messages", b"messages", "model", b"model", "personal_system", b"personal_system", "tools", b"tools"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -229,7 +235,7 @@ class GenerateRequest(_message.Message):
     parallel_tool_calls: _builtins.bool
     personal_system: _builtins.bool
     """The system message is a tenant's or a user's own. It is then cached as a conversation is: under its salt, and not
-    for long. Otherwise it is one of a few that everybody shares, and is kept.
+    for long. Otherwise it is one of a few that everybody shares, and is reused across salts.
     """
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Message]:

@@ -13,10 +13,10 @@ from pydantic import BaseModel
 
 from myra_llm.control_tokens import OF_ANY_MODEL
 from myra_llm.engine import Chat, Hint, ReplyError, broken, invalid
-from myra_llm.history import LAST_MESSAGE_TOO_LONG, ever_shorter_results, window, window_starts
+from myra_llm.history import LAST_MESSAGE_TOO_LONG, ever_shorter_results, shown_tool, window, window_starts
 from myra_llm.remote.refusal import RefusalError
 from myra_llm.remote.stream import reply_events
-from myra_protos.llm.v1.llm_pb2 import GenerateResponse, Tool
+from myra_protos.llm.v1.llm_pb2 import GenerateResponse
 
 # Of the turns, after each overflow. Less would take more round trips, and more would forget what still fits.
 _DROPPED_SHARE = 0.25
@@ -25,15 +25,6 @@ _DROPPED_SHARE = 0.25
 class ListedModel(BaseModel):
     id: str
     max_model_len: int | None = None
-
-
-def _tool(tool: Tool) -> dict[str, Any]:
-    function: dict[str, Any] = {
-        "name": tool.name,
-        "description": OF_ANY_MODEL.as_text(tool.description),
-        "parameters": json.loads(OF_ANY_MODEL.as_json_text(tool.parameters_json)),
-    }
-    return {"type": "function", "function": function | ({"strict": True} if tool.strict else {})}
 
 
 @dataclass(frozen=True)
@@ -100,7 +91,7 @@ class RemoteEngine:
             **{name: value for name, value in chat.options.items() if name != "max_tokens"},
         }
         if chat.tools:
-            body["tools"] = [_tool(tool) for tool in chat.tools]
+            body["tools"] = [shown_tool(tool, OF_ANY_MODEL) for tool in chat.tools]
         if "response_format" in body:  # Some templates write its schema into the prompt.
             body["response_format"] = json.loads(OF_ANY_MODEL.as_json_text(json.dumps(body["response_format"])))
         if self.takes_vllm_fields:

@@ -1,0 +1,1 @@
+"""The built-in engine: llama.cpp's server, inside this process."""

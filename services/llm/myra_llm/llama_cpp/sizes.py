@@ -1,0 +1,41 @@
+"""How much room the engine has, in slots and in tokens."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from myra_llm.settings import LlmSettings
+
+# What a conversation holds beside its history: the system message, the question and the reply.
+_BESIDE_HISTORY_TOKENS = 256
+# With a quarter for the reply, that leaves a quarter to the system message and the question.
+_MOST_CONTEXT_FOR_HISTORY = 0.5
+# A reply waits for one batch between its tokens, and a cancel for two. A CPU gains little from larger ones.
+_BATCH_TOKENS = {"cpu": 16, "cuda": 256}
+# A reply that is told to pause has by then written a few tokens more.
+_OVERRUN_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class Sizes:
+    # Replies that are written at once.
+    workers: int
+    # Conversations that the cache holds, those being answered included.
+    slots: int
+    context_tokens: int
+    history_tokens: int
+    # All slots draw on one cache, since a full context for each would take more memory than a small model's weights.
+    cache_tokens: int
+    batch_tokens: int
+
+    @classmethod
+    def of(cls, settings: LlmSettings, model_context_tokens: int) -> Self:
+        workers, prepared = settings.llm_workers, settings.llm_prepared_histories
+        context = min(settings.llm_context_tokens, model_context_tokens)
+        history = min(settings.llm_history_tokens, int(context * _MOST_CONTEXT_FOR_HISTORY))
+        cache = max(context, max(workers, prepared) * (history + _BESIDE_HISTORY_TOKENS))
+        batch = max(_BATCH_TOKENS[settings.llm_device], 2 * workers, workers + prepared)
+        return cls(workers, workers + prepared, context, history, cache, batch)
+
+    @property
+    def allocated_tokens(self) -> int:
+        return self.cache_tokens + self.workers * _OVERRUN_TOKENS + 2 * self.batch_tokens
