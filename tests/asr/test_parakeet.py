@@ -10,10 +10,13 @@ import pytest
 
 from myra_asr.audio import from_pcm
 from myra_asr.inference import Inference
+from myra_asr.language import Detected, Languages
 from myra_asr.main import load_inference
 from myra_asr.parakeet.fallback import Fallback
+from myra_asr.parakeet.language_choice import LanguageChoice
 from myra_asr.parakeet.stages import Encode, Read
 from myra_asr.parakeet.windows import WINDOW_SAMPLES
+from myra_asr.segmenter import Clip
 from myra_asr.settings import AsrSettings
 from myra_asr.stages import Interrupted
 from myra_asr.whisper.engine import WhisperEngine
@@ -115,6 +118,27 @@ def test_a_short_answer_is_steered_to_the_expected_script(parakeet, speech_dir):
         for words in parakeet.run([Read(frames, ""), Read(frames, "", tuple(SUPPORTED))])
     )
     assert min(free) >= "\N{CYRILLIC SMALL LETTER A}" > max(steered)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("K, O, W, A, L, S, K, I.", "en"),
+        ("j, r, o, e, at", "en"),
+        ("KOWALCZYK", "en"),
+        ("5 5 6 6 5 5", "en"),
+        ("Krzysztof Wiśniewski.", "en"),
+        ("Call Maria Gonzalez Fernandez.", "en"),
+        ("It is giuseppe.bianchi@posta.it", "en"),
+        ("Wie spät ist es?", "de"),
+        ("Dove si trova la stazione?", "it"),
+    ],
+)
+def test_letters_numbers_and_names_are_never_foreign(parakeet, text, language):
+    clip, languages = Clip(1, 0, 2 * RATE, 0, 2 * RATE, 2 * RATE, 1), Languages(None, tuple(SUPPORTED), Detected("en"))
+    choice = LanguageChoice(parakeet._text_language, languages, clip, text)
+    assert choice.partial() == choice.final(-0.05) == language
+    assert (choice.final(-0.9) == "und") == (language != "en")
 
 
 async def test_a_prompt_changes_no_word_that_it_does_not_sound_like(asr, say):

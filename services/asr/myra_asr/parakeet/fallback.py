@@ -9,7 +9,7 @@ from pathlib import Path
 from myra_asr.audio import RATE
 from myra_asr.engine import Engine, Job, Transcript, UnsupportedLanguage
 from myra_asr.language import Detected, Languages
-from myra_asr.parakeet.recogniser import GUESSED_LOGPROB, SENTENCE_SAMPLES
+from myra_asr.parakeet.language_choice import GUESSED_LOGPROB, SENTENCE_SAMPLES
 from myra_asr.parakeet.stages import Delegate
 from myra_asr.parakeet.text_language import LANGUAGES
 from myra_asr.stages import Steps

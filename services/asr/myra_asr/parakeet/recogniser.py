@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import fmean
 
-from myra_asr.audio import in_samples
+import numpy as np
+
+from myra_asr.audio import Samples, in_samples
 from myra_asr.engine import Job, Transcript
 from myra_asr.parakeet import windows
+from myra_asr.parakeet.language_choice import GUESSED_LOGPROB, LanguageChoice
 from myra_asr.parakeet.model import FRAME_SAMPLES, Rows
 from myra_asr.parakeet.stages import Encode, Read
 from myra_asr.parakeet.text_language import TextLanguage
@@ -14,15 +17,10 @@ from myra_asr.parakeet.vocabulary import Vocabulary, Word
 from myra_asr.stages import Steps
 from myra_asr.vad import MIN_VOICE, SURE_VOICE
 
-# ISO 639-2's code for a language that has not been told.
-_UNDETERMINED = "und"
-# Speech in Parakeet's languages is mostly above -0.1. It spells other languages by ear, and knows that it guesses.
-GUESSED_LOGPROB = -0.6
-# One word's score is mostly doubt about its capital and its full stop, and its spelling says little of its language.
-SENTENCE_SAMPLES = in_samples(1500)
-_FEW_WORDS = 3
-_LIKELY = 0.5
-_CLEAR = 0.9
+# A later window that scores less is read again, with this much more of the speech before it.
+_DOUBTFUL_LOGPROB = -0.25
+_EARLIER_SAMPLES = in_samples(2500)
+_SHORT_ANSWER_WORDS = 2
 # What Parakeet writes for a cough, a hum or a door. It counts only where the VAD is sure of a voice.
 _FILLERS = {"ah", "eh", "ha", "hm", "hmm", "huh", "mhm", "mm", "mmhmm", "mmm", "oh", "uh", "uhhuh", "um", "yeah"}
 _UNSURE_VOICE_LOGPROB = -0.5
@@ -57,9 +55,7 @@ class Recognition:
         words, _ = yield from self._read_in_windows()
         if not words or _mean_logprob(words) < GUESSED_LOGPROB:
             return self._nothing
-        detected = self._text_language.probabilities(self._text(words))
-        top = max(detected, key=detected.__getitem__)
-        return self._transcript(words, top if self._is_foreign(detected, top) else self._language(words))
+        return self._transcript(words, self._choice(words).partial())
 
     def final(self, *, is_whole: bool = False) -> Steps[Transcript]:
         job, languages = self._job, self._job.languages
@@ -68,12 +64,13 @@ class Recognition:
         words, frames = yield from (self._read(0, len(job.audio)) if is_whole else self._read_in_windows())
         if self._is_noise(words):
             return self._nothing
-        language = self._language(words)
-        is_short = len(words) < _FEW_WORDS and len(job.audio) <= windows.WINDOW_SAMPLES
+        language = self._choice(words).final(_mean_logprob(words))
+        is_short = len(words) <= _SHORT_ANSWER_WORDS and len(job.audio) <= windows.WINDOW_SAMPLES
         wanted = (languages.fixed,) if languages.fixed else languages.expected
+        # A word or two do not show Parakeet the language, so "six" may become "seks".
         if is_short and wanted and languages.accepts(language):
             words = _without_sequel((yield Read(frames, self._prompt, wanted)), frames) or words
-            language = self._language(words)
+            language = self._choice(words).final(_mean_logprob(words))
         return self._transcript(words, language)
 
     def _read_in_windows(self) -> Steps[tuple[list[Word], Rows]]:
@@ -90,31 +87,27 @@ class Recognition:
         return words
 
     def _read(self, start_sample: int, end_sample: int) -> Steps[tuple[list[Word], Rows]]:
-        frames = yield Encode(self._job.audio[start_sample:end_sample])
+        audio = self._job.audio[start_sample:end_sample]
+        frames = yield Encode(audio)
         words = _without_sequel((yield Read(frames, self._prompt)), frames)
+        # A window that begins with a stumble may be heard in another language, or not at all.
+        if start_sample and (not words or _mean_logprob(words) < _DOUBTFUL_LOGPROB):
+            earlier = self._job.audio[:start_sample][-_EARLIER_SAMPLES:]
+            words = _surer(words, (yield from self._read_after(earlier, audio)))
         return [_later_by(word, start_sample) for word in words], frames
+
+    def _read_after(self, earlier: Samples, audio: Samples) -> Steps[list[Word]]:
+        frames = yield Encode(np.concatenate([earlier, audio]))
+        words = _without_sequel((yield Read(frames, self._prompt)), frames)
+        return [_later_by(word, -len(earlier)) for word in words if word.sample >= len(earlier) - FRAME_SAMPLES]
 
     def _is_noise(self, words: list[Word]) -> bool:
         if self._is_sure or not words:
             return not words
         return all(word.plain in _FILLERS for word in words) or _mean_logprob(words) < _UNSURE_VOICE_LOGPROB
 
-    def _language(self, words: list[Word]) -> str:
-        clip, languages = self._job.clip, self._job.languages
-        detected = self._text_language.probabilities(self._text(words))
-        top = max(detected, key=detected.__getitem__)
-        is_guessed = clip.voiced_samples >= SENTENCE_SAMPLES and _mean_logprob(words) < GUESSED_LOGPROB
-        if is_guessed and len(words) >= _FEW_WORDS and languages.expected:
-            return _UNDETERMINED
-        # Whisper writes in the language that it is told. Here the text is given, and a clear one has the last word.
-        if len(words) >= _FEW_WORDS and detected[top] >= _CLEAR and languages.accepts(top):
-            return languages.fixed or top
-        choice = languages.choose(detected, clip)
-        return choice.rival if choice.rival and self._is_foreign(detected, choice.rival) else choice.language
-
-    def _is_foreign(self, detected: dict[str, float], language: str) -> bool:
-        """Names and borrowed words leave no language likely, and are no reason to skip a request."""
-        return not self._job.languages.accepts(language) and detected[language] >= _LIKELY
+    def _choice(self, words: list[Word]) -> LanguageChoice:
+        return LanguageChoice(self._text_language, self._job.languages, self._job.clip, self._text(words))
 
     def _text(self, words: list[Word]) -> str:
         return self._vocabulary.text(token.id for word in words for token in word.tokens)
@@ -139,6 +132,10 @@ def _without_sequel(words: list[Word], frames: Rows) -> list[Word]:
     last_sample = (len(frames) - _SEQUEL_FRAMES) * FRAME_SAMPLES
     heard = words[:1] + [word for word in words[1:] if word.sample < last_sample]
     return words if len(words) == len(heard) + 1 and words[-1].text[-1] in ".?!" else heard
+
+
+def _surer(*readings: list[Word]) -> list[Word]:
+    return max(filter(None, readings), key=_mean_logprob, default=[])
 
 
 def _later_by(word: Word, samples: int) -> Word:

@@ -14,5 +14,5 @@ class TextLanguage:
         self._identifier.set_languages(LANGUAGES)
 
     def probabilities(self, text: str) -> dict[str, float]:
-        # The spaces show where the first word begins and the last one ends.
-        return dict(self._identifier.rank(f" {text.lower().rstrip('.,?! ')} "))
+        # The spaces show where the first word begins and the last one ends. A sentence's first capital says nothing.
+        return dict(self._identifier.rank(f" {text[:1].lower()}{text[1:].rstrip('.,?! ')} "))
