@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass, field, replace
 
-from myra_gateway.ports.audio.mp3_clip import Mp3Clip
+from myra_gateway.ports.audio.mp3_clip import mp3_clip
 from myra_gateway.ports.services.tts import Chunk
 from myra_gateway.pure.limits import MP3, SAMPLE_BYTES
 from myra_gateway.pure.speakable import Sentence, spoken_starts
@@ -58,11 +58,11 @@ async def in_chunks(chunks: AsyncIterator[Chunk], sentence: Sentence, language: 
 
 
 async def as_one_mp3(chunks: AsyncIterator[Chunk], sentence: Sentence, language: str) -> AsyncGenerator[Speech]:
-    mp3, pcm, words, sample_rate = Mp3Clip(), bytearray(), list[Word](), 0
+    gathered, words, sample_rate = bytearray(), list[Word](), 0
     async for chunk in in_chunks(chunks, sentence, language):
         sample_rate = chunk.sample_rate
-        words += (replace(word, start_s=len(pcm) / SAMPLE_BYTES / sample_rate + word.start_s) for word in chunk.words)
-        pcm += chunk.pcm
-        await mp3.add(chunk.pcm, sample_rate)
-    if pcm:
-        yield Speech(bytes(pcm), sample_rate, words, sentence, await mp3.finish())
+        before_s = len(gathered) / SAMPLE_BYTES / sample_rate
+        words += (replace(word, start_s=before_s + word.start_s) for word in chunk.words)
+        gathered += chunk.pcm
+    if pcm := bytes(gathered):
+        yield Speech(pcm, sample_rate, words, sentence, await mp3_clip(pcm, sample_rate))

@@ -16,9 +16,6 @@ class Format:
     mime_type: str
     codec: str
     container: str
-    bit_rate: int = 64_000
-    # FFmpeg's, for the codec or the container.
-    options: tuple[tuple[str, str], ...] = ()
     # Some readers cannot do without the length in its header.
     needs_length: bool = False
 
@@ -33,13 +30,14 @@ FORMATS = (
     Format("flac", "audio/flac", "flac", "flac", needs_length=True),
     Format("aac", "audio/aac", "aac", "adts"),
 )
+_BIT_RATE = 64_000
 # Without the encoder's name a WAV has the 44-byte header that simple players skip. An Ogg page is held back until the
 # next is full, and the default is a second.
 _OPTIONS = {"fflags": "+bitexact", "flush_packets": "1", "page_duration": "100000"}
 
 
-def frame_of(pcm: bytes, sample_rate: int, start_sample: int) -> av.AudioFrame:
-    frame = av.AudioFrame("s16", "mono", len(pcm) // SAMPLE_BYTES)
+def frame_of(pcm: bytes, sample_rate: int, start_sample: int, sample_format: str = "s16") -> av.AudioFrame:
+    frame = av.AudioFrame(sample_format, "mono", len(pcm) // SAMPLE_BYTES)
     frame.planes[0].update(pcm)
     frame.sample_rate, frame.pts = sample_rate, start_sample
     return frame
@@ -59,11 +57,8 @@ class GrowingFile:
         self._written = io.BytesIO()
         # Where it cannot seek, FFmpeg never goes back to a header.
         file: Any = self._written if is_held else SimpleNamespace(write=self._written.write)
-        options = dict(wanted.options)
-        self._container = av.open(file, "w", format=wanted.container, container_options=_OPTIONS | options)
-        stream = self._container.add_stream(
-            wanted.codec, rate=sample_rate, options=options, layout="mono", bit_rate=wanted.bit_rate
-        )
+        self._container = av.open(file, "w", format=wanted.container, container_options=dict(_OPTIONS))
+        stream = self._container.add_stream(wanted.codec, rate=sample_rate, layout="mono", bit_rate=_BIT_RATE)
         assert isinstance(stream, av.AudioStream)
         self._stream = stream
         self._sample_rate = sample_rate

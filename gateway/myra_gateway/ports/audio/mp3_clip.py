@@ -1,28 +1,40 @@
-"""A sentence's chunks to one gapless MP3, off the event loop, each chunk while the next is being synthesised."""
+"""A sentence's PCM to one gapless MP3, as cheaply as LAME can, because a gateway does it for every plain client."""
 
 import asyncio
+import io
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
-from myra_gateway.ports.audio.encoding import MP3, GrowingFile
+import av
 
-# LAME's quick mode takes half the time, and at this bit rate speech is as close to the original. A held file has the
-# header from which a decoder leaves out the encoder's delay and padding.
-_CLIP = replace(MP3, bit_rate=48_000, options=(("compression_level", "7"), ("id3v2_version", "0")))
+from myra_gateway.ports.audio.encoding import MP3, frame_of
+from myra_gateway.pure.limits import SAMPLE_BYTES
+
+_BIT_RATE = 48_000
+# LAME's quick mode takes half the time, and at this bit rate speech comes out as close to the original.
+_CODEC_OPTIONS = {"compression_level": "7"}
+# The file begins with the frame from which a decoder leaves out the encoder's delay and padding.
+_FILE_OPTIONS = {"id3v2_version": "0"}
+# LAME's own, and for one channel the same bytes.
+_SAMPLE_FORMAT = "s16p"
+# PyAV's filter graph keeps buffers for as much as it was given at once, and is freed only by the garbage collector.
+_FRAME_BYTES = 8 * 1152
 # Not the loop's own threads, where first audio would queue behind the decoding of uploads.
-_THREADS = ThreadPoolExecutor(4, "mp3")
+_THREADS = ThreadPoolExecutor(2, "mp3")
 
 
-class Mp3Clip:
-    def __init__(self) -> None:
-        self._file: GrowingFile | None = None
+async def mp3_clip(pcm: bytes, sample_rate: int) -> bytes:
+    return await asyncio.wrap_future(_THREADS.submit(_encode, pcm, sample_rate))
 
-    async def add(self, pcm: bytes, sample_rate: int) -> None:
-        await asyncio.wrap_future(_THREADS.submit(self._add, pcm, sample_rate))
 
-    async def finish(self) -> bytes:
-        return await asyncio.wrap_future(_THREADS.submit(self._file.finish)) if self._file else b""
-
-    def _add(self, pcm: bytes, sample_rate: int) -> None:
-        self._file = self._file or GrowingFile(sample_rate, _CLIP, is_held=True)
-        self._file.add(pcm)
+def _encode(pcm: bytes, sample_rate: int) -> bytes:
+    file = io.BytesIO()
+    with av.open(file, "w", format=MP3.container, container_options=dict(_FILE_OPTIONS)) as container:
+        stream = container.add_stream(
+            MP3.codec, sample_rate, dict(_CODEC_OPTIONS), layout="mono", format=_SAMPLE_FORMAT, bit_rate=_BIT_RATE
+        )
+        assert isinstance(stream, av.AudioStream)
+        for start in range(0, len(pcm), _FRAME_BYTES):
+            frame = frame_of(pcm[start : start + _FRAME_BYTES], sample_rate, start // SAMPLE_BYTES, _SAMPLE_FORMAT)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+    return file.getvalue()
