@@ -282,6 +282,8 @@ async def test_a_full_recogniser_is_passed_over_and_a_failure_gives_no_part(star
     with pytest.raises(openai.APIError, match="cannot be reached"):
         async for event in await transcribe(audio, stream=True):
             assert event.delta == "Good morning."
+    free.script[-1] = grpc.StatusCode.FAILED_PRECONDITION
+    assert await fault(transcribe(audio)) == (400, "invalid_request", "language")
 
     free.refusal = grpc.StatusCode.RESOURCE_EXHAUSTED
     assert await fault(transcribe(audio)) == (503, "busy", None)

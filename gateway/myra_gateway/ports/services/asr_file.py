@@ -66,6 +66,8 @@ class AsrFile:
             while isinstance(response := await self._call.read(), asr_pb2.TranscribeResponse):
                 yield _segment(response.segment)
         except grpc.aio.AioRpcError as error:
+            if error.code() is grpc.StatusCode.FAILED_PRECONDITION:
+                raise UnknownLanguage from None
             log.warning("recogniser failed", status=error.code().name)
             raise SessionError(Close.UNAVAILABLE) from None
         except asyncio.CancelledError:
