@@ -5,9 +5,6 @@ Speeds are those that the answer itself has shown, so they follow the machine, t
 
 from dataclasses import dataclass
 
-# With this much said, about five seconds, there is time to wait for whole sentences. Until then a stream takes clauses.
-CLAUSES_UNTIL_CHARS = 80
-
 # The part that follows the first is not written yet, and few clauses or sentences are longer.
 _NEXT_CHARS = 100
 # A call to the synthesiser costs about as much as this many characters more.

@@ -17,8 +17,8 @@ from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.dialogue.effects import PrepareAnswer
 from myra_gateway.pure.dialogue.inputs import AnswerFinished, AnswerReady, ClipSent, FromAnswer, ToolWanted
 from myra_gateway.pure.limits import LANGUAGES
-from myra_gateway.pure.pacing import CLAUSES_UNTIL_CHARS
 from myra_gateway.pure.redaction import redact
+from myra_gateway.pure.speakable import Clauses
 from myra_gateway.session.clips import Speech
 from myra_gateway.session.director import Director, Progress
 from myra_gateway.session.outbox import Clip, Outbox
@@ -63,11 +63,9 @@ class Answer:
         self._halted: asyncio.Future[Literal["void", "stop"]] = loop.create_future()
         self._decision: asyncio.Future[bool] = loop.create_future()
         self._has_run = asyncio.Event()
-        # At the eager pace, MP3s have a clause only as their first.
-        clause_chars = CLAUSES_UNTIL_CHARS if streams_audio else int(thread.principal.pace is Pace.EAGER)
-        self._script = Script(
-            self._language, self._limits.spoken_bytes, clauses_until_chars=clause_chars, is_spoken=self._is_spoken
-        )
+        by_pace = Clauses.FIRST if thread.principal.pace is Pace.EAGER else Clauses.NEVER
+        clauses = Clauses.AT_THE_START if streams_audio else by_pace
+        self._script = Script(self._language, self._limits.spoken_bytes, clauses=clauses, is_spoken=self._is_spoken)
         # For each word that was sent, where it ends in the text.
         self._word_ends: list[int] = []
         self._heard_s = self._sent_s = 0.0

@@ -5,15 +5,15 @@ import math
 import time
 from dataclasses import replace
 
-from myra_gateway.pure.speakable import Sentence, Splitter
+from myra_gateway.pure.speakable import Clauses, Sentence, Splitter
 from myra_gateway.pure.speakable.verbatim import Verbatim
 
 
 class Script:
-    def __init__(self, language: str, limit_bytes: int, *, clauses_until_chars: int, is_spoken: bool = True) -> None:
+    def __init__(self, language: str, limit_bytes: int, *, clauses: Clauses, is_spoken: bool = True) -> None:
         self._language = language
         self._is_spoken = is_spoken
-        self._splitter = self._new_splitter(clauses_until_chars)
+        self._splitter = self._new_splitter(clauses)
         self._pieces: list[str] = []
         self.chars = 0
         # How fast it is being written, from the first piece on. That one's time includes reading the prompt.
@@ -53,8 +53,8 @@ class Script:
     async def next_sentence(self) -> Sentence | None:
         return await self._sentences.get()
 
-    def _new_splitter(self, clauses_until_chars: int = 0) -> Splitter | Verbatim:
-        return Splitter(self._language, clauses_until_chars=clauses_until_chars) if self._is_spoken else Verbatim()
+    def _new_splitter(self, clauses: Clauses = Clauses.NEVER) -> Splitter | Verbatim:
+        return Splitter(self._language, clauses=clauses) if self._is_spoken else Verbatim()
 
     def _queue(self, sentences: list[Sentence]) -> None:
         for sentence in sentences:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from myra_gateway.pure.speakable import Sentence, Splitter, spoken_starts
+from myra_gateway.pure.speakable import Clauses, Sentence, Splitter, spoken_starts
 
 
 def split(deltas, language="en", **options):
@@ -154,13 +154,25 @@ def test_end_offset_cuts_the_models_text_after_each_sentence():
     ],
 )
 def test_only_the_first_clip_may_be_a_clause(text, expected):
-    assert texts(text, clauses_until_chars=1) == expected
+    assert texts(text, clauses=Clauses.FIRST) == expected
 
 
-def test_clauses_are_given_until_there_is_enough_to_play():
-    text = "Sure. I can do that, if you like, later today, or on Monday, at noon."
-    expected = ["Sure.", "I can do that,", "if you like,", "later today, or on Monday, at noon."]
-    assert texts(text, clauses_until_chars=25) == expected
+@pytest.mark.parametrize(
+    "cut",
+    [
+        "Sure.|I can do that for you,|if you would like me to,|later today or on Monday morning,|at ten, or at noon.",
+        "It is black and white.",
+        "Paris is a large city in the north|that lies on the Seine and has two airports.",
+        "The path up the hill is between 5 and 6 km long.",
+    ],
+)
+def test_a_stream_starts_with_clauses_until_there_is_enough_to_play(cut):
+    assert texts(cut.replace("|", " "), clauses=Clauses.AT_THE_START) == cut.split("|")
+
+
+def test_the_voice_goes_on_before_a_conjunction():
+    first, _ = split(["Paris is a large city in the north and it is old."], clauses=Clauses.AT_THE_START)
+    assert first.spoken == f"{first.text},"
 
 
 @pytest.mark.parametrize(
@@ -216,20 +228,20 @@ WORDS = """
     . ! ? , : … " „ “ « » ' ( ) [ ] ]( ![ * ** _ ` ``` ~ # - | < > <b> <think> </think> &amp; \\ 【 】 😀 / € $ %
     Dr z B M a Then Mai am laughs Sources https:// 0 1 3 12 30 000 2024 h km Uhr pm er ½ ² ٣ [redacted]
 """
-PIECES = [*WORDS.split(), " ", " ", " ", ". ", ". ", "\n", "\n", "    ", "1. ", "word " * 30]
+PIECES = [*WORDS.split(), " ", " ", " ", ". ", ". ", "\n", "\n", "    ", "1. ", "word " * 30, " and ", "and"]
 
 
 @settings(max_examples=600, deadline=None)
 @given(
     st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=40),
     st.sampled_from(["de", "en", "fr"]),
-    st.sampled_from([0, 1, 80]),
+    st.sampled_from(Clauses),
 )
-def test_any_text_gives_the_same_sayable_sentences_however_it_is_cut(pieces, language, clause_chars):
+def test_any_text_gives_the_same_sayable_sentences_however_it_is_cut(pieces, language, clauses):
     text = "".join(pieces)
-    sentences = split([text], language, clauses_until_chars=clause_chars)
-    assert split(text, language, clauses_until_chars=clause_chars) == sentences
-    assert split(pieces, language, clauses_until_chars=clause_chars) == sentences
+    sentences = split([text], language, clauses=clauses)
+    assert split(text, language, clauses=clauses) == sentences
+    assert split(pieces, language, clauses=clauses) == sentences
     offsets = [sentence.end_offset for sentence in sentences]
     assert offsets == sorted(set(offsets))
     for sentence in sentences:

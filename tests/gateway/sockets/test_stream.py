@@ -5,6 +5,9 @@ import asyncio
 import pytest
 
 from myra_gateway.pure.redaction import redact
+from myra_service.grpc_server import serving
+from myra_tts.main import load
+from myra_tts.settings import TtsSettings
 from tests.support.clips import tone
 from tests.support.gateway import DICTATION, DUPLEX, STREAM, metric, until
 
@@ -112,6 +115,31 @@ async def test_a_cut_is_stored_up_to_the_last_word_heard_as_it_was_written(gatew
     _, answer = await gateway.messages(line.conversation)
     assert (answer["content"], answer["stopped_partial"]) == (kept, True)
     assert redact(kept) == kept
+
+
+async def test_with_a_real_voice_the_first_second_of_a_long_sentence_keeps_its_first_words(start_gateway, voice_path):
+    text = "The ticket costs 5 € for each adult who comes to the old museum by the river on any day of the week."
+    async with load(TtsSettings(tts_voices={"en": str(voice_path)})) as voice, serving(voice) as port:
+        gateway = await start_gateway(tts_address=f"127.0.0.1:{port}")
+        gateway.llm.script = [text]
+        line = await gateway.call(subprotocols=[STREAM])
+        await line.ask()
+        await line.stop()
+        assert " ".join(each["text"] for each in line.of("audio") if each["text"]) == text
+        assert line.of("audio")[0]["text"] in ("The", "The ticket")
+
+        line = await gateway.call(subprotocols=[DUPLEX])
+        await line.ask()
+        loop = asyncio.get_running_loop()
+        started_at = loop.time()
+        await report(line, 0, "started")
+        await asyncio.sleep(0.9)
+        await line.send({"type": "cancel"})
+        await line.until("cancelled")
+        words_at_most = 5 * (loop.time() - started_at)
+        _, kept = await gateway.texts(line.conversation)
+        assert text.startswith(f"{kept} ")
+        assert 2 <= len(kept.split()) <= words_at_most
 
 
 @pytest.mark.parametrize("subprotocol", [DUPLEX, STREAM])

@@ -7,6 +7,7 @@ alignment   finds the written words among the spoken ones
 """
 
 from myra_gateway.pure.speakable.alignment import spoken_starts
+from myra_gateway.pure.speakable.boundaries import Clauses
 from myra_gateway.pure.speakable.splitter import Sentence, Splitter
 
-__all__ = ["Sentence", "Splitter", "spoken_starts"]
+__all__ = ["Clauses", "Sentence", "Splitter", "spoken_starts"]

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 
 from myra_gateway.pure.speakable.cursor import Cursor, Starved
 from myra_gateway.pure.speakable.full_stops import ends_sentence
@@ -13,10 +14,15 @@ _MAX_SENTENCE_CHARS = 380
 _MAX_QUOTE_CHARS = 200
 # A shorter clip is over before the next one is ready.
 _MIN_CLAUSE_WORDS = 3
+# A conjunction often joins only two words, so a pause before one is worth it only in a long sentence.
+_MIN_WORDS_BEFORE_CONJUNCTION = 7
 # Longer than any word or run of marks that a decision rests on.
 _WORD_CHARS = 32
 
 _MARK = re.compile(r"[\n.!?…。！？,;:—–\"“„«»(‘‚']")
+_MARK_OR_CONJUNCTION = re.compile(
+    rf"{_MARK.pattern}| (?=(?:and|but|because|that|which|where|when|while|und|aber|et|mais|parce|qui|quand) )"
+)
 _CLOSERS = {
     opener: re.compile(rf"{closer}|\n")
     for openers, closer in [
@@ -34,11 +40,23 @@ _WORD = re.compile(r"[^\W\d_]*")
 _CLAUSE_GAP = re.compile(r"(?<=[,;:—–.!?]) | (?=(?:and|but|because|or|und|aber|weil|oder|et|mais|parce|ou) )")
 
 
+class Clauses(Enum):
+    """When a clause is given as if it were a sentence: until this many characters have been given."""
+
+    NEVER = 0
+    FIRST = 1
+    # About five seconds of speech, after which there is time to wait for whole sentences. These may also end before a
+    # conjunction, since English has few commas.
+    AT_THE_START = 80
+
+
 @dataclass(frozen=True)
 class Span:
     text: str
     # For each character, and for the one after the last, its index in the model's text.
     offsets: list[int]
+    # It ends before a conjunction, so no mark tells the voice that the sentence goes on.
+    is_open: bool = False
 
     def part(self, start: int, stop: int) -> "Span":
         return Span(self.text[start:stop], self.offsets[start : stop + 1])
@@ -54,9 +72,11 @@ def cut_point(text: str) -> int:
 
 
 class SentenceCutter:
-    def __init__(self, language: str, *, clauses_until_chars: int) -> None:
+    def __init__(self, language: str, *, clauses: Clauses) -> None:
         self._language = language
-        self._clause_room_chars = clauses_until_chars
+        self._clauses = clauses
+        self._clause_room_chars = clauses.value
+        self._is_open = False
         # It rests at the start of the open sentence, and `_offsets` begins with its text.
         self._cursor = Cursor()
         self._offsets: list[int] = []
@@ -80,9 +100,9 @@ class SentenceCutter:
 
     def _take(self, length: int) -> Span:
         cursor = self._cursor
-        span = Span(cursor.peek(length), self._offsets[cursor.index : cursor.index + length + 1])
+        span = Span(cursor.peek(length), self._offsets[cursor.index : cursor.index + length + 1], self._is_open)
         cursor.index += length
-        self._scanned = 0
+        self._scanned, self._is_open = 0, False
         if any(map(str.isalnum, span.text)):
             self._clause_room_chars -= length
         return span
@@ -90,13 +110,22 @@ class SentenceCutter:
     def _scan(self) -> int:
         """Judges the next mark, and gives the sentence's length if it ends there."""
         cursor = self._cursor
-        found = cursor.find(_MARK, self._scanned, _MAX_SENTENCE_CHARS - self._scanned)
+        is_starting = self._clauses is Clauses.AT_THE_START and self._clause_room_chars > 0
+        found = cursor.find(
+            _MARK_OR_CONJUNCTION if is_starting else _MARK, self._scanned, _MAX_SENTENCE_CHARS - self._scanned
+        )
         if not found:
             cursor.at(_MAX_SENTENCE_CHARS)
             return cut_point(cursor.peek(_MAX_SENTENCE_CHARS))
         place, mark = found.start() - cursor.index, found[0]
         if mark == "\n":
             return place
+        if mark == " ":
+            words = cursor.peek(place).split()
+            # "Between 5 and 6 km" is worded as a whole.
+            self._is_open = len(words) >= _MIN_WORDS_BEFORE_CONJUNCTION and words[-1].isalpha()
+            self._scanned = place + 1
+            return place if self._is_open else 0
         if mark in _CLOSERS:
             after, is_end = self._quote(place, mark)
         elif mark in ",;:—–":

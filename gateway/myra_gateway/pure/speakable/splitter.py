@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from myra_gateway.pure.speakable.boundaries import SentenceCutter, Span, cut_point
+from myra_gateway.pure.speakable.boundaries import Clauses, SentenceCutter, Span, cut_point
 from myra_gateway.pure.speakable.markup import MarkupReader
 from myra_gateway.pure.speakable.prose import ITEM
 from myra_gateway.pure.speakable.wording import say
@@ -41,13 +41,11 @@ class Sentence:
 
 
 class Splitter:
-    """Until `clauses_until_chars` have been given out, a clause of a few words is given as if it were a sentence."""
-
-    def __init__(self, language: str, *, clauses_until_chars: int = 0, keeps_sources: bool = False) -> None:
+    def __init__(self, language: str, *, clauses: Clauses = Clauses.NEVER, keeps_sources: bool = False) -> None:
         self._keeps_sources = keeps_sources
         self._language = language
         self._markup = MarkupReader()
-        self._cutter = SentenceCutter(language, clauses_until_chars=clauses_until_chars)
+        self._cutter = SentenceCutter(language, clauses=clauses)
         self._in_footer = False
 
     def feed(self, delta: str) -> list[Sentence]:
@@ -79,7 +77,7 @@ class Splitter:
             yield from self._worded(span.part(0, cut))
             yield from self._worded(span.part(cut, len(span.text)))
         elif any(map(str.isalnum, spoken)):
-            yield Sentence(text, spoken, _word_ends(tidy, span))
+            yield Sentence(text, spoken + "," * span.is_open, _word_ends(tidy, span))
 
     def _tidy(self, text: str) -> str:
         """Closes the gaps that markup has left. It only takes characters out."""

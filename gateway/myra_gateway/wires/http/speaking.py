@@ -9,7 +9,7 @@ from myra_gateway.ports.audio.tempo import Tempo
 from myra_gateway.ports.services.tts import Priority, Voice, Voicing
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.limits import LANGUAGES
-from myra_gateway.pure.speakable import Sentence, Splitter
+from myra_gateway.pure.speakable import Clauses, Sentence, Splitter
 from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal
 
@@ -20,7 +20,7 @@ def usual_language(caller: Principal) -> str:
 
 def sentences_of(text: str, language: str, *, clause_first: bool = False) -> list[Sentence]:
     """Blocks."""
-    splitter = Splitter(language, clauses_until_chars=int(clause_first), keeps_sources=True)
+    splitter = Splitter(language, clauses=Clauses.FIRST if clause_first else Clauses.NEVER, keeps_sources=True)
     return [*splitter.feed(text), *splitter.finish()]
 
 
