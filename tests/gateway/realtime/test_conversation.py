@@ -342,8 +342,8 @@ async def test_an_items_audio_is_transcribed_and_answered_in_its_language(start_
         assert_is_tone(asr.files[0].audio, 1)
         await peer.respond()
         assert gateway.tts.requests[0].language == "de"
-        asr.script = []
-        assert await peer.refused("conversation.item.create", item=item) == ("invalid_value", "item.content")
+        for asr.script in ([], [grpc.StatusCode.FAILED_PRECONDITION]):
+            assert await peer.refused("conversation.item.create", item=item) == ("invalid_value", "item.content")
         await peer.connection.close()
         assert (await metered(gateway))["heard_s"] == 1
 

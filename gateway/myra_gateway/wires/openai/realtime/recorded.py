@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from myra_gateway.ports.access import Principal
+from myra_gateway.ports.services.asr_file import UnknownLanguage
 from myra_gateway.pure.codes import SessionError
 from myra_gateway.pure.limits import LANGUAGES
 from myra_gateway.session import Resources
@@ -26,6 +27,8 @@ async def transcript(resources: Resources, caller: Principal, audio: bytes, sett
             file = await resources.asr.open_file(settings.language or caller.language or "", settings.prompt)
             async with contextlib.aclosing(file.segments(pcm())) as found:
                 segments = [segment async for segment in found]
+        except UnknownLanguage:
+            segments = []
         except SessionError as error:
             raise refusal_of(error.close) from None
         used.heard_s = sum(segment.end_s - segment.start_s for segment in segments)
