@@ -20,9 +20,11 @@ ProfileOption = Annotated[Profile, typer.Option("--profile", envvar="MYRA_PROFIL
 
 _EVERY_PROFILE = {"MYRA_TTS_VOICES": json.dumps(VOICES), "MYRA_TURN_MODEL": "pipecat-ai/smart-turn-v3"}
 
+_PARAKEET = "nvidia/parakeet-tdt-0.6b-v3"
+
 _SETTINGS = {
-    Profile.SMALL: {"MYRA_ASR_MODEL": "openai/whisper-base", "MYRA_LLM_MODEL": "HuggingFaceTB/SmolLM2-360M-Instruct"},
-    Profile.CPU: {"MYRA_ASR_MODEL": "openai/whisper-small", "MYRA_LLM_MODEL": "Qwen/Qwen3-1.7B"},
+    Profile.SMALL: {"MYRA_ASR_MODEL": _PARAKEET, "MYRA_LLM_MODEL": "ibm-granite/granite-4.0-350m"},
+    Profile.CPU: {"MYRA_ASR_MODEL": _PARAKEET, "MYRA_LLM_MODEL": "HuggingFaceTB/SmolLM3-3B"},
     Profile.GPU: {
         "MYRA_ASR_MODEL": "openai/whisper-large-v3-turbo",
         "MYRA_ASR_DEVICE": "cuda",

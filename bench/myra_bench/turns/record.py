@@ -29,7 +29,7 @@ async def record(channel: grpc.aio.Channel, recording: Recording) -> Trace:
         language=recording.language or "", expected_languages=LANGUAGES, close_after_ms=Policy().close_after_ms
     )
     await call.write(asr_pb2.StreamRequest(configure=configure))
-    has_turn_model = cast(asr_pb2.StreamResponse, await call.read()).ready.has_turn_model
+    ready = cast(asr_pb2.StreamResponse, await call.read()).ready
     in_speech = False
 
     async def read_until(last: Kind, position: int) -> set[Kind]:
@@ -52,7 +52,7 @@ async def record(channel: grpc.aio.Channel, recording: Recording) -> Trace:
         await call.write(asr_pb2.StreamRequest(audio=asr_pb2.Audio(pcm=frame)))
         kinds = await read_until("audio_consumed", position)
         in_speech = "speech_started" in kinds or (in_speech and "speech_paused" not in kinds)
-        if in_speech or not has_turn_model:
+        if in_speech or not ready.has_turn_model:
             await asyncio.sleep(FRAME_SAMPLES / RATE)
         elif "speech_paused" in kinds:
             await read_until("end_of_turn", position)  # It is sent after the pause's transcript.
@@ -61,7 +61,8 @@ async def record(channel: grpc.aio.Channel, recording: Recording) -> Trace:
         file=recording.path.name,
         licence=recording.licence,
         credit=recording.credit,
-        has_turn_model=has_turn_model,
+        has_turn_model=ready.has_turn_model,
+        punctuation_is_evidence=ready.punctuation_is_evidence,
         samples=samples,
         events=sorted(events, key=lambda event: event[0]),
     )

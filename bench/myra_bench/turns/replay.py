@@ -60,7 +60,7 @@ def replay(trace: Trace, policy: Policy) -> Replay:
     due: dict[int, list[inputs.Input]] = defaultdict(list)
     for at, kind, fields in trace.events:
         due[at].append(INPUTS[kind](**fields))
-    queue: deque[inputs.Input] = deque([inputs.RecogniserReady(trace.has_turn_model)])
+    queue: deque[inputs.Input] = deque([inputs.RecogniserReady(trace.has_turn_model, trace.punctuation_is_evidence)])
     recogniser = _Flushes()
     for position in range(FRAME_SAMPLES, trace.samples + 1, FRAME_SAMPLES):
         queue += [inputs.AudioArrived(FRAME_SAMPLES), *due[position]]

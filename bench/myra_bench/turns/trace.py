@@ -33,6 +33,7 @@ class Trace(BaseModel):
     licence: str | None
     credit: str | None
     has_turn_model: bool
+    punctuation_is_evidence: bool = False
     samples: int
     # Position, kind, and the fields of the dialogue's input of that kind. `audio_consumed` is listed only where the
     # VAD lagged by more than its unfinished frame.
