@@ -28,6 +28,7 @@ x-observed: &observed
 x-ears: &ears
   MYRA_PROFILE: gpu
   MYRA_ASR_MODEL:
+  MYRA_ASR_FALLBACK_MODEL:
   MYRA_TURN_MODEL:
 
 x-voices: &voices

@@ -11,7 +11,6 @@ from typing import Self
 
 from myra_asr.settings import AsrSettings
 from myra_cli.vllm.settings import VllmSettings
-from myra_llm.settings import LlmSettings
 from myra_service import cuda
 from myra_service.errors import SetupError
 
@@ -35,10 +34,9 @@ class GpuNeeds:
     for_vllm: bool
 
     @classmethod
-    def of(cls, asr: AsrSettings, llm: LlmSettings, vllm: VllmSettings) -> Self:
-        is_embedded = not llm.llm_url and not vllm.is_wanted
+    def of(cls, asr: AsrSettings, vllm: VllmSettings) -> Self:
         return cls(
-            for_ctranslate2=asr.asr_device == "cuda" or (is_embedded and llm.llm_device == "cuda"),
+            for_ctranslate2=asr.asr_device == "cuda",
             # A command of the operator's may be any build.
             for_vllm=vllm.is_wanted and not vllm.vllm_command,
         )

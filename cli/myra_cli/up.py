@@ -28,6 +28,7 @@ from myra_tts.settings import TtsSettings
 
 _SERVICES = ("asr", "tts", "llm")
 _LOOPBACK = "127.0.0.1"
+_ENGLISH_ONLY = ("SmolLM2", "granite-4.0-350m")
 _POLL_S = 0.1
 # A first inference on a GPU compiles kernels for minutes.
 _START_S = 900
@@ -43,7 +44,7 @@ def up() -> None:
         from myra_cli.database import check_server  # `doctor` imports this module without the gateway's libraries.
 
         check_server(gateway)
-    for check in GpuNeeds.of(AsrSettings.load(), LlmSettings.load(), vllm).checks().values():
+    for check in GpuNeeds.of(AsrSettings.load(), vllm).checks().values():
         check()
     vllm_command = install.command(vllm) if vllm.is_wanted else None
     pull_all(ask_again=False)
@@ -147,6 +148,6 @@ def _print_banner(gateway: GatewaySettings, url: str) -> None:
     else:
         out.print(f"  Logs{' and the admin token' * has_file} are in {gateway.data_dir}")
     llm = LlmSettings.load()
-    if not llm.llm_url and "SmolLM2" in (llm.llm_model or ""):
+    if not llm.llm_url and any(name in (llm.llm_model or "") for name in _ENGLISH_ONLY):
         out.print("  This small model is useful in English only. For German and French, use --profile cpu.")
     out.print("Press Ctrl-C to stop.")

@@ -94,7 +94,10 @@ gateway:
 asr:
   replicas: 1
   surge: true
-  model: openai/whisper-base
+  # Parakeet, or a Whisper model. Default: nvidia/parakeet-tdt-0.6b-v3 on a CPU, openai/whisper-base with CUDA.
+  model: ""
+  # With Parakeet: the Whisper model for files in a language that it lacks. Or none.
+  fallbackModel: openai/whisper-base
   # Or none.
   turnModel: pipecat-ai/smart-turn-v3
   # cpu, or cuda, which asks for one GPU for each pod.
@@ -104,8 +107,8 @@ asr:
   maxStreams: 64
   autoscaling: {enabled: false, minReplicas: 2, maxReplicas: 4, target: 32}
   resources:
-    requests: {cpu: 500m, memory: 1Gi}
-    limits: {cpu: 2, memory: 2Gi}
+    requests: {cpu: 500m, memory: 1536Mi}
+    limits: {cpu: 2, memory: 3Gi}
 
 tts:
   replicas: 1
@@ -125,10 +128,10 @@ tts:
 llm:
   replicas: 1
   surge: true
-  # embedded: on this service's CPUs. vllm: on a vLLM that the chart runs. external: on the server below.
+  # embedded: llama.cpp, on this pod's CPUs. vllm: on a vLLM that the chart runs. external: on the server below.
   engine: embedded
   # With an external server, the name to ask it for.
-  model: HuggingFaceTB/SmolLM2-360M-Instruct
+  model: ibm-granite/granite-4.0-350m
   external:
     # OpenAI-compatible, and ending in /v1.
     url: ""

@@ -57,6 +57,7 @@ def server(**values):
         ("values.yaml", {"networkPolicy": {"egress": {"modelHub": []}}}, "keep the job from the hub"),
         ("values.yaml", {"networkPolicy": {"egress": {"dns": []}}}, "finds the services by name"),
         ("values.yaml", {"asr": {"computeType": "float16"}}, "A CPU cannot compute in float16"),
+        ("values.yaml", {"asr": {"device": "cuda", "model": "nvidia/parakeet-tdt-0.6b-v3"}}, "runs on the CPU"),
         ("values.yaml", {"drainSeconds": 601}, "drainSeconds"),
         ("values.yaml", {"image": {"tag": 1.10}}, "image.tag"),
         ("values.yaml", {"image": {"registry": "https://registry.example.org"}}, "image.registry"),
@@ -175,6 +176,11 @@ def test_the_databases_authority_does_not_keep_the_job_from_the_public_hub(is_pr
     job = Release(PRODUCTION, models={"source": "hub", "hub": {"useTrustedCa": is_private}}).container("models")
     is_mounted = "/etc/myra" in [mount["mountPath"] for mount in job["volumeMounts"]]
     assert ("SSL_CERT_FILE" in plain_variables(job), is_mounted) == (is_private, is_private)
+
+
+@pytest.mark.parametrize(("device", "model"), [("cpu", "nvidia/parakeet-tdt-0.6b-v3"), ("cuda", "openai/whisper-base")])
+def test_the_default_recogniser_runs_on_the_device(device, model):
+    assert plain_variables(Release(asr={"device": device}).container("asr"))["MYRA_ASR_MODEL"] == model
 
 
 def test_only_whisper_and_vllm_get_a_gpu():

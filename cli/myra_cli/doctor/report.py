@@ -17,7 +17,6 @@ from myra_cli.profiles import Profile
 from myra_cli.up import check_settings, local_url
 from myra_cli.vllm.settings import VllmSettings
 from myra_gateway.settings import GatewaySettings
-from myra_llm.settings import LlmSettings
 from myra_service.errors import SetupError
 from myra_service.ports import listen
 
@@ -56,7 +55,7 @@ def _findings(profile: Profile) -> Iterator[Finding]:
     yield Finding(Verdict.OK, "port", f"{gateway.port} is held by a running stack") if stack else port
     yield from models(profile, _is_writable(asr.model_dir))
     yield from llm_server()
-    yield from _card(gpu.GpuNeeds.of(asr, LlmSettings.load(), vllm), vllm, is_in_use=stack is not None)
+    yield from _card(gpu.GpuNeeds.of(asr, vllm), vllm, is_in_use=stack is not None)
     if stack:
         yield stack
 

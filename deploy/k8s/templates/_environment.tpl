@@ -42,7 +42,9 @@ SSL_CERT_FILE: /etc/myra/ca.crt
 
 {{/* Which models a service has. The job that fills the cache gets all three. */}}
 {{- define "myra.models.asr" }}
-MYRA_ASR_MODEL: {{ .Values.asr.model | quote }}
+{{- $usual := eq .Values.asr.device "cuda" | ternary "openai/whisper-base" "nvidia/parakeet-tdt-0.6b-v3" }}
+MYRA_ASR_MODEL: {{ .Values.asr.model | default $usual | quote }}
+MYRA_ASR_FALLBACK_MODEL: {{ .Values.asr.fallbackModel | default "openai/whisper-base" | quote }}
 MYRA_TURN_MODEL: {{ .Values.asr.turnModel | quote }}
 {{- end }}
 
