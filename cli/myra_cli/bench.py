@@ -162,10 +162,17 @@ def asr(
     tell_language: Annotated[bool, Option(help="Tell both sides each recording's language.")] = False,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
-    """Word error rate and time of the ASR service, beside plain faster-whisper."""
+    """Word error rate and time of the ASR service. Whisper is measured beside plain faster-whisper."""
     suite = material.recorded()
     _use_models(suite, profile)
     suite.asr(tell_language)
+
+
+@command
+def dictation(stack: Stack, material: Material) -> None:
+    """Word error rate and what becomes a turn, through a running stack's socket."""
+    suite = material.recorded()
+    suite.dictation(stack.target(suite))
 
 
 @command

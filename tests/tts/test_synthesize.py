@@ -56,7 +56,7 @@ async def test_the_first_chunk_is_short_and_later_ones_grow(channel):
     lengths_s = [len(chunk.pcm) / 2 / RATE for chunk in chunks]
     assert FIRST_CHUNK_S / 2 < lengths_s[0] < 1.5 * FIRST_CHUNK_S
     assert all(length < 1.5 * sum(lengths_s[:index]) for index, length in enumerate(lengths_s) if index)
-    assert max(lengths_s) > 1
+    assert max(lengths_s) > 3 * FIRST_CHUNK_S
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ class Trial:
             played_ms=log.played_ms,
             paused_ms=log.paused_ms,
             turns=tuple(turns.values()),
-            heard=" ".join(log.heard),
+            heard=" ".join(filter(None, log.heard)),
             stored=stored.content if stored else None,
             faults=(log.fault,) if log.fault else tuple(_faults(case.kind, log, len(turns), stored)),
             frames=tuple(f"{1000 * (at_s - zero_s):.0f} ms {event!r}" for at_s, event in log.events),

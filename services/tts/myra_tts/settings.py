@@ -27,6 +27,6 @@ class TtsSettings(ServiceSettings):
         default_factory=list, description="Languages without whose voices the service does not start."
     )
     tts_device: Device = "cpu"
-    tts_threads: int = Field(default_factory=default_threads, ge=1, description="Threads that work on one clip.")
-    tts_workers: int = Field(1, ge=1, description="Clips that are worked on at once.")
+    tts_threads: int = Field(default_factory=default_threads, ge=1, description="Threads that work on one chunk.")
+    tts_workers: int = Field(1, ge=1, description="Chunks that are worked on at once.")
     tts_capacity: int = Field(32, ge=1, description="Clips at work or waiting, beyond which a call is refused.")

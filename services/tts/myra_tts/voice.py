@@ -19,9 +19,9 @@ from myra_tts.phrases import Phrase, Word, phrases
 from myra_tts.settings import Device, default_threads
 
 # A later chunk is as long as all before it together, so it is ready in time wherever speech is made faster than it is
-# played. The longest bounds how long another call's first chunk waits for the worker.
+# played. The longest bounds how long another call's first chunk waits for the worker, and keeps captions close.
 FIRST_CHUNK_S = 0.3
-LONGEST_CHUNK_S = 1.5
+LONGEST_CHUNK_S = 1.0
 # For the gain. Digits are read in the voice's own language, and one sentence may be half as loud again as another.
 _SAMPLE_TEXT = "Hello, 12 345. 4567. 1, 2, 3."
 
