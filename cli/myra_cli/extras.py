@@ -9,7 +9,7 @@ _MODULES = {
     "asr": ("grpc", "faster_whisper", "onnxruntime"),
     "tts": ("grpc", "piper", "soundfile", "soxr"),
     "llm": ("grpc", "httpx_sse", "xllamacpp"),
-    "bench": ("grpc", "faster_whisper", "jinja2", "jiwer", "psutil"),
+    "bench": ("grpc", "faster_whisper", "jinja2", "jiwer", "myra_bench", "psutil"),
     "mic": ("sounddevice",),
     "convert": ("ctranslate2", "gguf", "huggingface_hub", "silero_vad", "torch", "transformers"),
 }

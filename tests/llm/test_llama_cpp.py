@@ -10,6 +10,7 @@ import pytest_asyncio
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from prometheus_client import REGISTRY
 
+from myra_llm.llama_cpp import scheduler
 from myra_llm.llama_cpp.model_file import ModelFile
 from myra_llm.llama_cpp.reply import Reply
 from myra_llm.llama_cpp.server import LlamaServer
@@ -264,6 +265,15 @@ async def test_replies_that_outgrow_the_cache_together_are_all_finished(llm_path
         replies = await asyncio.gather(*asked)
     assert sum(reply.finish.prompt_tokens + reply.finish.completion_tokens for reply in replies) > 512
     assert [json.loads(reply.text) for reply in replies] == [list(range(12))] * 2
+
+
+async def test_an_engine_that_makes_no_progress_reports_bad_health(llm, brake, monkeypatch):
+    monkeypatch.setattr(scheduler, "_STALLED_S", 0.2)
+    call = llm.call(STORY)
+    await llm.until_health("NOT_SERVING")
+    call.cancel()
+    brake.released.release()
+    await llm.until_health("SERVING")
 
 
 async def test_a_failure_in_the_engine_is_internal_and_quotes_nothing(llm, monkeypatch):

@@ -38,7 +38,10 @@ def models_of(service: Service) -> list[Model]:
             asr = AsrSettings.load()
             fallback = "When to answer will be judged from the text alone."
             turn = [Model(Kind.TURN, asr.turn_model, fallback)] if asr.turn_model else []
-            return [Model(Kind.VAD, VAD_MODEL), Model(asr_kind(asr.asr_model), asr.asr_model), *turn]
+            kind, loss = asr_kind(asr.asr_model), "Files in languages that Parakeet lacks will be refused."
+            name = asr.asr_fallback_model if kind is Kind.PARAKEET else None
+            whisper = [Model(Kind.WHISPER, name, loss)] if name else []
+            return [Model(Kind.VAD, VAD_MODEL), Model(kind, asr.asr_model), *turn, *whisper]
         case "tts":
             tts = TtsSettings.load()
             return [

@@ -59,6 +59,11 @@ class Rounds:
             return last.finish
         return Finish.TOOL_CALLS if self.calls_for_caller else Finish.STOP
 
+    async def read_ahead(self) -> None:
+        """With the tools of the first round, because a chat template puts them before the conversation."""
+        offers = self._toolbox.offers if self._toolbox and self._max_rounds else self._request.tools
+        await self._llm.prepare(replace(self._request, tools=offers if self._models[0].calls_tools else ()))
+
     async def events(self) -> AsyncGenerator[Event]:
         """Closing the generator stops the model."""
         lines, toolbox = list(self._request.lines), self._toolbox

@@ -58,9 +58,9 @@ class SpokenReply(Reply):
     async def read_ahead(self) -> None:
         """Has the model read all but the question. Only a hint, so any fault is left for an answer to find."""
         with contextlib.suppress(AnswerError):
-            *_, request = await self._request()
-            if request.lines[:-1] or request.personal_system:
-                await self._backing.llm.prepare(replace(request, lines=request.lines[:-1]))
+            briefing, route, request = await self._request()
+            # With no history too, since the model then keeps a place in its cache that has the system prompt.
+            await self._begin(briefing, route, replace(request, lines=request.lines[:-1]), self._may_act).read_ahead()
 
     async def pieces(self) -> AsyncGenerator[str | Flush]:
         async with contextlib.aclosing(self.events()) as events:

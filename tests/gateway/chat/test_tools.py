@@ -91,6 +91,13 @@ async def test_a_pause_that_goes_on_runs_it(gateway, tool, pace, probability, pa
     assert await gateway.texts(line.conversation) == ["Delete the note.", "It is gone."]
 
 
+async def test_the_model_is_told_ahead_of_the_tools(gateway, tool):
+    line = await gateway.call()
+    await until(lambda: gateway.llm.prepared)
+    await line.ask()
+    assert gateway.llm.prepared[0].tools == gateway.llm.requests[0].tools != []
+
+
 async def test_what_is_said_before_a_call_is_heard_while_the_tool_works(gateway, tool):
     gateway.llm.script = obedient("One moment")
     tool.script([done := asyncio.Event(), *status(200, "deleted")])

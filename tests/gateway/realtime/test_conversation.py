@@ -79,7 +79,7 @@ async def test_a_spoken_turn_gives_the_events_in_openais_order_and_is_stored_and
     [request] = gateway.llm.requests
     assert (request.model, request.local_only) == ("myra", True)
     assert "Call me Captain." in request.messages[0].content
-    assert gateway.llm.prepared[0].messages[0] == request.messages[0]
+    assert [request.messages[0]] in [list(hint.messages) for hint in gateway.llm.prepared]
     assert {each.sample_rate for each in gateway.tts.requests} == {24000}
     question, answer = await stored(gateway, peer, ["What time is it?", "Sure. It is noon."])
     assert answer["parent_id"] == question["id"]

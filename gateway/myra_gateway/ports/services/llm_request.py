@@ -84,6 +84,7 @@ class Request:
             cache_salt=self.cache_salt,
             local_only=self.local_only,
             personal_system=self.personal_system,
+            tools=map(_tool, self.tools),
         )
 
     def to_generate(self) -> llm_pb2.GenerateRequest:

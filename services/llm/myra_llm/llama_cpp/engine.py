@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import suppress
+from typing import Any
 
 from prometheus_client import Counter
 
@@ -22,8 +23,6 @@ _REUSED = Counter("myra_llm_reused_tokens", "Tokens of replies' prompts that the
 
 
 class LlamaEngine:
-    is_up = True
-
     def __init__(
         self, model: ModelFile, sizes: Sizes, prompter: Prompter, scheduler: Scheduler, *, calls_tools: bool
     ) -> None:
@@ -36,6 +35,10 @@ class LlamaEngine:
         # Those not yet read, oldest first.
         self._hints: dict[asyncio.Task[None], Hint] = {}
         self._start(scheduler.forget_idle_slots())
+
+    @property
+    def is_up(self) -> bool:
+        return not self._scheduler.is_stalled
 
     async def aclose(self) -> None:
         for task in self._tasks:
@@ -53,7 +56,7 @@ class LlamaEngine:
         reading.add_done_callback(lambda _: self._hints.pop(reading, None))
 
     async def reply(self, chat: Chat) -> AsyncGenerator[GenerateResponse, None]:
-        if not self.calls_tools and (chat.tools or any(each.tool_calls or each.tool_call_id for each in chat.messages)):
+        if chat.tools and not self.calls_tools:
             raise invalid("This model cannot call tools.")
         if overtaken := next((reading for reading, hint in self._hints.items() if hint.foretold(chat)), None):
             self._drop(overtaken)
@@ -79,11 +82,14 @@ class LlamaEngine:
         del self._hints[reading]
         reading.cancel()
 
+    def _opener(self, options: dict[str, Any]) -> str:
+        return (self._model.call_opener or "") if "tool_choice" in options else ""
+
     async def _write(self, chat: Chat, send: Callable[[GenerateResponse], None]) -> None:
-        options = option_fields(chat, self._model.control_tokens)
+        options = option_fields(chat, self._model)
         prompt = await asyncio.to_thread(self._prompter.prompt, chat, callable_tools(chat))
         max_tokens = min(chat.max_tokens, self._sizes.context_tokens - prompt.tokens)
-        reply = Reply(prompt, max_tokens, may_repeat="response_format" in options)
+        reply = Reply(prompt, max_tokens, is_json="response_format" in options, call_opener=self._opener(options))
         place = Place(chat.priority or PRIORITY_NORMAL, prompt.tokens)
         reported: int | None = None
 

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, Self
 _FORMATS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 _UINT32, _STRING, _ARRAY, _UINT64 = 4, 8, 9, 10
 _CONTROL_TOKEN, _ADDED_TOKEN, _UNKNOWN_TOKEN = 3, 4, 2
+_CALL_OPENERS = ("<tool_call>", "<|tool_call|>", "[TOOL_CALLS]")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class ModelFile:
     context_tokens: int
     # The id of each token that is markup and not text.
     control_tokens: dict[str, int]
+    # The token with which its chat template begins a tool call, if that is one of the usual ones.
+    call_opener: str | None
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -39,8 +42,11 @@ class ModelFile:
             # Added tokens also hold plain words and runs of spaces.
             if kind in (_CONTROL_TOKEN, _UNKNOWN_TOKEN) or (kind == _ADDED_TOKEN and text.startswith(("<", "[")))
         }
+        openers = (
+            each for each in _CALL_OPENERS if each in control_tokens and each in header["tokenizer.chat_template"]
+        )
         architecture = header["general.architecture"]
-        return cls(path, architecture, header[f"{architecture}.context_length"], control_tokens)
+        return cls(path, architecture, header[f"{architecture}.context_length"], control_tokens, next(openers, None))
 
 
 def _value(file: BinaryIO, kind: int) -> Any:

@@ -12,7 +12,9 @@ import httpx
 from myra_llm.control_tokens import ControlTokens
 from myra_llm.engine import Chat, Hint, invalid
 from myra_llm.history import LAST_MESSAGE_TOO_LONG, ChatMessage, ever_shorter_results, shown_tool, window, window_starts
+from myra_llm.llama_cpp.schemas import check_schema
 from myra_llm.llama_cpp.sizes import Sizes
+from myra_llm.llama_cpp.stray_calls import without_calls
 from myra_protos.llm.v1.llm_pb2 import ROLE_SYSTEM, ROLE_USER, Message, Tool
 
 # Prose has about four. Text beyond this many for each token of the context is too long, without tokenising it.
@@ -96,8 +98,9 @@ class Prompter:
         return _first_fitting([*window_starts(earlier), len(earlier)], fits)
 
     def _counted(self, source: Chat | Hint, tools: Sequence[Tool], messages: Sequence[Message], start: int) -> Prompt:
+        shown = messages if tools else [*messages[:start], *without_calls(messages[start:])]
         prompt = Prompt(
-            window(messages, start, self._control_tokens),
+            window(shown, start, self._control_tokens),
             [shown_tool(tool, self._control_tokens) for tool in tools],
             source.cache_salt,
             shares_system=messages[0].role == ROLE_SYSTEM and not source.personal_system,
@@ -108,6 +111,8 @@ class Prompter:
         body = json.dumps(prompt.fields, ensure_ascii=False)
         if len(body) > self._sizes.context_tokens * _MOST_CHARACTERS_PER_TOKEN:
             return len(body)
+        for tool in prompt.tools:  # The server makes their grammar even to count.
+            check_schema(tool["function"]["parameters"])
         response = self._client.post("/v1/chat/completions/input_tokens", content=body)
         if response.is_error:
             raise invalid("The model's chat template refuses these messages or tools.")

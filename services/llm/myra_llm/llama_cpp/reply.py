@@ -7,6 +7,7 @@ from typing import Any
 from myra_llm.json_text import is_object
 from myra_llm.llama_cpp.prompt import Prompt
 from myra_llm.llama_cpp.server import Chunk
+from myra_llm.llama_cpp.stray_calls import StrayCallFilter
 from myra_protos.llm.v1 import llm_pb2
 from myra_protos.llm.v1.llm_pb2 import Finish, FinishReason, GenerateResponse, ToolCallDelta, Usage
 
@@ -29,10 +30,13 @@ def ends_in_a_loop(tokens: Sequence[object]) -> bool:
 class Reply:
     """It may be paused, and then goes on from its text. Calls are held until the end, so none is ever half sent."""
 
-    def __init__(self, prompt: Prompt, max_tokens: int, *, may_repeat: bool) -> None:
+    def __init__(self, prompt: Prompt, max_tokens: int, *, is_json: bool = False, call_opener: str = "") -> None:
+        """With `call_opener`, the reply begins as a call. Merely told that it must call, a model may talk for ever."""
         self._prompt = prompt
         self._max_tokens = max_tokens
-        self._may_repeat = may_repeat
+        self._is_json = is_json
+        self._call_opener = call_opener
+        self._stray_calls = StrayCallFilter(() if is_json else (tool["function"]["name"] for tool in prompt.tools))
         self._texts: list[str] = []
         self._calls: list[ToolCallDelta] = []
         self._text_tokens = self._earlier_tokens = self.tokens = 0
@@ -47,8 +51,8 @@ class Reply:
         self._calls.clear()
         self._earlier_tokens = self.tokens = self._text_tokens
         fields = self._prompt.fields | {"max_tokens": self._max_tokens - self.tokens}
-        if self._texts:
-            fields["messages"] = [*self._prompt.messages, {"role": "assistant", "content": "".join(self._texts)}]
+        if begun := "".join(self._texts) + self._call_opener:
+            fields["messages"] = [*self._prompt.messages, {"role": "assistant", "content": begun}]
             fields |= {"continue_final_message": True, "add_generation_prompt": False}
         return fields
 
@@ -68,10 +72,13 @@ class Reply:
             call.name += piece["function"].get("name", "")
             call.arguments_json += piece["function"].get("arguments", "")
 
-        if self._repeats_a_call():  # It would go on doing so.
+        shown = self._stray_calls.feed(text)
+        if self._stray_calls.has_found:
+            self.reason = llm_pb2.FINISH_REASON_STOP
+        elif self._repeats_a_call():  # It would go on doing so.
             self._calls.pop()
             self.reason = llm_pb2.FINISH_REASON_TOOL_CALLS
-        elif choice["finish_reason"] == "length" or (text and not self._may_repeat and ends_in_a_loop(self._texts)):
+        elif choice["finish_reason"] == "length" or (text and not self._is_json and ends_in_a_loop(self._texts)):
             self.reason = llm_pb2.FINISH_REASON_LENGTH
         elif choice["finish_reason"] and not all(map(_is_whole, self._calls)):  # A stop string fell inside it.
             self._calls.clear()
@@ -80,7 +87,7 @@ class Reply:
             self.reason = llm_pb2.FINISH_REASON_TOOL_CALLS if self._calls else llm_pb2.FINISH_REASON_STOP
         elif text and self.tokens >= self._max_tokens:  # After a pause just here, there would be nothing to ask for.
             self.reason = llm_pb2.FINISH_REASON_LENGTH
-        return text
+        return shown if self.reason is None else shown + self._stray_calls.held
 
     def ending(self) -> Iterator[GenerateResponse]:
         usage = self.usage

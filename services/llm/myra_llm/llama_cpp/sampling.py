@@ -1,9 +1,10 @@
 """A chat's options, as llama.cpp takes them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from myra_llm.engine import Chat, invalid
+from myra_llm.llama_cpp.model_file import ModelFile
+from myra_llm.llama_cpp.schemas import check_schema
 from myra_protos.llm.v1.llm_pb2 import Tool
 
 # Sampling from the whole vocabulary sorts it for every token, and its tail is where a small model's nonsense lies.
@@ -12,7 +13,6 @@ _TOP_K = 40
 _LOWEST_SAMPLING_TEMPERATURE = 0.01
 # llama.cpp's seed has 32 bits, of which the highest value means "at random".
 _SEEDS = 2**32 - 1
-_CALL_OPENERS = ("<tool_call>", "<|tool_call|>", "<|python_tag|>", "[TOOL_CALLS]")
 _AS_GIVEN = ("stop", "presence_penalty", "frequency_penalty", "parallel_tool_calls")
 
 
@@ -33,13 +33,13 @@ def callable_tools(chat: Chat) -> list[Tool]:
             return chat.tools
 
 
-def option_fields(chat: Chat, control_tokens: Mapping[str, int]) -> dict[str, Any]:
+def option_fields(chat: Chat, model: ModelFile) -> dict[str, Any]:
     fields = sampling_fields(chat.temperature, chat.top_p)
     fields |= {name: chat.options[name] for name in _AS_GIVEN if name in chat.options}
     if "seed" in chat.options:
         fields["seed"] = chat.options["seed"] % _SEEDS
-    if not callable_tools(chat):  # A model that has seen calls in the history would write one, and it would be spoken.
-        fields["logit_bias"] = [[control_tokens[token], False] for token in _CALL_OPENERS if token in control_tokens]
+    if model.call_opener and not callable_tools(chat):
+        fields["logit_bias"] = [[model.control_tokens[model.call_opener], False]]
     if chat.options.get("tool_choice", "none") != "none":
         fields["tool_choice"] = "required"
     elif "response_format" in chat.options:
@@ -55,4 +55,5 @@ def _response_format(given: dict[str, Any]) -> dict[str, Any]:
             pass
         case _:
             raise invalid("response_format must be of type text, json_object, or json_schema with a schema.")
+    check_schema(schema)
     return {"type": "json_schema", "json_schema": {"schema": schema or {"type": "object"}}}

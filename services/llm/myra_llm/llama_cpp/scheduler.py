@@ -5,12 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from prometheus_client import Gauge
 
-from myra_llm.engine import broken, invalid
+from myra_llm.engine import ReplyError, broken, invalid
 from myra_llm.llama_cpp.precedence import Place, admitted
 from myra_llm.llama_cpp.prompt import Prompt
 from myra_llm.llama_cpp.server import Chunk, LlamaServer
@@ -19,6 +19,8 @@ from myra_llm.llama_cpp.slots import Slot, best_slot
 
 # What users said does not stay in the cache for longer than a pause in a conversation.
 IDLE_S = 120
+# Far longer than any batch takes.
+_STALLED_S = 120
 # Progress comes after each batch of the prompt, so that a request can be stopped while that is being read.
 _STREAMED = {"stream": True, "return_progress": True, "timings_per_token": True}
 _UNUSABLE = "The model cannot follow this response_format, or these tools' parameters."
@@ -38,7 +40,13 @@ class Scheduler:
         # In the order of their arrival.
         self._places: list[Place] = []
         self._at_work: dict[Place, tuple[Slot, threading.Event]] = {}
+        self._progress_s = 0.0
         _HELD.set_function(lambda: sum(slot.prompt.tokens for slot in self._slots if slot.prompt and slot.is_awaited))
+
+    @property
+    def is_stalled(self) -> bool:
+        is_at_work = any(slot.lock.locked() for slot in self._slots)
+        return is_at_work and time.monotonic() - self._progress_s > _STALLED_S
 
     def close(self) -> None:
         self._threads.shutdown()
@@ -83,7 +91,8 @@ class Scheduler:
             for slot in self._slots:
                 if slot.prompt and not slot.is_taken and time.monotonic() - slot.used_s > IDLE_S:
                     slot.prompt, slot.is_awaited = slot.prompt.public_part(), False
-                    await self._work(slot, slot.prompt, None, lambda _: True, threading.Event())
+                    with suppress(ReplyError):  # It is tried again.
+                        await self._work(slot, slot.prompt, None, lambda _: True, threading.Event())
 
     def _leave(self, place: Place) -> None:
         self._halt(place)
@@ -109,6 +118,8 @@ class Scheduler:
     async def _work(
         self, slot: Slot, prompt: Prompt, fields: dict[str, Any] | None, listener: Listener, stop: threading.Event
     ) -> None:
+        if not any(each.lock.locked() for each in self._slots):
+            self._progress_s = time.monotonic()
         async with slot.lock:
             # Whatever the two prompts have in common, so that the time that this takes tells nothing.
             if slot.owner is not None and (slot.owner != prompt.salt or prompt.is_public) and not stop.is_set():
@@ -134,6 +145,7 @@ class Scheduler:
         done.add_done_callback(lambda _: chunks.put_nowait(None))
         try:
             while (chunk := await chunks.get()) is not None:
+                self._progress_s = time.monotonic()
                 if error := chunk.get("error"):
                     raise invalid(_UNUSABLE) if error.get("code") == 400 else broken("llama.cpp failed.")
                 if not listener(chunk):
