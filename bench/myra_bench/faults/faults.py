@@ -50,11 +50,14 @@ class FaultRun:
         """Has callers dial again until each of the pods has work, and then stay. Gives the work that the first has."""
 
         async def all_have_work() -> bool:
+            # A clip or a reply goes to the next pod anyway, and is over too soon to be seen twice.
+            holds_sessions = pods[0].kind in ("gateway", "asr")
             if all([await pod.open_work() for pod in pods]):
                 self.callers.redialling = False
-                return self.callers.is_talking() and all([await pod.open_work() for pod in pods])
-            # A clip or a reply goes to the next pod anyway.
-            self.callers.redialling = pods[0].kind in ("gateway", "asr")
+                return self.callers.is_talking() and (
+                    not holds_sessions or all([await pod.open_work() for pod in pods])
+                )
+            self.callers.redialling = holds_sessions
             return False
 
         await self.callers.until(f"{' and '.join(pod.name for pod in pods)} to get work", all_have_work)
