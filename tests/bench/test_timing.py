@@ -153,6 +153,7 @@ def test_a_level_is_set_against_one_caller_and_against_the_peer():
     levels = [load.judge(side, callers, [answered_after(ms)], ["Book a room."], 0) for side, callers, ms in waits_ms]
     ours = load.compared(levels[1], levels, {"peer"})
     assert (ours.of_one_caller, ours.of_peer.p50, str(ours.target)) == (3, 0.25, "at most 2.5: missed")
+    assert "3.00, at most 2.5: missed" in load.render(load.LoadResult("", 0, (ours,), {})).columns[3].cells
 
 
 def test_live_turns_count_a_talked_over_pause_and_its_false_end():

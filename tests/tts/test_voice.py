@@ -8,6 +8,7 @@ from piper import PiperVoice
 from myra_tts.audio import levelled
 from myra_tts.network import run_options
 from myra_tts.phrases import CLAUSE_PAUSE_S, MAX_PHONEMES, SENTENCE_PAUSE_S
+from myra_tts.voice import Voice
 
 
 def test_pcm_is_16_khz_unless_asked_otherwise(voice):
@@ -33,7 +34,8 @@ def test_a_long_sentence_is_cut_at_a_comma(voice):
     ]
 
 
-def test_slices_join_to_what_piper_makes_of_the_whole(voice, voice_path):
+def test_slices_join_to_what_piper_makes_of_the_whole(voice_path):
+    voice = Voice.load(voice_path, threads=3)
     (phrase,), piper = voice.phrases("Good morning, Anna.", 1), PiperVoice.load(voice_path)
     whole = piper.phoneme_ids_to_audio(piper.phonemes_to_ids(phrase.phonemes))
     frames, id_starts = voice._encode(phrase, 1, run_options())

@@ -25,10 +25,10 @@ def encoder(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def stages(model: onnx.ModelProto) -> Iterator[tuple[onnx.ModelProto, StageShape]]:
-    """Each takes and gives [1, channels, 1, time]."""
+    """Each takes and gives [batch, channels, 1, time]."""
     cuts = [node.input[0] for node in _upsamplers(model)] + [model.graph.output[0].name]
     for upsampler, end in zip(_upsamplers(model), cuts[1:], strict=True):
-        start = helper.make_tensor_value_info(upsampler.input[0], onnx.TensorProto.FLOAT, [1, None, 1, None])
+        start = helper.make_tensor_value_info(upsampler.input[0], onnx.TensorProto.FLOAT, [None, None, 1, None])
         stage = _part(model, [start], [end])
         shape = StageShape(_ints(upsampler, "strides")[0], _reach(stage.graph))
         _make_two_dimensional(stage.graph)

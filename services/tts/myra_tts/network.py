@@ -1,6 +1,7 @@
 """A voice's neural network, on ONNX sessions of our own: Piper's call to it can be neither stopped nor sliced."""
 
 import functools
+import itertools
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,8 @@ _PROVIDERS: dict[Device, tuple[str, dict[str, str]]] = {
 _NO_CUDA = "Piper cannot use CUDA. Install onnxruntime-gpu and its libraries, or set MYRA_TTS_DEVICE=cpu."
 # Failures reach us as exceptions. onnxruntime would also print each, and each cancel, between our JSON lines.
 _LOG_FATAL_ONLY = 4
+# A piece for a thread of its own is at least this many times as long as its margin.
+_MARGINS_IN_A_PIECE = 12
 
 # [1, channels, 1, time]
 Frames = NDArray[np.float32]
@@ -70,21 +73,44 @@ def run_options() -> onnxruntime.RunOptions:
 
 
 @dataclass(frozen=True)
+class _Stage:
+    session: onnxruntime.InferenceSession
+    shape: graph.StageShape
+    threads: int
+
+    def run(self, frames: Frames, options: onnxruntime.RunOptions) -> Frames:
+        """The fast kernels share out rows, and a sound is one row. So each thread gets a piece, in a batch."""
+        upsampling, length = self.shape.upsampling, frames.shape[-1]
+        margin = math.ceil(self.shape.reach / upsampling)
+        count = max(1, min(self.threads, length // (_MARGINS_IN_A_PIECE * margin)))
+        width = math.ceil((length + 2 * margin * (count - 1)) / count)
+        starts = [min(index * (width - 2 * margin), length - width) for index in range(count)]
+        batch = np.concatenate([frames[..., start : start + width] for start in starts])
+        (pieces,) = self.session.run(None, {self.session.get_inputs()[0].name: batch}, options)
+        joins = itertools.pairwise([0, *(start + margin for start in starts[1:]), length])
+        kept = [
+            piece[None, ..., (first - start) * upsampling : (last - start) * upsampling]
+            for piece, start, (first, last) in zip(pieces, starts, joins, strict=True)
+        ]
+        return np.concatenate(kept, axis=-1)
+
+
+@dataclass(frozen=True)
 class Network:
     _encoder: onnxruntime.InferenceSession
-    _stages: list[tuple[onnxruntime.InferenceSession, graph.StageShape]]
+    _stages: list[_Stage]
 
     @classmethod
     def load(cls, path: Path, device: Device, threads: int) -> Self:
         model = onnx.load(path, "protobuf")
         return cls(
             _session(graph.encoder(model), device, threads),
-            [(_session(stage, device, threads), shape) for stage, shape in graph.stages(model)],
+            [_Stage(_session(stage, device, threads), shape, threads) for stage, shape in graph.stages(model)],
         )
 
     @property
     def frame_samples(self) -> int:
-        return math.prod(shape.upsampling for _, shape in self._stages)
+        return math.prod(stage.shape.upsampling for stage in self._stages)
 
     def encode(self, inputs: dict[str, Any], options: onnxruntime.RunOptions) -> tuple[Frames, list[int]]:
         """Also gives the sample at which each phoneme id begins, and after those the phrase's length."""
@@ -97,13 +123,13 @@ class Network:
         need hardly any."""
         start, end, length = start_sample, end_sample, frames.shape[-1] * self.frame_samples
         wanted = []
-        for _, shape in reversed(self._stages):
+        for shape in (stage.shape for stage in reversed(self._stages)):
             length //= shape.upsampling
             start = max(0, (start - shape.reach) // shape.upsampling)
             end = min(length, math.ceil((end + shape.reach) / shape.upsampling))
             wanted.append((start, end))
         offset = 0
-        for (session, shape), (start, end) in zip(self._stages, reversed(wanted), strict=True):
-            inputs = {session.get_inputs()[0].name: frames[..., start - offset : end - offset]}
-            (frames,), offset = session.run(None, inputs, options), start * shape.upsampling
+        for stage, (start, end) in zip(self._stages, reversed(wanted), strict=True):
+            frames = stage.run(frames[..., start - offset : end - offset], options)
+            offset = start * stage.shape.upsampling
         return frames.ravel()[start_sample - offset : end_sample - offset]
