@@ -54,10 +54,13 @@ class Graph:
 
     def for_each(self, rows: str, lengths: str, build: Callable[[str], str]) -> str:
         """Parts the rows into runs of these lengths, applies what `build` builds to each, and joins the results."""
-        outer, self._nodes = self._nodes, []
+        # The runtime finds its fast convolutions only for weights that lie in the same graph as their operator.
+        outer = self._nodes, self._constants
+        self._nodes, self._constants = [], []
         run = next(self._names)
         ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in (run, build(run))]
-        body, self._nodes = helper.make_graph(self._nodes, run, *ends), outer
+        body = helper.make_graph(self._nodes, run, ends[0], ends[1], self._constants)
+        self._nodes, self._constants = outer
         results = self.op("SequenceMap", self.op("SplitToSequence", rows, lengths), body=body)
         return self.op("ConcatFromSequence", results, axis=0)
 

@@ -122,7 +122,8 @@ def _conformer(graph: Graph, weights: _Weights, heads: int, rows: str) -> str:
 
 
 def _half_feed_forward(graph: Graph, weights: _Weights, rows: str) -> str:
-    return graph.linear(_silu(graph, graph.linear(rows, weights["linear1.weight"])), weights["linear2.weight"] / 2)
+    wide = _silu(graph, graph.linear(rows, weights["linear1.weight"]))
+    return graph.linear(wide, weights["linear2.weight"] * np.float32(0.5))
 
 
 def _attention(graph: Graph, weights: _Weights, heads: int, rows: str) -> str:
