@@ -10,10 +10,13 @@ from tests.gateway.chat.scene import QUESTION, post, set_tenant
 from tests.support.gateway import until
 
 ENGLISH_RULES = (
-    "You always reply in {}. Your words are read aloud. You use no lists or markdown. You talk in short sentences. "
-    "You get to the point. You are brief."
+    "You always reply in {}. You answer questions right away. You use short sentences and no lists. You keep it short."
 )
-ENGLISH = f"You are Myra, a friendly voice assistant. {ENGLISH_RULES}"
+ENGLISH = f"You are Myra, a cheerful expert on everyday life. You give simple tips. {ENGLISH_RULES}"
+FRENCH = (
+    "Tu es Myra, une assistante vocale aimable. Tu réponds toujours en français. Tes mots sont lus à voix haute. "
+    "Tu n'utilises ni listes ni markdown. Tu fais des phrases courtes. Tu vas droit au but. Tu réponds brièvement."
+)
 GERMAN = (
     "Du bist Myra, eine freundliche Sprachassistentin. Du antwortest immer auf Deutsch. Deine Worte werden vorgelesen. "
     "Du nutzt weder Listen noch Markdown. Du sprichst in kurzen Sätzen. Du kommst gleich zur Sache. Du fasst dich kurz."
@@ -24,11 +27,12 @@ GERMAN = (
     ("language", "prompt"),
     [
         ("en", ENGLISH.format("English")),
-        ("fr", ENGLISH.format("French") + " Réponds toujours en français."),
+        ("nl", ENGLISH.format("Dutch") + " Antwoord altijd in het Nederlands."),
+        ("fr", FRENCH),
         ("de", GERMAN),
     ],
 )
-def test_the_stock_prompts_are_those_that_the_latency_was_measured_with(language, prompt):
+def test_the_stock_prompts_are_those_that_answers_and_latency_were_measured_with(language, prompt):
     assert system_prompt(language, None, []) == prompt
 
 
