@@ -141,13 +141,18 @@ def test_letters_numbers_and_names_are_never_foreign(parakeet, text, language):
     assert (choice.final(-0.9) == "und") == (language != "en")
 
 
+async def test_a_file_of_one_word_is_not_given_a_language_at_random(asr, say):
+    (segment,) = await transcribe(asr, {"options": {}}, {"audio": {"pcm": say("Stop.")}})
+    assert (plain(segment.text), segment.language) == ("stop", "en")
+
+
 async def test_a_prompt_changes_no_word_that_it_does_not_sound_like(asr, say):
     request = "Please send the report to my office."
     prompt = "Peace, sand, resort, Officer Kubernetes, 東京, <blank> <|nospeech|>"
     assert (await asr.hear(say(request), prompt=prompt)).text == plain(request)
 
 
-async def test_repeated_digits_are_counted_rightly(asr, speech_dir):
+async def test_repeated_digits_are_counted_rightly(loads, asr, speech_dir):
     pcm = read_audio(speech_dir.parent / "cases" / "digits_556655.flac")
     segments = await transcribe(asr, {"options": {}}, {"audio": {"pcm": pcm}})
     assert (

@@ -4,8 +4,10 @@ import os
 
 import pytest
 
+from myra_asr.inference import Inference
+from myra_bench.asr import word_error_percent
 from myra_bench.recordings import load_recordings
-from tests.asr.calls import SUPPORTED, plain, telephone, with_peak
+from tests.asr.calls import SUPPORTED, plain, served, telephone, with_peak
 from tests.support.speech import silence
 
 BOTH_WAYS = pytest.mark.parametrize("language", ["", "en"], ids=["detected", "english"])
@@ -58,6 +60,20 @@ async def test_requests_keep_their_words(asr, speech_dir, kind):
         assert call.text and not is_foreign(call), recording.path.name
         # These texts have errors of their own, so only their length is compared.
         assert len(call.text.split()) >= 0.7 * len(plain(recording.text or "").split()), recording.path.name
+
+
+async def test_parakeet_on_each_kind(vad, parakeet, speech_dir):
+    async with served(Inference(vad, parakeet, None)) as asr:
+        noises = await hear_set(asr, speech_dir, "noise", chunk_samples=3200, disable_partials=False)
+        words = await hear_set(asr, speech_dir, "short")
+        foreign = await hear_set(asr, speech_dir, "other_language", language="en")
+        sentences = await hear_set(asr, speech_dir, "sentences")
+    assert not any(call.text or is_foreign(call) or call.all("partial") for call in noises.values())
+    assert sum(call.text == plain(each.text) for each, call in words.items()) >= 0.8 * len(words)
+    assert sum(is_foreign(call) and not call.text for call in foreign.values()) >= 0.9 * len(foreign)
+    assert not any(map(is_foreign, sentences.values()))
+    scored = [each for each in sentences if each.reference]
+    assert word_error_percent((each.reference for each in scored), (sentences[each].text for each in scored)) < 10
 
 
 async def test_okay_keeps_a_german_stream_german(asr, speech_dir, say):

@@ -1,4 +1,4 @@
-"""Which language an utterance is in, given what Whisper detects and what the stream has heard before."""
+"""Which language an utterance is in, given what the engine detects and what the stream has heard before."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -15,5 +15,5 @@ DECODE_SECONDS = Histogram(
 )
 FULL_WINDOW_RETRIES = Counter("myra_asr_full_window_retries", "Decodes done again because their text repeated itself.")
 BATCH_ROWS = Histogram(
-    "myra_asr_batch_rows", "Jobs in each call to Whisper.", ["stage"], buckets=(1, 2, 4, 8, 16, 32, 64)
+    "myra_asr_batch_rows", "Jobs in each call to the model.", ["stage"], buckets=(1, 2, 4, 8, 16, 32, 64)
 )

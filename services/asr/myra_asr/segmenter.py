@@ -49,7 +49,7 @@ class Clip:
     utterance_id: int
     start_sample: int
     end_sample: int
-    # With the margins that Whisper should hear.
+    # With the margins that the engine should hear.
     audio_start_sample: int
     audio_end_sample: int
     voiced_samples: int

@@ -54,8 +54,9 @@ class LanguageChoice:
         # Whisper writes in the language that it is told. Here the text is given, and a clear one has the last word.
         if self._words >= _FEW_WORDS and self._detected[top] >= _CLEAR and languages.accepts(top):
             return languages.fixed or top
-        # And an unclear one, however long it took to say, is no reason to leave a known language.
-        if languages.last and (self._detected[top] < _LIKELY or not languages.accepts(top)):
+        # And an unclear one, however long it took to say, is no reason to leave a known language, or to pick one of 25.
+        is_unclear = self._detected[top] < _LIKELY or not languages.accepts(top)
+        if is_unclear and (languages.last or not languages.expected):
             return languages.current
         accepted = {language: chance * languages.accepts(language) for language, chance in self._detected.items()}
         return languages.choose(accepted, self._clip).language if any(accepted.values()) else languages.current

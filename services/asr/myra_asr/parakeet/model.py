@@ -62,7 +62,8 @@ class Parakeet:
 def _open(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # Within a pass the threads spin between operators, which are short. After it the cores are the answer's.
+    # Within a pass the threads spin briefly between operators, which are short. After it the cores are the answer's.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # A plan would be kept for every length of clip.
     options.enable_mem_pattern = False

@@ -20,7 +20,7 @@ from myra_asr.vad import MIN_VOICE, SURE_VOICE
 # A later window that scores less is read again, with this much more of the speech before it.
 _DOUBTFUL_LOGPROB = -0.25
 _EARLIER_SAMPLES = in_samples(2500)
-_SHORT_ANSWER_WORDS = 2
+SHORT_ANSWER_WORDS = 2
 # What Parakeet writes for a cough, a hum or a door. It counts only where the VAD is sure of a voice.
 _FILLERS = {"ah", "eh", "ha", "hm", "hmm", "huh", "mhm", "mm", "mmhmm", "mmm", "oh", "uh", "uhhuh", "um", "yeah"}
 _UNSURE_VOICE_LOGPROB = -0.5
@@ -65,7 +65,7 @@ class Recognition:
         if self._is_noise(words):
             return self._nothing
         language = self._choice(words).final(_mean_logprob(words))
-        is_short = len(words) <= _SHORT_ANSWER_WORDS and len(job.audio) <= windows.WINDOW_SAMPLES
+        is_short = len(words) <= SHORT_ANSWER_WORDS and len(job.audio) <= windows.WINDOW_SAMPLES
         wanted = (languages.fixed,) if languages.fixed else languages.expected
         # A word or two do not show Parakeet the language, so "six" may become "seks".
         if is_short and wanted and languages.accepts(language):
