@@ -25,8 +25,10 @@ class PromptBias:
         self._vocabulary = vocabulary
         self.root = Prefix()
         for word in set(_WORD.findall(prompt)):
-            for spelling in {word, word[0].upper() + word[1:]}:
-                self._add(vocabulary.spell(spelling))
+            # A word with a token of its own is a common one. It needs no help, and would push others out.
+            if len(vocabulary.spell(word.lower())) > 1:
+                self._add(vocabulary.spell(word))
+                self._add(vocabulary.spell(word[0].upper() + word[1:]))
 
     def step(self, prefix: Prefix, token: int) -> tuple[Prefix, float]:
         """The prefix after one more token, and by how much that changes the score."""
