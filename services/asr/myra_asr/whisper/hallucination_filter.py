@@ -1,6 +1,9 @@
 """Tells Whisper's two faults from real words: text invented for a noise, and text that repeats itself."""
 
 import re
+from collections.abc import Mapping
+
+import numpy as np
 
 from myra_asr.vad import SURE_VOICE
 
@@ -10,6 +13,8 @@ _NO_SPEECH_IF_SURE = 0.5
 _NO_SPEECH_IF_UNSURE = 0.3
 _NO_SPEECH_WHATEVER_THE_TEXT = 0.6
 _UNLIKELY_LOGPROB = -1.0
+# Turbo names the language of a single faint word with 0.8 or more, and that of a noise with less than 0.7.
+_LANGUAGE_OF_NOISE, _LANGUAGE_OF_SPEECH = 0.6, 0.9
 
 # What subtitles say over music and silence. The large models write these with full confidence, so only the VAD can
 # tell them from the real thing.
@@ -26,6 +31,11 @@ _ECHO_WORDS = 3
 
 def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text.lower())
+
+
+def no_speech_by_language(detected: Mapping[str, float]) -> float:
+    """For a model that gives no such probability of its own: a sound that is in no clear language is no speech."""
+    return float(np.interp(max(detected.values()), (_LANGUAGE_OF_NOISE, _LANGUAGE_OF_SPEECH), (1, 0)))
 
 
 def doubts_speech(no_speech_probability: float, voice_confidence: float) -> bool:

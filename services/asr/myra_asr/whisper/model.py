@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from faster_whisper import WhisperModel
 
 from myra_asr.audio import RATE, Samples, in_samples
 from myra_asr.settings import AsrSettings
+from myra_asr.whisper.hallucination_filter import no_speech_by_language
 from myra_asr.whisper.stages import Detect, Encode, Encoding, Read
 from myra_service import cuda
 from myra_service.errors import SetupError, first_line
@@ -33,6 +34,8 @@ _WINDOW_STEP_SAMPLES = RATE
 _SCORED_SHAPES = {(80, 384), (80, 512), (80, 768)}
 # Told the wrong language, base reads haltingly. Larger models may translate fluently, and have not been scored.
 _HALTING_SHAPE = (80, 512)
+# Below this for silence, a model's no-speech probability means nothing. large-v3-turbo gives about 1e-10 for anything.
+_NO_SPEECH_UNUSED = 1e-4
 
 # Whisper's features are not normalised, so quiet speech is raised to an ordinary level, by 30 dB at most.
 _ORDINARY_PEAK = 0.5
@@ -78,7 +81,9 @@ class Whisper:
         self._first_timestamp: int = self._tokenizer.token_to_id("<|notimestamps|>") + 1
         self.languages = {code for code in self._model.supported_languages if self._ids(code) != [None]}
 
-        width = self.encode([Window.FITTED.around(np.zeros(RATE, np.float32))])[0].shape[-1]
+        (silence,) = self.encode([Window.FITTED.around(np.zeros(RATE, np.float32))])
+        width = silence.shape[-1]
+        self.tells_no_speech = self._generate([Read(silence, "en", [], 1)])[0].no_speech_probability > _NO_SPEECH_UNUSED
         scored = self._core.is_multilingual and (self._core.n_mels, width) in _SCORED_SHAPES
         fitted = scored if settings.asr_window == "auto" else settings.asr_window == "fitted"
         self.window = Window.FITTED if fitted else Window.FULL
@@ -106,6 +111,15 @@ class Whisper:
         return [{token.strip("<|>"): probability for token, probability in result} for result in results]
 
     def read(self, rows: Sequence[Read]) -> list[Reading]:
+        readings = self._generate(rows)
+        doubtful = [] if self.tells_no_speech else [index for index, row in enumerate(rows) if row.is_doubtful]
+        if doubtful:
+            detections = self.detect([Detect(rows[index].encoding) for index in doubtful])
+            for index, detected in zip(doubtful, detections, strict=True):
+                readings[index] = replace(readings[index], no_speech_probability=no_speech_by_language(detected))
+        return readings
+
+    def _generate(self, rows: Sequence[Read]) -> list[Reading]:
         """Timestamps stay on: they tell Whisper when to stop."""
         prompts = [self._prompt(row) for row in rows]
         max_tokens = max(row.max_tokens for row in rows)
@@ -121,7 +135,7 @@ class Whisper:
         readings = [self._reading(result, row.max_tokens) for row, result in zip(rows, results, strict=True)]
         # A batch has one bound. A row that ran past its own was scored on tokens that it would not have had alone.
         return [
-            self.read([row])[0] if reading.ran_out_of_tokens and row.max_tokens < max_tokens else reading
+            self._generate([row])[0] if reading.ran_out_of_tokens and row.max_tokens < max_tokens else reading
             for row, reading in zip(rows, readings, strict=True)
         ]
 

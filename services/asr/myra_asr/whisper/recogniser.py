@@ -134,8 +134,9 @@ class Recognition:
                 break
             rest = self._job.audio[offset:]
             encoding = yield self._window.around(rest, self._is_hinted)
-            part = yield self._read(encoding, language, "", _token_bound(rest, _TOKENS_PER_S))
+            read = self._read(encoding, language, "", _token_bound(rest, _TOKENS_PER_S))
             # The VAD's confidence is in the whole clip, and says nothing of its rest.
+            part = yield replace(read, is_doubtful=True)
             if self._is_invented(part, voice_confidence=0):
                 break
             part = yield from self._unlooped(part, rest, language)
@@ -169,7 +170,7 @@ class Recognition:
     def _read(self, encoding: Encoding, language: str, context: str, max_tokens: int) -> Read:
         tokens = self._whisper.tokens
         hint = tokens(self._prompt)[-_PROMPT_TOKENS:] + tokens(context)[-_CONTEXT_TOKENS:]
-        return Read(encoding, language, hint, max_tokens)
+        return Read(encoding, language, hint, max_tokens, is_doubtful=not self._is_sure)
 
 
 def _token_bound(audio: Samples, tokens_per_s: int) -> int:

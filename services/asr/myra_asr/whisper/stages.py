@@ -38,6 +38,8 @@ class Read:
     # Text that Whisper takes to have come before.
     hint: list[int]
     max_tokens: int
+    # The VAD does not vouch for the sound, so it is worth a further pass to learn whether it is speech.
+    is_doubtful: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
