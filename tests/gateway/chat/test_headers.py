@@ -73,10 +73,10 @@ async def test_malformed_headers_and_turns_are_refused(gateway):
 
 async def test_the_voice_header_switches_the_persona_only_in_a_conversation(gateway):
     thread = await gateway.conversation()
-    for language, name in {"de": "Deutsch", "en": "English", "fr": "French", "nl": "Dutch", "da": "Danish"}.items():
+    for language, name in {"de": "Deutsch", "en": "English", "fr": "français", "nl": "Dutch", "da": "Danish"}.items():
         said(await post(gateway, {VOICE: language, CONV: thread}))
         prompt = gateway.llm.requests[-1].messages[0].content
-        assert name in prompt and prompt.startswith("Du bist Myra" if language == "de" else "You are Myra")
+        assert name in prompt and prompt.startswith({"de": "Du bist", "fr": "Tu es"}.get(language, "You are"))
     said(await post(gateway, {VOICE: "de"}))
     said(await post(gateway))
     *_, unbound, typed = gateway.llm.requests

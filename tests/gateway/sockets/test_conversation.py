@@ -66,7 +66,7 @@ async def test_a_sentence_is_spoken_while_the_model_is_still_writing(gateway):
     assert (await line.until("audio"))["text"] == "It is noon."
 
 
-@pytest.mark.parametrize(("language", "persona"), [("de", "auf Deutsch"), ("en", "in English"), ("fr", "in French")])
+@pytest.mark.parametrize(("language", "persona"), [("de", "auf Deutsch"), ("en", "in English"), ("fr", "en français")])
 async def test_the_persona_and_the_voice_follow_the_turns_language(gateway, language, persona):
     await (await gateway.call()).ask("Okay.", language)
     assert persona in gateway.llm.requests[-1].messages[0].content
