@@ -25,6 +25,8 @@ class _Row(BaseModel, str_strip_whitespace=True):
     text_origin: str | None = None
     licence: str | None = None
     credit: str | None = None
+    speaker: str | int | None = None
+    corpus: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Recording:
     text_origin: str | None
     licence: str | None = None
     credit: str | None = None
+    # Unnamed speakers of one corpus count as one, since they may be.
+    speaker: str | None = None
 
     @property
     def reference(self) -> str | None:
@@ -97,4 +101,5 @@ def _recording(folder: Path, line: str, place: str) -> Recording:
         row.text_origin and row.text_origin.lower(),
         row.licence,
         row.credit,
+        row.corpus if row.speaker is None else str(row.speaker),
     )

@@ -23,6 +23,7 @@ from myra_bench.report.files import Report, Section
 from myra_bench.speech import cut_all
 from myra_bench.synthetic import synthesise
 from myra_bench.turns import instant, library, live, score
+from myra_bench.turns.cross_validation import cross_validated
 from myra_client import Client
 from myra_service.errors import SetupError
 
@@ -85,7 +86,10 @@ class Suite:
     def turns_replayed(self, paces: Sequence[str], folders: Sequence[Path]) -> None:
         recordings = self.recordings(*score.KINDS)
         traces = asyncio.run(library.traces_for(recordings, folders or [Path(self._scratch.name) / "traces"]))
-        result = instant.run(list(map(instant.Case.of, recordings, traces)), paces)
+        cases = list(map(instant.Case.of, recordings, traces))
+        result = instant.run(cases, paces)
+        if held_out := cross_validated(cases):
+            result = replace(result, scores=(*result.scores, held_out))
         self._add(Section("turns_replayed", "Turns, replayed", result, score.render(result), score.figures(result)))
 
     def barge_in(

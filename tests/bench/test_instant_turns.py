@@ -1,9 +1,11 @@
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
 from myra_bench.recordings import Recording
 from myra_bench.turns import instant, library
+from myra_bench.turns.cross_validation import cross_validated
 from myra_bench.turns.replay import Pause
 from myra_bench.turns.trace import Trace
 from myra_service.errors import SetupError
@@ -14,7 +16,7 @@ TRACE = Trace(file="a.flac", licence=None, credit=None, has_turn_model=True, sam
 def case(*pauses):
     """Pauses in milliseconds. The last loud frame ends 50 ms before the last one."""
     found = [Pause(16 * start, end and 16 * end, probability) for start, end, probability in pauses]
-    return instant.Case("pauses", TRACE, found, found[-1].start_sample - 16 * 50)
+    return instant.Case("pauses", "one", TRACE, found, found[-1].start_sample - 16 * 50)
 
 
 @pytest.mark.parametrize(("probability", "floor_ms"), [(0.99, 750), (0.9, 750), (0.7, 1375), (0.1, 2000), (None, 2000)])
@@ -41,3 +43,19 @@ async def test_kept_traces_are_found_in_any_folder_and_never_mixed_up(tmp_path):
     (tmp_path / "a.json").write_text("{")
     with pytest.raises(SetupError, match="is not a trace"):
         await library.traces_for([first], [tmp_path])
+
+
+def spoken_case(speaker, kind, *pauses):
+    """Closed statements, each followed by a pause as in `case`."""
+    found = case(*pauses)
+    events = [(0, "final", {"text": "It rains.", "language": "en", "end_sample": 16 * start}) for start, *_ in pauses]
+    trace = TRACE.model_copy(update={"events": events, "punctuation_is_evidence": True})
+    return replace(found, kind=kind, speaker=speaker, trace=trace)
+
+
+def test_a_speaker_is_scored_with_gradings_fitted_to_the_others():
+    request = spoken_case("asks", "commands", (1000, None, 0.5))
+    ponders = [spoken_case(name, "pauses", (1000, 2000, 0.5), (3000, None, 0.99)) for name in ("one", "two")]
+    assert cross_validated([request, ponders[0]]).pauses_talked_over == 1
+    assert cross_validated([request, *ponders]).pauses_talked_over == 0
+    assert cross_validated([request]) is None

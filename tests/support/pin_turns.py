@@ -40,7 +40,7 @@ def outcome(trace_file):
 async def record_traces(folder):
     turn_model = models.turn_model(ModelCache(CacheSettings.load().model_dir))
     async with (
-        load(AsrSettings(asr_model=models.WHISPER, turn_model=str(turn_model))) as service,
+        load(AsrSettings(asr_model=models.PARAKEET, turn_model=str(turn_model))) as service,
         serving(service) as port,
         grpc.aio.insecure_channel(f"127.0.0.1:{port}") as channel,
     ):

@@ -22,14 +22,15 @@ Rule = Callable[[Pause], float]
 # The VAD needs this long to notice new speech, so an answer that is due by then is not held back.
 _NOTICE_MS = 60
 # The hold, and the time in which the VAD shows that it has run out.
-_SHORTEST_MS = 750
-_LIMITS_MS = range(_SHORTEST_MS, 3001, 50)
+SHORTEST_MS = 750
+_LIMITS_MS = range(SHORTEST_MS, 3001, 50)
 _SMART_TURN_PROBABILITIES = (0.5, 0.9)
 
 
 @dataclass(frozen=True)
 class Case:
     kind: str
+    speaker: str
     trace: Trace
     pauses: list[Pause]
     # The end of the last loud frame of the last words.
@@ -40,7 +41,7 @@ class Case:
         found, pcm = pauses(trace), recording.pcm()
         spoken = pcm[: 2 * found[-1].start_sample] if found else pcm
         frame = last_loud_frame(spoken, FRAME_SAMPLES * 1000 // RATE)
-        return cls(recording.kind, trace, found, (frame + 1) * FRAME_SAMPLES)
+        return cls(recording.kind, recording.speaker or recording.path.name, trace, found, (frame + 1) * FRAME_SAMPLES)
 
     def outcome(self, heard_samples: list[int], false_ends: int, false_ends_left: int) -> Outcome:
         speech_end = self.pauses[-1].start_sample if self.pauses else math.inf
@@ -59,7 +60,7 @@ class Case:
 
 def run(cases: Sequence[Case], paces: Sequence[str]) -> TurnsResult:
     scores = [Score.of(f"Myra {pace}", [_replayed(case, pace) for case in cases]) for pace in paces]
-    rules: dict[str, tuple[Callable[[int, Pause], float], int]] = {"Silence alone": (silence_ms, _SHORTEST_MS)}
+    rules: dict[str, tuple[Callable[[int, Pause], float], int]] = {"Silence alone": (silence_ms, SHORTEST_MS)}
     method = "Recorded ASR events, replayed with instant services."
     if all(case.trace.has_turn_model for case in cases):
         rules["Smart Turn alone"] = smart_turn_ms, Limits.floor_ms
@@ -81,7 +82,7 @@ def silence_ms(limit_ms: int, _: Pause) -> float:
 
 
 def smart_turn_ms(limit_ms: int, pause: Pause) -> float:
-    return float(np.interp(pause.finished_probability or 0, _SMART_TURN_PROBABILITIES, (limit_ms, _SHORTEST_MS)))
+    return float(np.interp(pause.finished_probability or 0, _SMART_TURN_PROBABILITIES, (limit_ms, SHORTEST_MS)))
 
 
 def ruled(case: Case, rule: Rule) -> Outcome:

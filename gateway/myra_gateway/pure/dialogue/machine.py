@@ -196,7 +196,8 @@ class Dialogue:
         effects = [final.caption, *self._resume(final), *self._store(self._turns.add(final))]
         if turn := self._turns.open:
             probability = utterance.finished_probability if utterance else None
-            self._timing.last_words = LastWords(final.utterance_id, final.end_sample, turn.completeness, probability)
+            evidence = self._timing.evidence(turn.text, turn.completeness, probability)
+            self._timing.last_words = LastWords(final.utterance_id, final.end_sample, evidence)
         return effects
 
     def _resume(self, words: inputs.Transcript) -> list[fx.Effect]:

@@ -7,7 +7,7 @@ from myra_gateway.pure.completeness import Completeness
 from myra_gateway.pure.dialogue.answers import Answers, Held
 from myra_gateway.pure.dialogue.buffer import Buffer
 from myra_gateway.pure.dialogue.clock import AudioClock
-from myra_gateway.pure.dialogue.floor import LastWords, floor_ms, is_clearly_finished
+from myra_gateway.pure.dialogue.floor import Evidence, LastWords, floor_ms, is_clearly_finished, is_closed
 from myra_gateway.pure.dialogue.inputs import EndOfTurn
 from myra_gateway.pure.dialogue.policy import Policy, TurnsEnd
 from myra_gateway.pure.dialogue.tools import Tools
@@ -30,17 +30,20 @@ class Timing:
         self.punctuation_is_evidence = False
         self.last_words: LastWords | None = None
 
+    def evidence(self, text: str, completeness: Completeness, probability: float | None) -> Evidence:
+        return Evidence(completeness, is_closed(text) if self.punctuation_is_evidence else None, probability)
+
     def judged(self, event: EndOfTurn) -> None:
         """A verdict may come after its final."""
         last = self.last_words
         if last and (last.utterance_id, last.end_sample) == (event.utterance_id, event.end_sample):
-            self.last_words = replace(last, finished_probability=event.probability)
+            self.last_words = replace(last, evidence=replace(last.evidence, finished_probability=event.probability))
 
     def turn_due(self, policy: Policy) -> tuple[int, TurnReason] | None:
         if (turn := self._turns.open) is None or self._buffer.waits or policy.turns_end is TurnsEnd.ON_REQUEST:
             return None
-        probability = self.last_words.finished_probability if self.last_words else None
-        early = policy.eager and self._is_finished(turn.completeness, probability)
+        probability = self.last_words.evidence.finished_probability if self.last_words else None
+        early = policy.eager and self._is_finished(self.evidence(turn.text, turn.completeness, probability))
         return self._turns.due(self._utterances.speech, early=early)
 
     def flush_sample(self, policy: Policy, prospect: Prospect | None) -> int | None:
@@ -49,8 +52,10 @@ class Timing:
         if last is None or last.flushed:
             return None
         draft = last.draft if policy.eager else None
-        if draft and prospect and self._is_finished(prospect.completeness, last.finished_probability):
-            return draft.end_sample + samples(policy.limits.eager_hold_ms)
+        if draft and prospect:
+            evidence = self.evidence(prospect.question.text, prospect.completeness, last.finished_probability)
+            if self._is_finished(evidence):
+                return draft.end_sample + samples(policy.limits.eager_hold_ms)
         closes_at = (last.end_sample or self._clock.judged_sample) + samples(policy.close_after_ms)
         return closes_at if closes_at > self._clock.judged_sample else None
 
@@ -62,12 +67,14 @@ class Timing:
             return 0
         if last is None or self._utterances.speech:
             return None
-        early = policy.eager and self._is_finished(last.completeness, last.finished_probability)
-        return last.end_sample + samples(policy.limits.eager_hold_ms if early else floor_ms(last, policy.limits))
+        early = policy.eager and self._is_finished(last.evidence)
+        return last.end_sample + samples(
+            policy.limits.eager_hold_ms if early else floor_ms(last.evidence, policy.limits)
+        )
 
     def tool_sample(self, policy: Policy) -> int | None:
         sample = self._tools.due(self.last_words, policy.limits, has_turn_model=self.has_turn_model)
         return None if sample is None or self._utterances.speech else sample
 
-    def _is_finished(self, completeness: Completeness, probability: float | None) -> bool:
-        return is_clearly_finished(completeness, probability, has_turn_model=self.has_turn_model)
+    def _is_finished(self, evidence: Evidence) -> bool:
+        return is_clearly_finished(evidence, has_turn_model=self.has_turn_model)

@@ -1,6 +1,6 @@
 """When a tool may run. Speech can be taken back and a deed cannot, so this floor is stricter than the audio's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from myra_gateway.pure.dialogue import effects as fx
@@ -44,8 +44,10 @@ class Tools:
             return 0
         if last is None:
             return None
-        awaits_verdict = has_turn_model and last.finished_probability is None
-        wait_ms = limits.floor_ms if awaits_verdict else floor_ms(last, limits)
+        # Punctuation may make a tool wait longer, and never less long.
+        evidence = replace(last.evidence, is_closed=None) if last.evidence.is_closed else last.evidence
+        awaits_verdict = has_turn_model and evidence.finished_probability is None
+        wait_ms = limits.floor_ms if awaits_verdict else floor_ms(evidence, limits)
         return max(last.end_sample + samples(wait_ms), self._wish.received_sample)
 
     def decide(self, *, is_due: bool, is_ending: bool) -> list[fx.Effect]:
