@@ -11,10 +11,14 @@ BUILD_ARGS ?=
 # Whose models `make models-image` packs.
 PROFILE ?= gpu
 
-.PHONY: up test test-system test-models install tools lint generate lock images models-image
+.PHONY: up bench-gpu test test-system test-models install tools lint generate lock images models-image
 
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
+
+# Every figure of the `gpu` profile, on synthesised requests unless ARGS names a folder of recordings.
+bench-gpu: .venv/cuda
+	$(BIN)/myra-voice bench all --profile gpu --peer pipecat --json gpu.json --html gpu.html $(ARGS)
 
 # On two cores, the third process uses the time in which the others wait for a server or a timer.
 # The tests start Python hundreds of times, so it should keep what it compiles.

@@ -1,6 +1,7 @@
 """`myra-voice bench`."""
 
 import contextlib
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -239,7 +240,7 @@ def everything(
     missed += _attempt(
         replay=partial(suite.turns_replayed, PACES, traces or []),
         asr=partial(suite.asr, False),
-        batches=partial(suite.batches, []),
+        batches=partial(suite.batches, [], against_cpu=os.environ.get("MYRA_ASR_DEVICE") == "cuda"),
         gateway=partial(suite.gateway, _GATEWAY_S),
     )
     if missed:
