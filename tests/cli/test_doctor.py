@@ -151,3 +151,12 @@ def test_cublas_is_loaded_from_its_wheel(tmp_path, is_whole):
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert (str(library) in result.stdout) == is_whole
     assert ("pip install '.[cuda]'" in result.stderr) != is_whole
+
+
+def test_a_language_model_that_the_built_in_engine_cannot_run(doctor, tmp_path):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/model.bin").touch()
+    faults = with_verdict("fault", doctor(MYRA_LLM_MODEL=tmp_path / "old", MYRA_LLM_DEVICE="cuda"))
+    assert "CTranslate2" in faults["LLM model"]
+    assert "set MYRA_LLM_MODEL to a GGUF" in faults["LLM model"]
+    assert "CPU only" in faults["llama.cpp"]

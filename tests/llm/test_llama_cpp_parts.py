@@ -92,7 +92,7 @@ def call(index, arguments):
 def test_a_loop_of_calls_ends_with_each_made_once():
     reply = Reply(prompt("S", "Book."), 100)
     for index, day in enumerate([1, 2, 1]):
-        assert reply.reason is None
+        assert not reply.is_over
         reply.add(chunk(10 * index, tool_calls=call(index, f'{{"day": {day}}}')))
     *calls, last = reply.ending()
     assert [each.tool_call.arguments_json for each in calls] == ['{"day": 1}', '{"day": 2}']
@@ -117,7 +117,7 @@ def test_half_a_call_is_never_sent(reason):
 def test_a_call_without_its_tags_is_not_spoken(written, shown):
     reply, text = Reply(replace(prompt("S", "Book."), tools=[{"function": {"name": "book"}}]), 100), ""
     for each in [*(chunk(1, content=character) for character in written), chunk(1, "stop")]:
-        text += reply.add(each) if reply.reason is None else ""
+        text += reply.add(each) if not reply.is_over else ""
     assert text == shown
 
 

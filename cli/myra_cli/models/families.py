@@ -60,4 +60,6 @@ def pre_tokenizer(tokenizer: dict[str, Any]) -> str:
             step = first.get("pattern", {}).get("Regex", first["type"])
             if name := _PRE_TOKENIZERS.get((step, model.get("ignore_merges", False))):
                 return name
+        case _:
+            pass
     raise NotConvertible("its tokenizer.json is missing or of another family")

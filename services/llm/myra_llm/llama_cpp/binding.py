@@ -8,7 +8,7 @@ from myra_service.errors import SetupError, first_line
 
 # OpenMP's threads wait for each other by spinning, by default for milliseconds. On a core that speech synthesis wants,
 # that is time taken from the very thread that they wait for. This is some tens of microseconds.
-_SPIN_VARIABLE, _SPIN_COUNT = "GOMP_SPINCOUNT", "2000"
+_SPIN_VARIABLE, _SPIN_COUNT = "GOMP_SPINCOUNT", "1000"
 
 
 def load_binding(device: str) -> Any:

@@ -99,15 +99,15 @@ class LlamaEngine:
                 _REUSED.inc(chunk["timings"]["cache_n"])
             text = reply.add(chunk)
             # Also before the first token, as many a speculation is cancelled while its prompt is being read.
-            if text or (reply.tokens != reported and reply.reason is None):
-                send(GenerateResponse(text=text or None, usage=reply.usage))
+            if text or (reply.tokens != reported and not reply.is_over):
+                send(GenerateResponse(text=text, usage=reply.usage) if text else GenerateResponse(usage=reply.usage))
             reported, place.tokens = reply.tokens, prompt.tokens + reply.tokens
             if "prompt_progress" not in chunk:
                 place.wrote(text)
-            return reply.reason is None
+            return not reply.is_over
 
         with self._scheduler.queued(place):
-            while reply.reason is None:
+            while not reply.is_over:
                 place.is_reading = True
                 await self._scheduler.run(place, prompt, options | reply.resume(), hear)
         for response in reply.ending():

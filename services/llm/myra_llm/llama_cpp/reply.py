@@ -40,7 +40,11 @@ class Reply:
         self._texts: list[str] = []
         self._calls: list[ToolCallDelta] = []
         self._text_tokens = self._earlier_tokens = self.tokens = 0
-        self.reason: FinishReason.ValueType | None = None
+        self.reason: FinishReason.ValueType = llm_pb2.FINISH_REASON_UNSPECIFIED
+
+    @property
+    def is_over(self) -> bool:
+        return self.reason != llm_pb2.FINISH_REASON_UNSPECIFIED
 
     @property
     def usage(self) -> Usage:
@@ -87,7 +91,7 @@ class Reply:
             self.reason = llm_pb2.FINISH_REASON_TOOL_CALLS if self._calls else llm_pb2.FINISH_REASON_STOP
         elif text and self.tokens >= self._max_tokens:  # After a pause just here, there would be nothing to ask for.
             self.reason = llm_pb2.FINISH_REASON_LENGTH
-        return shown if self.reason is None else shown + self._stray_calls.held
+        return shown + self._stray_calls.held if self.is_over else shown
 
     def ending(self) -> Iterator[GenerateResponse]:
         usage = self.usage

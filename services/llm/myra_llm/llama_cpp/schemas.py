@@ -33,12 +33,12 @@ def check_schema(schema: dict[str, Any]) -> None:
 def _objects(document: Any) -> Iterator[dict[str, Any]]:
     unseen = [document]
     while unseen:
-        match unseen.pop():
-            case dict() as node:
-                yield node
-                unseen += node.values()
-            case list() as items:
-                unseen += items
+        node = unseen.pop()
+        if isinstance(node, dict):
+            yield node
+            unseen += node.values()
+        elif isinstance(node, list):
+            unseen += node
 
 
 def _alternatives(node: Any, root: dict[str, Any], depth: int) -> Iterator[Any]:
