@@ -211,9 +211,10 @@ async def test_a_cancel_stops_generation_and_withdraws_a_waiting_call(llm, brake
         assert await asyncio.to_thread(brake.holding.acquire, timeout=30)
     waiting = llm.call(STORY)
     await until_metric("myra_llm_active_replies", 3)
-    for call in (*running, waiting):
-        call.cancel()
+    waiting.cancel()
     await until_metric("myra_llm_requests_total", cancels + 1, outcome="cancelled")
+    for call in running:
+        call.cancel()
     await llm.until_health("SERVING")  # A round trip, behind the cancels.
     assert REGISTRY.get_sample_value("myra_llm_active_replies") == 2
 
