@@ -1,8 +1,8 @@
 """The system prompt. Nothing is heard until the first sentence is written and spoken, so it should be short.
 
-A small model copies the style of its prompt more than it follows its rules, hence the short sentences here. Two things that
-look helpful were measured, and do harm. Told that it is an assistant, a small model apologises at length for being one.
-Shown examples of short answers, Granite refuses a third of everyday questions. Try a change with `bench answers`.
+A small model copies the style of its prompt more than it follows its rules, hence the short sentences here. English
+is what the smallest models speak, and its wording was chosen on them, so try a change with `bench answers`. It has no
+examples of short answers: shown those, Granite refuses a third of everyday questions, and SmolLM2 invents a dialogue.
 """
 
 import json
