@@ -146,6 +146,10 @@ async def test_a_file_of_one_word_is_not_given_a_language_at_random(asr, say):
     assert (plain(segment.text), segment.language) == ("stop", "en")
 
 
+async def test_a_real_yeah_survives(asr, say):
+    assert (await asr.hear(say("Yeah."))).text == "yeah"
+
+
 async def test_a_prompt_changes_no_word_that_it_does_not_sound_like(asr, say):
     request = "Please send the report to my office."
     prompt = "Peace, sand, resort, Officer Kubernetes, 東京, <blank> <|nospeech|>"

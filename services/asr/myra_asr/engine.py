@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from myra_asr.audio import Samples
 from myra_asr.language import Languages
@@ -28,6 +28,8 @@ class Job:
 
 class Reading(Protocol):
     """The text as the model wrote it, and how sure it was."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     @property
     def tokens(self) -> tuple[int, ...]: ...

@@ -30,6 +30,10 @@ log = structlog.get_logger()
 _DEFAULT_MAX_BATCH = 2
 _BEAM_WIDTH = 4
 _KEPT_PROMPTS = 16
+# Parakeet writes this for any short sound that it cannot make out, a clipped "no" included. So it has to beat the other
+# readings by these log odds, as a real one does.
+_DEFAULT_WORD = "yeah"
+_DEFAULT_WORD_HANDICAP = 2.0
 
 
 class ParakeetEngine(Engine):
@@ -90,8 +94,10 @@ class ParakeetEngine(Engine):
         return self._vocabulary.words(best.tokens)
 
     def _score_in(self, languages: tuple[str, ...], hypothesis: Hypothesis) -> float:
-        detected = self._text_language.probabilities(self._vocabulary.text(token.id for token in hypothesis.tokens))
-        return hypothesis.score + math.log(max(1e-9, sum(detected[language] for language in languages)))
+        text = self._vocabulary.text(token.id for token in hypothesis.tokens)
+        score = hypothesis.score - _DEFAULT_WORD_HANDICAP * (_DEFAULT_WORD in text.lower())
+        detected = self._text_language.probabilities(text)
+        return score + math.log(max(1e-9, sum(detected[language] for language in languages)))
 
 
 def load_parakeet(folder: Path, settings: AsrSettings, fallback: Fallback | None) -> ParakeetEngine:

@@ -9,7 +9,7 @@ from pathlib import Path
 from myra_asr.audio import RATE
 from myra_asr.engine import Engine, Job, Transcript, UnsupportedLanguage
 from myra_asr.language import Detected, Languages
-from myra_asr.parakeet.language_choice import GUESSED_LOGPROB, SENTENCE_SAMPLES
+from myra_asr.parakeet.language_choice import GUESSED_LOGPROB, GUESSED_WORDS_LOGPROB, SENTENCE_SAMPLES
 from myra_asr.parakeet.recogniser import SHORT_ANSWER_WORDS
 from myra_asr.parakeet.stages import Delegate
 from myra_asr.parakeet.text_language import LANGUAGES
@@ -54,7 +54,9 @@ class Fallback:
         is_known = job.languages.fixed or isinstance(job.languages.last, Detected)
         is_dense = reading and len(reading.tokens) * RATE >= _SPARSE_TOKENS_PER_S * clip.voiced_samples
         is_answer = len(heard.text.split()) <= SHORT_ANSWER_WORDS
-        is_sure = reading and is_dense and reading.mean_logprob > (GUESSED_LOGPROB if is_answer else _SURE_LOGPROB)
+        is_sure = (
+            reading and is_dense and reading.mean_logprob > (GUESSED_WORDS_LOGPROB if is_answer else _SURE_LOGPROB)
+        )
         if is_sure or clip.voice_confidence < SURE_VOICE or (is_short and is_known):
             return None
         whisper = yield Delegate(self._loaded)

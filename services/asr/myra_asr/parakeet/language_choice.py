@@ -11,8 +11,9 @@ from myra_asr.segmenter import Clip
 # ISO 639-2's code for a language that has not been told.
 UNDETERMINED = "und"
 # Speech in Parakeet's languages is mostly above -0.1. It spells other languages by ear, and knows that it guesses.
-GUESSED_LOGPROB = -0.6
-# The score of less is mostly doubt about a capital and a full stop.
+GUESSED_LOGPROB = -0.5
+# The score of less speech holds more doubt about a capital and a full stop.
+GUESSED_WORDS_LOGPROB = -0.6
 SENTENCE_SAMPLES = in_samples(1500)
 _FEW_WORDS = 3
 _LIKELY = 0.5

@@ -9,7 +9,7 @@ import numpy as np
 from myra_asr.audio import Samples, in_samples
 from myra_asr.engine import Job, Transcript
 from myra_asr.parakeet import windows
-from myra_asr.parakeet.language_choice import GUESSED_LOGPROB, LanguageChoice
+from myra_asr.parakeet.language_choice import GUESSED_WORDS_LOGPROB, LanguageChoice
 from myra_asr.parakeet.model import FRAME_SAMPLES, Rows
 from myra_asr.parakeet.stages import Encode, Read
 from myra_asr.parakeet.text_language import TextLanguage
@@ -53,7 +53,7 @@ class Recognition:
 
     def partial(self) -> Steps[Transcript]:
         words, _ = yield from self._read_in_windows()
-        if not words or _mean_logprob(words) < GUESSED_LOGPROB:
+        if not words or _mean_logprob(words) < GUESSED_WORDS_LOGPROB:
             return self._nothing
         return self._transcript(words, self._choice(words).partial())
 
