@@ -12,7 +12,16 @@ import psutil
 
 from myra_service.cpus import cpu_budget
 
-_PACKAGES = ("myra-voice", "ctranslate2", "faster-whisper", "onnxruntime", "piper-tts", "grpcio", "uvicorn")
+_PACKAGES = (
+    "myra-voice",
+    "ctranslate2",
+    "faster-whisper",
+    "onnxruntime",
+    "piper-tts",
+    "xllamacpp",
+    "grpcio",
+    "uvicorn",
+)
 _CPU_INFO = Path("/proc/cpuinfo")
 _GPU_QUERY = ("nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader")
 _GPU_QUERY_S = 30

@@ -121,6 +121,17 @@ def test_a_call_without_its_tags_is_not_spoken(written, shown):
     assert text == shown
 
 
+@pytest.mark.parametrize("stray", ['{"name": "book"', "<tools>"])
+def test_a_call_without_its_tags_is_begun_again_with_them(stray):
+    offered = replace(prompt("S", "Book."), tools=[{"function": {"name": "book"}}])
+    reply = Reply(offered, 100, call_opener="<tool_call>")
+    assert reply.add(chunk(2, content="Sure. ")) + reply.add(chunk(6, content=stray)) == "Sure. "
+    assert reply.must_restart
+    assert reply.resume()["messages"][-1]["content"] == "Sure. <tool_call>"
+    reply.add(chunk(8, "tool_calls", tool_calls=call(0, "{}")))
+    assert [each.WhichOneof("event") for each in reply.ending()] == ["tool_call", "finish"]
+
+
 def test_a_reply_that_is_paused_in_a_call_goes_on_from_its_text():
     reply = Reply(prompt("S", "Book."), 100)
     reply.add(chunk(3, content="One moment."))

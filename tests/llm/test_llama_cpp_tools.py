@@ -7,6 +7,7 @@ import pytest_asyncio
 from prometheus_client import REGISTRY
 
 from myra_cli.models.pull import pull
+from myra_llm.llama_cpp.server import LlamaServer
 from myra_protos.llm.v1 import llm_pb2
 from myra_service.model_cache import Kind
 from tests.llm.running import assistant, llm_service, system, user
@@ -49,6 +50,20 @@ async def test_the_tool_that_is_named_is_called(llm):
     tools = [WEATHER, {"name": "clock", "description": "Tells the time."}]
     reply = await llm.ask(*ASKED, tools=tools, forced_tool="clock")
     assert [(call.name, call.arguments_json) for call in reply.tool_calls] == [("clock", "{}")]
+
+
+async def test_a_call_that_is_begun_without_its_tag_is_still_made(llm, monkeypatch):
+    complete, asked = LlamaServer.complete, []
+
+    def without_the_tag_at_first(server, request, listener):
+        asked.append(request)
+        bare = {"type": "json_object", "schema": {"const": {"name": "weather", "arguments": {}}}}
+        complete(server, request | ({} if "continue_final_message" in request else {"response_format": bare}), listener)
+
+    monkeypatch.setattr(LlamaServer, "complete", without_the_tag_at_first)
+    reply = await llm.ask(*ASKED, tools=[WEATHER])
+    assert "continue_final_message" in asked[-1]
+    assert (reply.text, [json.loads(call.arguments_json) for call in reply.tool_calls]) == ("", [{"city": "Paris"}])
 
 
 async def test_no_call_is_spoken_when_none_may_be_made(llm):

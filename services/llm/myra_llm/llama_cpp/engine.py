@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import suppress
-from typing import Any
 
 from prometheus_client import Counter
 
@@ -82,14 +81,17 @@ class LlamaEngine:
         del self._hints[reading]
         reading.cancel()
 
-    def _opener(self, options: dict[str, Any]) -> str:
-        return (self._model.call_opener or "") if "tool_choice" in options else ""
-
     async def _write(self, chat: Chat, send: Callable[[GenerateResponse], None]) -> None:
         options = option_fields(chat, self._model)
         prompt = await asyncio.to_thread(self._prompter.prompt, chat, callable_tools(chat))
         max_tokens = min(chat.max_tokens, self._sizes.context_tokens - prompt.tokens)
-        reply = Reply(prompt, max_tokens, is_json="response_format" in options, call_opener=self._opener(options))
+        reply = Reply(
+            prompt,
+            max_tokens,
+            is_json="response_format" in options,
+            call_opener=self._model.call_opener,
+            must_call="tool_choice" in options,
+        )
         place = Place(chat.priority or PRIORITY_NORMAL, prompt.tokens)
         reported: int | None = None
 
@@ -104,7 +106,7 @@ class LlamaEngine:
             reported, place.tokens = reply.tokens, prompt.tokens + reply.tokens
             if "prompt_progress" not in chunk:
                 place.wrote(text)
-            return not reply.is_over
+            return not (reply.is_over or reply.must_restart)
 
         with self._scheduler.queued(place):
             while not reply.is_over:

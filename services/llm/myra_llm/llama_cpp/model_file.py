@@ -19,8 +19,8 @@ class ModelFile:
     context_tokens: int
     # The id of each token that is markup and not text.
     control_tokens: dict[str, int]
-    # The token with which its chat template begins a tool call, if that is one of the usual ones.
-    call_opener: str | None
+    # The token with which its chat template begins a tool call, if that is one of the usual ones, or else empty.
+    call_opener: str
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -46,7 +46,7 @@ class ModelFile:
             each for each in _CALL_OPENERS if each in control_tokens and each in header["tokenizer.chat_template"]
         )
         architecture = header["general.architecture"]
-        return cls(path, architecture, header[f"{architecture}.context_length"], control_tokens, next(openers, None))
+        return cls(path, architecture, header[f"{architecture}.context_length"], control_tokens, next(openers, ""))
 
 
 def _value(file: BinaryIO, kind: int) -> Any:

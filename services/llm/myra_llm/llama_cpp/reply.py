@@ -30,17 +30,26 @@ def ends_in_a_loop(tokens: Sequence[object]) -> bool:
 class Reply:
     """It may be paused, and then goes on from its text. Calls are held until the end, so none is ever half sent."""
 
-    def __init__(self, prompt: Prompt, max_tokens: int, *, is_json: bool = False, call_opener: str = "") -> None:
-        """With `call_opener`, the reply begins as a call. Merely told that it must call, a model may talk for ever."""
+    def __init__(
+        self, prompt: Prompt, max_tokens: int, *, is_json: bool = False, call_opener: str = "", must_call: bool = False
+    ) -> None:
         self._prompt = prompt
         self._max_tokens = max_tokens
         self._is_json = is_json
         self._call_opener = call_opener
+        # Its call is then begun for it. Merely told that it must call, a model may talk for ever.
+        self._must_call = must_call
         self._stray_calls = StrayCallFilter(() if is_json else (tool["function"]["name"] for tool in prompt.tools))
         self._texts: list[str] = []
+        self._shown = ""
         self._calls: list[ToolCallDelta] = []
         self._text_tokens = self._earlier_tokens = self.tokens = 0
         self.reason: FinishReason.ValueType = llm_pb2.FINISH_REASON_UNSPECIFIED
+
+    @property
+    def must_restart(self) -> bool:
+        """The model has begun a call in a way that llama.cpp does not know for one."""
+        return self._stray_calls.has_found
 
     @property
     def is_over(self) -> bool:
@@ -53,9 +62,11 @@ class Reply:
     def resume(self) -> dict[str, Any]:
         """The fields of the request that takes the reply on from where it is."""
         self._calls.clear()
+        if self.must_restart:
+            self._must_call, self._stray_calls.has_found = True, False
         self._earlier_tokens = self.tokens = self._text_tokens
         fields = self._prompt.fields | {"max_tokens": self._max_tokens - self.tokens}
-        if begun := "".join(self._texts) + self._call_opener:
+        if begun := self._shown + (self._call_opener if self._must_call else self._stray_calls.held):
             fields["messages"] = [*self._prompt.messages, {"role": "assistant", "content": begun}]
             fields |= {"continue_final_message": True, "add_generation_prompt": False}
         return fields
@@ -77,8 +88,10 @@ class Reply:
             call.arguments_json += piece["function"].get("arguments", "")
 
         shown = self._stray_calls.feed(text)
-        if self._stray_calls.has_found:
-            self.reason = llm_pb2.FINISH_REASON_STOP
+        self._shown += shown
+        if self.must_restart:
+            if self._must_call or not self._call_opener or self.tokens >= self._max_tokens:
+                self.reason = llm_pb2.FINISH_REASON_STOP
         elif self._repeats_a_call():  # It would go on doing so.
             self._calls.pop()
             self.reason = llm_pb2.FINISH_REASON_TOOL_CALLS
