@@ -67,7 +67,12 @@ def test_languages_are_detected_together_as_alone(whisper, say):
     ("audio_s", "is_hinted", "window_s"), [(1, False, 6), (1, True, 8), (3.6, False, 7), (6, True, 9), (28, False, 30)]
 )
 def test_a_window_depends_on_its_own_row_alone(audio_s, is_hinted, window_s):
-    assert Window.FITTED.around(from_pcm(silence(audio_s)), is_hinted).window_samples == window_s * RATE
+    assert Window.FITTED.closely_around(from_pcm(silence(audio_s)), is_hinted).window_samples == window_s * RATE
+
+
+@pytest.mark.parametrize(("audio_s", "window_s"), [(1, 15), (8, 15), (9.5, 17), (24, 30)])
+def test_a_final_gets_a_wider_window(audio_s, window_s):
+    assert Window.FITTED.around(from_pcm(silence(audio_s))).window_samples == window_s * RATE
 
 
 @pytest.mark.parametrize("window", Window)

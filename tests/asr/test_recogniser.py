@@ -20,7 +20,6 @@ JOB = Job(CLIP, np.zeros(6 * RATE, np.float32), True, Languages(None, ("en", "de
 
 class ScriptedWhisper:
     window = FITTED
-    halts_on_foreign_speech = True
     tokens = staticmethod(str.split)
     text = staticmethod(" ".join)
 
@@ -150,23 +149,6 @@ TOLD = Languages("en", ("en", "de"))
 WORDS = "a b c d e f g h i j k l"
 
 
-def test_a_fluent_reading_in_the_fixed_language_needs_no_detection():
-    whisper = ScriptedWhisper(reading(WORDS))
-    assert (whisper.final(languages=TOLD), whisper.detections) == (Transcript(WORDS, "en"), 0)
-
-
-@pytest.mark.parametrize("first", [reading(WORDS, -0.55), reading("Thank you."), reading(f"{WORDS} {WORDS}")])
-def test_a_halting_short_or_looping_reading_may_be_of_foreign_speech(first):
-    assert ScriptedWhisper(first, reading(""), it=1.0).final(languages=TOLD) == Transcript("", "it")
-
-
-def test_a_halting_reading_is_not_made_twice():
-    whisper = ScriptedWhisper(reading(WORDS, -0.8))
-    assert (whisper.final(languages=TOLD), whisper.detections) == (Transcript(WORDS, "en"), 1)
-
-
-@pytest.mark.parametrize(("halts", "context"), [(False, ""), (True, "I want")])
-def test_fluency_proves_nothing_of_a_larger_model_or_with_context(halts, context):
-    whisper = ScriptedWhisper(reading(WORDS), it=1.0)
-    whisper.halts_on_foreign_speech = halts
-    assert whisper.final(languages=TOLD, context=context) == Transcript("", "it")
+@pytest.mark.parametrize("context", ["", "I want"])
+def test_foreign_speech_is_skipped_however_fluently_it_reads_in_the_fixed_language(context):
+    assert ScriptedWhisper(reading(WORDS), it=1.0).final(languages=TOLD, context=context) == Transcript("", "it")

@@ -28,12 +28,14 @@ _MIN_WINDOW_SAMPLES = 6 * RATE
 # Earlier text makes it start over more readily.
 _MIN_HINTED_WINDOW_SAMPLES = 8 * RATE
 _WINDOW_SILENCE_SAMPLES = in_samples(2500)
+# The shortest window costs base about 3 points of word errors, which will do for a partial. A final gets this one.
+_MIN_FINAL_WINDOW_SAMPLES = 15 * RATE
+_FINAL_WINDOW_SILENCE_SAMPLES = 7 * RATE
 # Only equal windows can share a batch, so they come in whole seconds.
 _WINDOW_STEP_SAMPLES = RATE
 # (mel bands, encoder width) of the multilingual models that lose nothing on a fitted window: tiny, base and small.
 _SCORED_SHAPES = {(80, 384), (80, 512), (80, 768)}
-# Told the wrong language, base reads haltingly. Larger models may translate fluently, and have not been scored.
-_HALTING_SHAPE = (80, 512)
+
 # Below this for silence, a model's no-speech probability means nothing. large-v3-turbo gives about 1e-10 for anything.
 _NO_SPEECH_UNUSED = 1e-4
 
@@ -52,11 +54,17 @@ class Window(Enum):
     FITTED = auto()
     FULL = auto()
 
-    def around(self, audio: Samples, is_hinted: bool = False) -> Encode:
+    def around(self, audio: Samples) -> Encode:
+        return self._around(audio, _FINAL_WINDOW_SILENCE_SAMPLES, _MIN_FINAL_WINDOW_SAMPLES)
+
+    def closely_around(self, audio: Samples, is_hinted: bool) -> Encode:
+        least = _MIN_HINTED_WINDOW_SAMPLES if is_hinted else _MIN_WINDOW_SAMPLES
+        return self._around(audio, _WINDOW_SILENCE_SAMPLES, least)
+
+    def _around(self, audio: Samples, silence_samples: int, least: int) -> Encode:
         if self is Window.FULL:
             return Encode(audio, _FULL_WINDOW_SAMPLES)
-        steps = math.ceil((len(audio) + _WINDOW_SILENCE_SAMPLES) / _WINDOW_STEP_SAMPLES)
-        least = _MIN_HINTED_WINDOW_SAMPLES if is_hinted else _MIN_WINDOW_SAMPLES
+        steps = math.ceil((len(audio) + silence_samples) / _WINDOW_STEP_SAMPLES)
         return Encode(audio, min(_FULL_WINDOW_SAMPLES, max(least, steps * _WINDOW_STEP_SAMPLES)))
 
 
@@ -81,13 +89,12 @@ class Whisper:
         self._first_timestamp: int = self._tokenizer.token_to_id("<|notimestamps|>") + 1
         self.languages = {code for code in self._model.supported_languages if self._ids(code) != [None]}
 
-        (silence,) = self.encode([Window.FITTED.around(np.zeros(RATE, np.float32))])
+        (silence,) = self.encode([Window.FITTED.closely_around(np.zeros(RATE, np.float32), is_hinted=False)])
         width = silence.shape[-1]
         self.tells_no_speech = self._generate([Read(silence, "en", [], 1)])[0].no_speech_probability > _NO_SPEECH_UNUSED
         scored = self._core.is_multilingual and (self._core.n_mels, width) in _SCORED_SHAPES
         fitted = scored if settings.asr_window == "auto" else settings.asr_window == "fitted"
         self.window = Window.FITTED if fitted else Window.FULL
-        self.halts_on_foreign_speech = self._core.is_multilingual and (self._core.n_mels, width) == _HALTING_SHAPE
         self.max_batch = settings.asr_max_batch or _DEFAULT_MAX_BATCH[settings.asr_device]
 
     def run(self, rows: Sequence[Any]) -> Sequence[object]:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from myra_asr.audio import RATE, Samples, in_samples
 from myra_asr.engine import Job, Transcript
-from myra_asr.language import Choice
 from myra_asr.metrics import FULL_WINDOW_RETRIES
 from myra_asr.stages import Steps
 from myra_asr.vad import MIN_VOICE, SURE_VOICE
@@ -22,9 +21,6 @@ _CONTEXT_TOKENS = 48
 
 # Whisper translates foreign speech when told the wrong language, but not this confidently.
 _FLUENT_LOGPROB = -0.6
-# To go without detection, a reading must be surer still, and too long to be a phrase made up for the whole clip.
-_NATIVE_LOGPROB = -0.5
-_NATIVE_TOKENS_PER_S = 2
 # Enough to score a language, and too few for a loop to flatter the score.
 _TRIAL_TOKENS = 24
 # Timestamps are good to about a second. Text that ends further from the end of the speech has left some out.
@@ -46,7 +42,7 @@ class Recognition:
 
     def partial(self) -> Steps[Transcript]:
         job = self._job
-        encoding = yield self._window.around(job.audio, self._is_hinted)
+        encoding = yield self._window.closely_around(job.audio, self._is_hinted)
         detected = yield Detect(encoding)
         if not job.languages.sounds_expected(detected):
             top = max(detected, key=detected.__getitem__)
@@ -63,15 +59,14 @@ class Recognition:
         job = self._job
         if job.is_trimmed and job.clip.voice_confidence < MIN_VOICE:
             return self._nothing
-        encoding = yield self._window.around(job.audio, self._is_hinted)
-        choice, reading = yield from self._choose(encoding)
+        encoding = yield self._window.around(job.audio)
+        choice = job.languages.foregone(job.clip) or job.languages.choose((yield Detect(encoding)), job.clip)
         if not job.languages.accepts(choice.language):
             return self._foreign((yield self._read(encoding, choice.language, "", max_tokens=1)), choice.language)
 
         language = choice.language
-        if reading is None:
-            # Context would favour one of two rivals.
-            reading = yield from self._read_fresh(encoding, language, "" if choice.rival else self._context(language))
+        # Context would favour one of two rivals.
+        reading = yield from self._read_fresh(encoding, language, "" if choice.rival else self._context(language))
         if choice.rival and (yield from self._rival_reads_better(encoding, language, reading, choice.rival)):
             language = choice.rival
             if not job.languages.accepts(language):
@@ -82,20 +77,6 @@ class Recognition:
             return self._nothing
         reading = yield from self._unlooped(reading, job.audio, language)
         return self._heard((yield from self._to_the_end(reading, language)), language)
-
-    def _choose(self, encoding: Encoding) -> Steps[tuple[Choice, Reading | None]]:
-        """Detection costs a pass of the decoder, which a good reading in a fixed language saves. That is kept."""
-        job, languages = self._job, self._job.languages
-        if choice := languages.foregone(job.clip):
-            return choice, None
-        reading = None
-        is_unswayed = not (self._is_hinted or languages.foreign)
-        if languages.fixed and is_unswayed and self._whisper.halts_on_foreign_speech:
-            reading = yield from self._read_fresh(encoding, languages.fixed, "")
-            is_whole = len(reading.tokens) * RATE >= _NATIVE_TOKENS_PER_S * job.clip.voiced_samples
-            if is_whole and reading.mean_logprob > _NATIVE_LOGPROB and not self._loops(reading):
-                return Choice(languages.fixed), reading
-        return languages.choose((yield Detect(encoding)), job.clip), reading
 
     def _read_fresh(self, encoding: Encoding, language: str, context: str) -> Steps[Reading]:
         """Words that echo the context count only if Whisper also hears them without it."""
@@ -133,7 +114,7 @@ class Recognition:
             if clip.end_sample - clip.audio_start_sample - offset < _UNREAD_SAMPLES:
                 break
             rest = self._job.audio[offset:]
-            encoding = yield self._window.around(rest, self._is_hinted)
+            encoding = yield self._window.around(rest)
             read = self._read(encoding, language, "", _token_bound(rest, _TOKENS_PER_S))
             # The VAD's confidence is in the whole clip, and says nothing of its rest.
             part = yield replace(read, is_doubtful=True)
