@@ -45,7 +45,7 @@ class PeerLlm:
 
 @contextlib.asynccontextmanager
 async def peer_llm() -> AsyncIterator[PeerLlm]:
-    """The stack's server, or else a llama.cpp server with the weights, threads and priority of the built-in engine."""
+    """The stack's server, or else a llama.cpp server with the weights and threads of the built-in engine."""
     settings = LlmSettings.load()
     limit = {"max_tokens": settings.llm_max_tokens}
     if settings.llm_url:
@@ -59,7 +59,8 @@ async def peer_llm() -> AsyncIterator[PeerLlm]:
         path = ModelCache(settings.model_dir).require(Kind.GGUF, settings.llm_model)
         model = await asyncio.to_thread(ModelFile.read, path)
         sizes = Sizes.of(settings, model.context_tokens)
-        with contextlib.closing(await LlamaServer.start(model, sizes, settings)) as server:
+        # At our low priority, the peer's own spinning threads would starve it.
+        with contextlib.closing(await LlamaServer.start(model, sizes, settings, niceness=0)) as server:
             body = limit | sampling_fields(settings.llm_temperature, top_p=1)
             yield PeerLlm(f"{server.url}/v1", server.key, SERVED_NAME, body, sizes.slots)
     else:

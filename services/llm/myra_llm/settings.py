@@ -20,8 +20,8 @@ _MOST_USEFUL_THREADS = 8
 
 
 def _default_threads() -> int:
-    """One core is left to the speech service, which speaks the first sentence while the second is being written."""
-    return max(1, min(cpu_budget() - 1, _MOST_USEFUL_THREADS))
+    """Every core: llama.cpp runs at a low priority, and so gives way to the speech services."""
+    return min(cpu_budget(), _MOST_USEFUL_THREADS)
 
 
 def _ending_in_v1(base: str) -> str:

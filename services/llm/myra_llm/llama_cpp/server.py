@@ -32,14 +32,14 @@ class LlamaServer:
     key: str
 
     @classmethod
-    async def start(cls, model: ModelFile, sizes: Sizes, settings: LlmSettings) -> Self:
+    async def start(cls, model: ModelFile, sizes: Sizes, settings: LlmSettings, niceness: int = _NICENESS) -> Self:
         binding, key = load_binding(settings.llm_device), secrets.token_urlsafe()
         params = _params(binding, model, sizes, settings)
         params.api_keys = [key]
 
         def load() -> Any:
             if settings.llm_device == "cpu":
-                os.nice(_NICENESS)  # On Linux this holds for this thread and those that it starts.
+                os.nice(niceness)  # On Linux this holds for this thread and those that it starts.
             return binding.Server(params)
 
         try:
