@@ -15,6 +15,9 @@ from tests.support import models
 from tests.support.speech import spoken
 from tests.support.stack import running_stack
 
+# It starts a second stack, with a larger model.
+pytestmark = pytest.mark.system
+
 WEATHER = QuestionSet.read(BUILT_IN).tools["get_weather"]
 
 

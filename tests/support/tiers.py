@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from xdist.scheduler import LoadFileScheduling
 
-_SYSTEM_FOLDER = Path(__file__).parents[1] / "system"
+# Whole deployments, and the harness that measures them.
+_SYSTEM_FOLDERS = [Path(__file__).parents[1] / name for name in ("system", "bench")]
 # They need what `make install` does not bring, and cost several times what other tests do.
 _SYSTEM_FIXTURES = {"postgres", "own_database", "browser", "speech_dir"}
 
@@ -21,7 +22,7 @@ def pytest_configure(config):
 
 def pytest_itemcollected(item):
     on_postgres = hasattr(item, "callspec") and item.callspec.params.get("database") == "postgres"
-    if on_postgres or _SYSTEM_FIXTURES & set(item.fixturenames) or item.path.is_relative_to(_SYSTEM_FOLDER):
+    if on_postgres or _SYSTEM_FIXTURES & set(item.fixturenames) or any(map(item.path.is_relative_to, _SYSTEM_FOLDERS)):
         item.add_marker(pytest.mark.system)
 
 

@@ -94,7 +94,7 @@
 {{- $faults = append $faults (printf "tts.requiredLanguages lists %s, which has no voice in tts.voices." .) }}
 {{- end }}
 {{- end }}
-{{- if and (eq .Values.asr.device "cuda") (contains "parakeet" (lower .Values.asr.model)) }}
+{{- if and (eq .Values.asr.device "cuda") (contains "parakeet" (lower (.Values.asr.model | default ""))) }}
 {{- $faults = append $faults "Parakeet runs on the CPU. Set asr.device=cpu, or name a Whisper model in asr.model." }}
 {{- end }}
 {{- if and (eq .Values.asr.device "cpu") (contains "float16" (.Values.asr.computeType | default "")) }}
