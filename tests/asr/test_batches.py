@@ -32,7 +32,7 @@ async def test_streams_share_batches_and_hear_what_they_hear_alone(asr, vad, whi
             await call.speak(pcm + silence(1))
         gate.open()
         assert [(await call.finish()).all("final") for call in calls] == alone
-    assert [len(rows) for rows in gate.batches(Encode)[:2]] == [1, 3]
+    assert [len(rows) for rows in gate.batches(Encode)[:2]] == [1, 4]
     assert {"en", "de", "fr"} in [{row.language for row in rows} for rows in gate.batches(Read)]
 
 
