@@ -16,7 +16,7 @@ PROFILE ?= gpu
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
 	@exec $(BIN)/myra-voice up $(ARGS)
 
-# Every figure of the `gpu` profile, on synthesised requests unless ARGS names a folder of recordings.
+# `bench all` for the `gpu` profile, on synthesised requests unless ARGS names a folder of recordings.
 bench-gpu: .venv/cuda
 	$(BIN)/myra-voice bench all --profile gpu --peer pipecat --json gpu.json --html gpu.html $(ARGS)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 
 import httpx
@@ -126,6 +127,17 @@ async def test_response_format_is_followed(llm):
     assert isinstance(json.loads(reply.text), dict)
 
 
+def matching(pattern):
+    schema = {"type": "object", "properties": {"default": {"type": "string", "pattern": pattern}}}
+    return json.dumps({"type": "json_schema", "json_schema": {"schema": schema | {"required": ["default"]}}})
+
+
+@pytest.mark.parametrize("pattern", [r"^\d{5}$", r"[0-9]{5}", r"^\+[\d\s]{2}\-\w\.\D$", r"^(?:ab|cd)\/\S$|^x$"])
+async def test_a_pattern_is_followed(llm, pattern):
+    reply = await llm.ask(BRIEF, FRANCE, response_format_json=matching(pattern))
+    assert re.search(pattern, json.loads(reply.text)["default"])
+
+
 async def test_the_servers_port_is_loopback_and_shows_nothing_without_the_key_or_of_the_slots(llm, sent):
     await llm.ask(BRIEF, FRANCE, sampling={"max_tokens": 1})
     server, _ = sent[-1]
@@ -186,6 +198,8 @@ async def test_a_loop_is_cut_short(llm):
         ([user("word " * 400_000)], {}),
         ([FRANCE], {"tools": [{"name": "clock"}]}),
         ([FRANCE], {"response_format_json": '{"type": "yaml"}'}),
+        ([FRANCE], {"response_format_json": matching(r"^(?!a)b$")}),
+        ([FRANCE], {"response_format_json": matching(r"\bword")}),
         ([FRANCE], {"response_format_json": '{"type": "json_schema", "json_schema": {"schema": {"type": "no"}}}'}),
     ],
 )

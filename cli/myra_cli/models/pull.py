@@ -10,7 +10,7 @@ from myra_cli.models.wanted import all_models
 from myra_cli.output import err
 from myra_llm.settings import BUILT_IN_MODELS
 from myra_service.errors import SetupError
-from myra_service.model_cache import Kind, ModelCache
+from myra_service.model_cache import Kind, ModelCache, local_path
 from myra_service.settings import CacheSettings
 
 
@@ -67,8 +67,8 @@ def _fetch(kind: Kind, name: str, target: Path) -> None:
     try:
         fetch(kind, name, target.with_name("downloads"), target)
     except Unavailable as cause:
+        again = "" if local_path(name) else " and the network, then run `myra-voice models pull` with the same profile"
+        others = f" {BUILT_IN_MODELS}" if kind is Kind.GGUF else ""
         raise SetupError(
-            f"The {kind.label} {name} cannot be had: {cause}. "
-            f"Check {kind.setting} and the network, then run `myra-voice models pull` with the same profile."
-            + (f" {BUILT_IN_MODELS}" if kind is Kind.GGUF else "")
+            f"The {kind.label} {name} cannot be had: {cause}. Check {kind.setting}{again}.{others}"
         ) from None

@@ -4,6 +4,7 @@ from typing import Any
 
 from myra_llm.engine import Chat, invalid
 from myra_llm.llama_cpp.model_file import ModelFile
+from myra_llm.llama_cpp.patterns import with_plain_patterns
 from myra_llm.llama_cpp.schemas import check_schema
 from myra_protos.llm.v1.llm_pb2 import Tool
 
@@ -56,4 +57,4 @@ def _response_format(given: dict[str, Any]) -> dict[str, Any]:
         case _:
             raise invalid("response_format must be of type text, json_object, or json_schema with a schema.")
     check_schema(schema)
-    return {"type": "json_schema", "json_schema": {"schema": schema or {"type": "object"}}}
+    return {"type": "json_schema", "json_schema": {"schema": with_plain_patterns(schema) or {"type": "object"}}}

@@ -23,7 +23,7 @@ IDLE_S = 120
 _STALLED_S = 120
 # Progress comes after each batch of the prompt, so that a request can be stopped while that is being read.
 _STREAMED = {"stream": True, "return_progress": True, "timings_per_token": True}
-_UNUSABLE = "The model cannot follow this response_format, or these tools' parameters."
+_UNUSABLE = "The schema in response_format, or in a tool's parameters, is no JSON Schema that llama.cpp can follow."
 
 _HELD = Gauge("myra_llm_prepared_tokens", "Tokens of conversations that the built-in engine has read ahead and holds.")
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from myra_llm.engine import invalid
+from myra_llm.llama_cpp.patterns import PATTERN_PIECE
 
 # The cost of an object grows with the square of its optional properties.
 MAX_PROPERTIES = 128
 MAX_PARTS = 4096
 MAX_PATTERN_CHARACTERS = 512
 _MOST_REFERENCES_IN_A_ROW = 32
-_PATTERN_PIECE = re.compile(r"\\.|\[(?:\\.|[^\]])*\]|.", re.DOTALL)
 
 
 def check_schema(schema: dict[str, Any]) -> None:
@@ -68,7 +68,7 @@ def _repeats_nothing(pattern: str) -> bool:
     """Read off the pattern's pieces, since running it could itself take for ever."""
     # For each open group: whether an earlier alternative may be empty, and whether each piece of this one may.
     groups: list[tuple[bool, list[bool]]] = [(False, [])]
-    for piece in _PATTERN_PIECE.findall(re.sub(r"\{0*(,\d*)?\}", "*", pattern.replace("(?:", "("))):
+    for piece in PATTERN_PIECE.findall(re.sub(r"\{0*(,\d*)?\}", "*", pattern.replace("(?:", "("))):
         has_empty_alternative, may_be_empty = groups[-1]
         if piece == "(":
             groups.append((False, []))

@@ -47,7 +47,7 @@ class LlamaServer:
                 native = await asyncio.wrap_future(thread.submit(load))
         except RuntimeError:
             raise ValueError(
-                f"it is damaged or too large for the memory, or llama.cpp knows no {model.architecture} models"
+                f"it is cut short, too large for the memory, or of a kind ({model.architecture}) that llama.cpp lacks"
             ) from None
         for number in (signal.SIGINT, signal.SIGTERM):  # The binding takes these over.
             signal.signal(number, signal.getsignal(number))

@@ -111,7 +111,7 @@ def _as_refusals(limits: Limits) -> Iterator[None]:
         message = f"file: It is longer than {limits.upload_s:g} seconds. Split it."
         raise Refusal(400, "content_too_long", message, field="file") from None
     except UnknownLanguage:
-        message = "language: This host's model lacks the file's. Its operator can set MYRA_ASR_FALLBACK_MODEL."
+        message = "This host cannot transcribe the file's language. Its operator can set MYRA_ASR_FALLBACK_MODEL."
         raise Refusal(400, "invalid_request", message, field="language") from None
     except SessionError as error:
         raise refusal_of(error.close) from None
