@@ -56,7 +56,7 @@ def cross_validated(cases: Sequence[Case]) -> Score | None:
         [each.outcome({Completeness.FINISHED: request, Completeness.PLAUSIBLE: statement}) for each in judged]
         for request, statement in itertools.product(_GRID, _GRID)
     ]
-    held_out = []
+    held_out: list[Outcome] = []
     for speaker in sorted(speakers):
         is_own = [case.speaker == speaker for case in cases]
         others = [not own for own in is_own]
