@@ -23,6 +23,7 @@ def command(gateway):
     return lambda *arguments: asyncio.to_thread(run, *arguments, MYRA_URL=gateway.url, MYRA_DATA_DIR=gateway.data_dir)
 
 
+@pytest.mark.system
 async def test_tenants_users_and_tokens_from_the_shell(gateway, command):
     async def answer(group, *arguments):
         return json.loads((await command(group, "--json", *arguments)).stdout)

@@ -110,6 +110,7 @@ def example(stack, name, *files):
     return result.stdout
 
 
+@pytest.mark.system
 def test_the_examples(stack, voice_path, tmp_path):
     def recording(text):
         soundfile.write(file := tmp_path / f"{len(text)}.wav", np.frombuffer(spoken(voice_path, text), "<i2"), 16000)

@@ -24,7 +24,7 @@ async def test_a_gpu_that_llama_cpp_cannot_use(llm_path):
 
 
 @pytest.mark.parametrize(
-    ("length", "cause"), [(2, "not a GGUF file"), (100_000, "its header is damaged"), (3_000_000, "it is damaged")]
+    ("length", "cause"), [(2, "not a GGUF file"), (100_000, "its header is damaged"), (3_000_000, "it is cut short")]
 )
 async def test_a_broken_file_is_one_line(llm_path, tmp_path, length, cause):
     with llm_path.open("rb") as whole:

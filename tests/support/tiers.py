@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from xdist.scheduler import LoadFileScheduling
 
-# Whole deployments, and the harness that measures them.
-_SYSTEM_FOLDERS = [Path(__file__).parents[1] / name for name in ("system", "bench")]
+# Whole deployments, the harness that measures them, and the slow tests of parts that seldom change.
+_SYSTEM_NAMES = ("system", "deploy", "bench", "asr/test_hearing.py", "cli/test_pull.py", "cli/test_backup.py")
+_SYSTEM_PATHS = [Path(__file__).parents[1] / name for name in _SYSTEM_NAMES]
 # They need what `make install` does not bring, and cost several times what other tests do.
 _SYSTEM_FIXTURES = {"postgres", "own_database", "browser", "speech_dir"}
 
@@ -22,7 +23,7 @@ def pytest_configure(config):
 
 def pytest_itemcollected(item):
     on_postgres = hasattr(item, "callspec") and item.callspec.params.get("database") == "postgres"
-    if on_postgres or _SYSTEM_FIXTURES & set(item.fixturenames) or any(map(item.path.is_relative_to, _SYSTEM_FOLDERS)):
+    if on_postgres or _SYSTEM_FIXTURES & set(item.fixturenames) or any(map(item.path.is_relative_to, _SYSTEM_PATHS)):
         item.add_marker(pytest.mark.system)
 
 

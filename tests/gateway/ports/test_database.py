@@ -59,6 +59,7 @@ async def test_a_migration_that_fails_leaves_nothing_half_done(database):
 
 
 @on_both
+@pytest.mark.system
 def test_replicas_that_start_together_migrate_once_and_make_one_admin(database, tmp_path):
     variables = environment(MYRA_DATA_DIR=tmp_path, MYRA_ADMIN_TOKEN=DUMP_TOKEN, **database.variables)
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
