@@ -44,7 +44,7 @@ def database(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def node(tmp_path_factory, database, model_cache, vad_path, whisper_path, llm_path, voice_path):
+def node(tmp_path_factory, database, model_cache, vad_path, parakeet_path, whisper_path, llm_path, voice_path):
     server = {"host": "127.0.0.1", "port": database.port, "name": database.name, "password": database.password}
     release = Release(
         database={"type": "postgresql", "postgresql": server},

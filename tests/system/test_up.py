@@ -73,7 +73,7 @@ async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, re
 def test_the_stack_answers_through_vllm(tmp_path, recording):
     with running_stack(tmp_path, MYRA_LLM_URL=os.environ["MYRA_TEST_VLLM_URL"], MYRA_LLM_MODEL="") as stack:
         talk = stack.run("talk", recording, "--out", tmp_path / "answer.mp3")
-        assert not any("ctranslate2" in mapped.path for mapped in stack.children["llm"].memory_maps())
+        assert not any("xllamacpp" in mapped.path for mapped in stack.children["llm"].memory_maps())
     assert re.search("Myra: .*Paris", talk.stdout), talk
     assert soundfile.info(tmp_path / "answer.mp3").duration > 1
 
@@ -114,7 +114,7 @@ def test_a_start_from_a_full_cache_calls_nobody_and_a_missing_voice_is_a_warning
     for variable in ("ORT_DISABLE_TELEMETRY", "CI"):
         monkeypatch.delenv(variable, raising=False)
     (tmp_path / "cache").mkdir()
-    for kind in ("vad", "whisper", "llm"):
+    for kind in ("vad", "whisper", "gguf"):
         (tmp_path / "models").mkdir(exist_ok=True)
         (tmp_path / "models" / kind).symlink_to(model_cache.root / kind)
     [metrics_port] = free_ports(1)
