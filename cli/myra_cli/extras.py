@@ -6,8 +6,8 @@ from myra_service.errors import SetupError
 
 _MODULES = {
     "gateway": ("grpc", "fastapi", "uvicorn", "sqlalchemy", "alembic", "asyncpg", "python_multipart"),
-    "asr": ("grpc", "faster_whisper", "onnxruntime"),
-    "tts": ("grpc", "piper", "soundfile", "soxr"),
+    "asr": ("grpc", "faster_whisper", "onnxruntime", "py3langid", "soxr"),
+    "tts": ("grpc", "onnx", "piper", "soundfile", "soxr"),
     "llm": ("grpc", "httpx_sse", "xllamacpp"),
     "bench": ("grpc", "faster_whisper", "jinja2", "jiwer", "myra_bench", "psutil"),
     "mic": ("sounddevice",),
