@@ -71,8 +71,16 @@ async def settle(processes: Iterable[psutil.Process]) -> bool:
     for _ in range(round(_SETTLE_S / _WINDOW_S)):
         before_s = _cpu_s(watched)
         await asyncio.sleep(_WINDOW_S)
-        if _cpu_s(watched) - before_s < _IDLE_CPU_S:
+        if _cpu_s(watched) - before_s < _IDLE_CPU_S and not any(map(_waits_for_a_core, watched)):
             return True
+    return False
+
+
+def _waits_for_a_core(process: psutil.Process) -> bool:
+    """On a busy machine, llama.cpp's threads get so little time at their low priority that they look idle."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        threads = (psutil.Process(thread.id) for thread in process.threads())
+        return any(thread.status() == psutil.STATUS_RUNNING and thread.nice() > 0 for thread in threads)
     return False
 
 

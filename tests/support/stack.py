@@ -24,6 +24,8 @@ def environment(**variables):
         "MYRA_LLM_MODEL": models.LLM,
         "MYRA_LLM_TEMPERATURE": "0",
         "MYRA_LLM_MAX_TOKENS": "40",
+        # The tests keep every core busy, and llama.cpp's threads would then mostly wait for each other.
+        "MYRA_LLM_THREADS": "1",
         "MYRA_TTS_VOICES": json.dumps(dict.fromkeys(("en", "de", "fr"), models.VOICE)),
         "MYRA_TURN_MODEL": "none",
     }
