@@ -143,7 +143,8 @@ async def test_recordings_through_a_stream_ref_with_a_language_for_each_call(sta
     async def feed(socket, pcm):
         for start in range(0, len(pcm), 3200):
             await socket.send(pcm[start : start + 3200])
-            await asyncio.sleep(0.03)
+            # Speech that outruns the recogniser gets its final and no interim.
+            await asyncio.sleep(0.03 if follower.interims else 0.15)
 
     async with (
         connect(feed_url, additional_headers={"Authorization": f"Bearer {stack.token}"}, proxy=None) as socket,
