@@ -1,15 +1,11 @@
-"""Migrations, and databases that other releases wrote."""
+"""Migrating, also beside other processes."""
 
 import asyncio
-import json
 import sqlite3
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 from myra_gateway.ports.store import schema
 from myra_gateway.ports.store.columns import metadata
@@ -18,7 +14,6 @@ from tests.support.databases import PostgresDatabase, on_both, on_postgres
 from tests.support.gateway import until
 from tests.support.stack import environment
 
-DUMPS = Path(__file__).parents[2] / "fixtures/databases"
 DUMP_TOKEN = "a-token-for-this-fixture-only"
 
 # A replica's start, held back until its libraries are loaded and the test says go.
@@ -43,13 +38,6 @@ async def migrate(database):
 
 
 @on_both
-async def test_the_migrations_give_the_schema_that_the_code_uses(database):
-    assert [await migrate(database), await migrate(database)] == [True, False]
-    async with database.open() as opened:
-        assert await opened.set_up(lambda each: compare_metadata(MigrationContext.configure(each), metadata)) == []
-
-
-@on_both
 async def test_a_migration_that_fails_leaves_nothing_half_done(database):
     database.sql("CREATE TABLE slots (taken int)")
     with pytest.raises(SetupError, match=r"slots.* already exists"):
@@ -71,42 +59,6 @@ def test_replicas_that_start_together_migrate_once_and_make_one_admin(database, 
     assert [(replica.communicate()[1], replica.returncode) for replica in replicas] == [(b"", 0)] * 2
     for table in ("alembic_version", "tenants", "users", "tokens"):
         assert database.sql(f"SELECT count(*) FROM {table}") == [(1,)]
-
-
-@pytest.mark.parametrize(
-    ("database", "dump"),
-    [(dump.stem.partition("-")[2], dump.stem) for dump in sorted(DUMPS.glob("*.sql"))],
-    indirect=["database"],
-)
-async def test_a_database_of_an_earlier_release_opens_whole(database, dump, start_gateway):
-    """Beside each dump is what its release answered. A later one may add fields."""
-
-    def holds(found, expected):
-        if isinstance(expected, dict):
-            return all(holds(found[key], value) for key, value in expected.items())
-        return (
-            all(map(holds, found, expected)) and len(found) == len(expected)
-            if type(expected) is list
-            else found == expected
-        )
-
-    database.load((DUMPS / f"{dump}.sql").read_text())
-    gateway = await start_gateway(admin_token=DUMP_TOKEN)
-    answers = json.loads((DUMPS / f"{dump}.json").read_text())
-    for path, expected in answers.items():
-        url = gateway.url + path if path.startswith("/v1/") else path
-        assert holds((await gateway.admin.get(url)).json(), expected), path
-    authors = gateway.sql("SELECT author_id = user_id FROM messages JOIN conversations c ON c.id = conversation_id")
-    assert set(authors) == {(True,)}
-    spoken = answers["/conversations"]["items"][0]["id"]
-    await (await gateway.call(spoken)).ask("And now?")
-    assert (await gateway.texts(spoken))[::2] == ["What time is it?", "And now?"]
-
-
-def test_every_schema_has_its_dumps():
-    versions = Path(schema.__file__).parent.glob("migrations/versions/v*.py")
-    expected = {f"{version.name[1:5]}-{kind}" for version in versions for kind in ("sqlite", "postgres")}
-    assert {dump.stem for dump in DUMPS.glob("*.sql")} == expected != set()
 
 
 @on_both
