@@ -67,6 +67,12 @@ def _admin_token(token: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+def _secret_key(key: SecretStr) -> SecretStr:
+    if len(key.get_secret_value()) < 32:
+        raise ValueError("each key must have 32 or more random characters, such as from `openssl rand -hex 32`")
+    return key
+
+
 Address = Annotated[str, AfterValidator(_address)]
 Origin = Annotated[str, AfterValidator(_origin)]
 
@@ -76,6 +82,8 @@ class GatewaySettings(ProcessSettings, DataSettings):
     database_url: Annotated[str, AfterValidator(_database_url)] | None = Field(None, repr=False)
     database_password: SecretStr | None = None
     admin_token: Annotated[SecretStr, AfterValidator(_admin_token)] | None = None
+    # The first encrypts, and all decrypt. With none, `secret_key_file` holds them.
+    secret_key: CommaList[Annotated[SecretStr, AfterValidator(_secret_key)]] = Field(default_factory=list)
     asr_addresses: CommaList[Address] = Field(["127.0.0.1:50051"], min_length=1)
     tts_address: Address = "127.0.0.1:50052"
     llm_address: Address = "127.0.0.1:50053"
@@ -97,6 +105,10 @@ class GatewaySettings(ProcessSettings, DataSettings):
     def replica_address(self) -> str:
         own_host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
         return address(self.replica_host or own_host, self.port)
+
+    @property
+    def secret_key_file(self) -> Path:
+        return self.data_dir / "secret.key"
 
     @property
     def sqlite_file(self) -> Path | None:
