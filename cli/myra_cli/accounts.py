@@ -1,17 +1,23 @@
-"""`myra-voice tenants`, `users` and `tokens`: the admin routes, from a shell."""
+"""`myra-voice tenants`, `users`, `tokens` and `secrets`. Most are the admin routes, from a shell."""
 
 import asyncio
 import json
+import os
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from uuid import UUID
 
 import typer
 from typer.core import TyperGroup
 
+from myra_cli import extras
 from myra_cli.option_groups import grouped
 from myra_cli.output import one_line, out
 from myra_cli.remote import DEFAULT_URL, DataDir, Token, Url, connect
+
+if TYPE_CHECKING:
+    from myra_gateway.settings import GatewaySettings
 
 Role = Literal["platform_admin", "tenant_admin", "member", "viewer"]
 InTenant = Annotated[UUID | None, typer.Option("--tenant", help="Default: your own.")]
@@ -34,7 +40,8 @@ class _Verbs(TyperGroup):
 
 tenants = typer.Typer(cls=_Verbs, help="Create, list, change and disable tenants.", no_args_is_help=True)
 users = typer.Typer(cls=_Verbs, help="Create, list, disable and delete users.", no_args_is_help=True)
-tokens = typer.Typer(cls=_Verbs, help="Create, list and revoke tokens.", no_args_is_help=True)
+tokens = typer.Typer(cls=_Verbs, help="Create, list, revoke and recover tokens.", no_args_is_help=True)
+secrets = typer.Typer(cls=_Verbs, help="Rotate the key of tools' secrets.", no_args_is_help=True)
 
 
 @dataclass(frozen=True)
@@ -169,3 +176,35 @@ def list_tokens(api: Api, user: OfUser = None) -> None:
 def revoke_token(api: Api, token_id: UUID, user: OfUser = None) -> None:
     """Revoke a token, with the cookies made from it, and close their sockets."""
     api("DELETE", f"/users/{user or '{user}'}/tokens/{token_id}")
+
+
+@tokens.command("recover")
+def recover_token(
+    user: Annotated[UUID | None, typer.Option(help="A platform admin. Default: the oldest who is enabled.")] = None,
+    data_dir: DataDir = None,
+    raw: Annotated[bool, typer.Option("--json", help="Print it as JSON.")] = False,
+) -> None:
+    """Print a new token for a platform admin. It needs the database, and no token."""
+    settings = _gateway_settings(data_dir)
+    from myra_cli.keys import recover
+
+    answer = recover(settings, user)
+    out.print(json.dumps(answer) if raw else _as_text(answer))
+
+
+@secrets.command("rotate")
+def rotate_secrets(data_dir: DataDir = None) -> None:
+    """Encrypt every tool's secret again: with the first key of MYRA_SECRET_KEY, or else with a new one."""
+    settings = _gateway_settings(data_dir)
+    from myra_cli.keys import rotate
+
+    out.print(rotate(settings))
+
+
+def _gateway_settings(data_dir: Path | None) -> "GatewaySettings":
+    extras.require("gateway")
+    from myra_gateway.settings import GatewaySettings
+
+    if data_dir:
+        os.environ["MYRA_DATA_DIR"] = str(data_dir)
+    return GatewaySettings.load()

@@ -1,6 +1,6 @@
 """Messages in, guarded text out. Knows no audio."""
 
-from myra_gateway.chat.backing import AccessWithdrawn, cache_salt
+from myra_gateway.chat.backing import cache_salt
 from myra_gateway.chat.brief import Brief
 from myra_gateway.chat.history import HistoryWindow
 from myra_gateway.chat.path import Chat
@@ -11,6 +11,7 @@ from myra_gateway.chat.rounds import Flush
 from myra_gateway.chat.routing import NoRoute, RouteRefused
 from myra_gateway.chat.spoken import SpokenReply, Thread
 from myra_gateway.chat.toolbox import MayNotAct
+from myra_gateway.ports.access_watch import AccessWithdrawn
 
 __all__ = [
     "VOICE_LANGUAGES",

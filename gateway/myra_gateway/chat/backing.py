@@ -8,20 +8,15 @@ import structlog
 
 from myra_gateway.chat.routing import Route, Turn, route
 from myra_gateway.ports.access import Principal
+from myra_gateway.ports.access_watch import AccessWithdrawn
 from myra_gateway.ports.briefing import Briefing, read_briefing
 from myra_gateway.ports.services.llm import Llm, Model
 from myra_gateway.ports.services.llm_reply import Fault, LlmError
 from myra_gateway.ports.store import Store
 from myra_gateway.ports.tools import ToolCaller
-from myra_gateway.pure.codes import AnswerCode, AnswerError
 from myra_gateway.pure.limits import Limits
 
 log = structlog.get_logger()
-
-
-class AccessWithdrawn(AnswerError):
-    def __init__(self) -> None:
-        super().__init__(AnswerCode.ANSWER_UNAVAILABLE)
 
 
 @dataclass
@@ -34,7 +29,7 @@ class Backing:
 
     async def briefing(self, user: Principal, conversation_id: UUID | None, last: int) -> Briefing:
         """Checks access afresh, as for every answer."""
-        briefing = await read_briefing(self.store.database, user, conversation_id, last)
+        briefing = await read_briefing(self.store, user, conversation_id, last)
         if briefing is None:
             raise AccessWithdrawn
         return briefing

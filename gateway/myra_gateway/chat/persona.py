@@ -52,7 +52,7 @@ CUES = {"de": "Du bist dran.", "en": "Go ahead.", "fr": "À toi."}
 VOICE_LANGUAGES = tuple(_SPOKEN)
 
 
-def system_prompt(voice_language: str | None, persona: str | None, memories: Sequence[str], given: str = "") -> str:
+def system_prompt(voice_language: str | None, persona: str | None, _unused: object = (), given: str = "") -> str:
     """`given` is an API client's own system prompt. With no language, the turn is typed."""
     wording = _SPOKEN[voice_language or "en"]
     if voice_language is None:
@@ -61,12 +61,16 @@ def system_prompt(voice_language: str | None, persona: str | None, memories: Seq
         parts = [persona or wording.character, given, wording.rules]
     else:
         parts = [f"{wording.character} {wording.rules}"]
-    if memories:
-        # As a JSON string, a note cannot close its own quotes or begin a line.
-        parts.append("\n".join([wording.memories, *(json.dumps(memory, ensure_ascii=False) for memory in memories)]))
     return "\n\n".join(part for part in parts if part)
+
+
+def memories_prompt(voice_language: str | None, memories: Sequence[str]) -> str:
+    """The end of the system prompt, for a local model."""
+    # As a JSON string, a note cannot close its own quotes or begin a line.
+    quoted = [json.dumps(memory, ensure_ascii=False) for memory in memories]
+    return "\n".join([_SPOKEN[voice_language or "en"].memories, *quoted]) if quoted else ""
 
 
 def persona(language: str) -> str:
     """What a session is given, with no persona of the tenant's and no memories."""
-    return system_prompt(language, None, ())
+    return system_prompt(language, None)

@@ -8,6 +8,7 @@ from uuid import UUID
 import structlog
 
 from myra_gateway.chat.backing import Backing
+from myra_gateway.chat.persona import memories_prompt
 from myra_gateway.chat.rounds import Event, Rounds
 from myra_gateway.chat.routing import Route, Turn
 from myra_gateway.chat.toolbox import MayAct, Toolbox
@@ -30,7 +31,10 @@ class Reply(ABC):
         self._conversation_id = conversation_id
         self._turn = turn
         self._rounds: Rounds | None = None
+        self._toolbox: Toolbox | None = None
         self._model_from: str | None = None
+        # None if the answer is read and not heard.
+        self._voice_language: str | None = None
         self.turn_id = turn_id
 
     @property
@@ -45,6 +49,10 @@ class Reply(ABC):
     @property
     def finish(self) -> Finish:
         return self._rounds.finish if self._rounds else Finish.STOP
+
+    @property
+    def cut_by(self) -> Finish | None:
+        return self._rounds.cut_by if self._rounds else None
 
     @property
     def calls_for_caller(self) -> list[ToolCall]:
@@ -75,14 +83,23 @@ class Reply(ABC):
                 text,
                 parent_id=self.turn_id,
                 model=self.model,
-                stopped_partial=partial,
+                stopped_partial=partial or self.cut_by is not None,
+                finish_reason=self.cut_by,
             )
         except StorageFault:
             log.exception("answer could not be stored", bytes=len(text.encode()))
             return None
         return message.id
 
-    def meter(self, outcome: str, *, heard_s: float = 0, spoken_s: float = 0) -> None:
+    def meter(
+        self,
+        outcome: str,
+        *,
+        heard_s: float = 0,
+        spoken_s: float = 0,
+        discarded_spoken_s: float = 0,
+        discarded: bool = False,
+    ) -> None:
         usage = self.usage
         row = requests.Request(
             tenant_id=self._user.tenant_id,
@@ -93,9 +110,11 @@ class Reply(ABC):
             aig_voice_model_from=self._model_from,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
-            tool_calls=self._rounds.tool_calls if self._rounds else 0,
+            tool_calls=self._toolbox.calls if self._toolbox else 0,
             heard_s=heard_s,
             spoken_s=spoken_s,
+            discarded_spoken_s=discarded_spoken_s,
+            discarded=discarded,
         )
         self._backing.store.requests.record(row)
 
@@ -106,8 +125,11 @@ class Reply(ABC):
     async def _is_turn_stored(self) -> bool: ...
 
     async def _check_still_writable(self) -> None:
-        """Before each tool call, since the token or the conversation may have gone while the model wrote."""
-        (await self._backing.briefing(self._user, self._conversation_id, 0)).check_writable()
+        """Before each tool call, since the token, the conversation or the tool may have changed meanwhile."""
+        briefing = await self._backing.briefing(self._user, self._conversation_id, 0)
+        briefing.check_writable()
+        if self._toolbox:
+            self._toolbox.refresh(briefing.usable_tools)
 
     async def _route(self, briefing: Briefing, asked: str | None) -> Route:
         route = await self._backing.route(briefing, asked, self._turn)
@@ -116,9 +138,10 @@ class Reply(ABC):
         return route
 
     def _begin(self, briefing: Briefing, route: Route, request: Request, may_act: MayAct) -> Rounds:
-        backing, toolbox = self._backing, None
+        backing, tools = self._backing, briefing.usable_tools
         # Tools act for a stored turn, and stand back for a caller that has its own or wants none.
-        if briefing.tools and self.turn_id and not request.tools and request.tool_choice is ToolUse.AUTO:
+        if tools and self.turn_id and not request.tools and request.tool_choice is ToolUse.AUTO:
             max_calls = backing.limits.tool_calls
-            toolbox = Toolbox(backing.tools, briefing.tools, self._user, self.turn_id, may_act, max_calls)
-        return Rounds(backing.llm, request, route, toolbox, backing.limits.tool_rounds)
+            self._toolbox = Toolbox(backing.tools, tools, self._user, self.turn_id, may_act, max_calls)
+        memories = memories_prompt(self._voice_language, briefing.memories)
+        return Rounds(backing.llm, request, route, self._toolbox, backing.limits.tool_rounds, memories)

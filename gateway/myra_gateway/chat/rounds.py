@@ -8,7 +8,7 @@ import structlog
 
 from myra_gateway.chat.routing import Route
 from myra_gateway.chat.toolbox import Toolbox
-from myra_gateway.ports.services.llm import Llm
+from myra_gateway.ports.services.llm import Llm, Model
 from myra_gateway.ports.services.llm_reply import Fault, Finish, Generation, LlmError, ToolCallDelta, Usage
 from myra_gateway.ports.services.llm_request import Line, Request, ToolCall
 from myra_gateway.ports.store.records import Author
@@ -28,7 +28,11 @@ Event = str | Flush | ToolCallDelta
 class Rounds:
     """A toolbox's calls are carried out. Calls of the request's own tools are passed on, for whoever offered them."""
 
-    def __init__(self, llm: Llm, request: Request, route: Route, toolbox: Toolbox | None, max_rounds: int) -> None:
+    def __init__(
+        self, llm: Llm, request: Request, route: Route, toolbox: Toolbox | None, max_rounds: int, memories: str
+    ) -> None:
+        """`memories` ends the system prompt of a local model, and is sent to no other."""
+        self._memories = memories
         self._llm = llm
         self._request = replace(request, local_only=request.local_only or route.local_only)
         self._models = list(route.models)
@@ -45,24 +49,23 @@ class Rounds:
         return Usage(sum(each.prompt_tokens for each in used), sum(each.completion_tokens for each in used))
 
     @property
-    def tool_calls(self) -> int:
-        return self._toolbox.calls if self._toolbox else 0
-
-    @property
     def calls_for_caller(self) -> list[ToolCall]:
         return self._generations[-1].tool_calls if self._request.tools else []
 
     @property
     def finish(self) -> Finish:
-        last = self._generations[-1]
-        if last.finish in (Finish.LENGTH, Finish.CONTENT_FILTER):
-            return last.finish
-        return Finish.TOOL_CALLS if self.calls_for_caller else Finish.STOP
+        return self.cut_by or (Finish.TOOL_CALLS if self.calls_for_caller else Finish.STOP)
+
+    @property
+    def cut_by(self) -> Finish | None:
+        """What ended the reply before the model had finished it, short of a fault."""
+        finish = self._generations[-1].finish if self._generations else None
+        return finish if finish in (Finish.LENGTH, Finish.CONTENT_FILTER) else None
 
     async def read_ahead(self) -> None:
         """With the tools of the first round, because a chat template puts them before the conversation."""
         offers = self._toolbox.offers if self._toolbox and self._max_rounds else self._request.tools
-        await self._llm.prepare(replace(self._request, tools=offers if self._models[0].calls_tools else ()))
+        await self._llm.prepare(self._for_model(replace(self._request, tools=offers), self._models[0]))
 
     async def events(self) -> AsyncGenerator[Event]:
         """Closing the generator stops the model."""
@@ -101,13 +104,18 @@ class Rounds:
         self._has_text = self._has_text or bool(delta.strip())
         return delta
 
+    def _for_model(self, request: Request, model: Model) -> Request:
+        request = replace(request, model=model.name, tools=request.tools if model.calls_tools else ())
+        if not (self._memories and model.local):
+            return request
+        # With `local_only` the service checks again, so a list of models that is out of date lets no memory out.
+        return replace(request, system=f"{request.system}\n\n{self._memories}", personal_system=True, local_only=True)
+
     async def _first_to_answer(self, request: Request) -> AsyncGenerator[str | ToolCallDelta]:
         while True:
             model = self._models[0]
             self.model = model.name
-            generation = self._llm.generate(
-                replace(request, model=model.name, tools=request.tools if model.calls_tools else ())
-            )
+            generation = self._llm.generate(self._for_model(request, model))
             self._generations.append(generation)
             try:
                 async with contextlib.aclosing(generation):

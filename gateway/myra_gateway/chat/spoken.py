@@ -54,6 +54,7 @@ class SpokenReply(Reply):
         self._thread = thread
         self._question = question
         self._floor = may_act
+        self._voice_language = question.language if brief is None or brief.is_spoken else None
 
     async def read_ahead(self) -> None:
         """Has the model read all but the question. Only a hint, so any fault is left for an answer to find."""
@@ -112,8 +113,8 @@ class SpokenReply(Reply):
         route = await self._route(briefing, brief.model if brief and brief.model in briefing.models else briefing.model)
         request = Request(
             model=route.models[0].name,
-            system=system_prompt(self._question.language, briefing.persona, briefing.memories),
-            personal_system=bool(briefing.persona or briefing.memories),
+            system=system_prompt(self._question.language, briefing.persona),
+            personal_system=bool(briefing.persona),
             lines=self._window.lines(briefing.messages, self._question),
             cache_salt=cache_salt(self._user),
             local_only=True,
@@ -124,13 +125,11 @@ class SpokenReply(Reply):
         return briefing, route.with_tools() if brief.tools else route, self._as_briefed(request, briefing, brief)
 
     def _as_briefed(self, request: Request, briefing: Briefing, brief: Brief) -> Request:
-        language = self._question.language
-        voice_language = language if brief.is_spoken else None
         return replace(
             request,
-            system=system_prompt(voice_language, briefing.persona, briefing.memories, brief.instructions),
+            system=system_prompt(self._voice_language, briefing.persona, given=brief.instructions),
             personal_system=request.personal_system or bool(brief.instructions),
-            lines=self._window.fit(brief.lines, CUES[language]),
+            lines=self._window.fit(brief.lines, CUES[self._question.language]),
             sampling=Sampling(max_tokens=brief.max_tokens),
             tools=brief.tools,
             tool_choice=brief.tool_choice,

@@ -36,14 +36,19 @@ class Toolbox:
         tools = self._tools.values() if self.calls < self._max_calls else ()
         return [ToolOffer(tool.name, tool.description, tool.parameters) for tool in tools]
 
+    def refresh(self, tools: Sequence[Tool]) -> None:
+        """A tool may have been changed, or ruled out, since it was offered."""
+        self._tools = {tool.name: tool for tool in tools if tool.name in self._tools}
+
     async def use(self, call: ToolCall) -> ToolResult:
-        tool = self._tools.get(call.name)
-        if tool is None:
+        if call.name not in self._tools:
             return ToolResult(call.id, tool_error(f"There is no such tool. There are: {', '.join(self._tools)}."))
         if self.calls >= self._max_calls:
             return ToolResult(call.id, tool_error("This answer has used up its tool calls. The tool was not called."))
         if not await self._may_act():
             raise MayNotAct
+        if (tool := self._tools.get(call.name)) is None:
+            return ToolResult(call.id, tool_error("This tool can no longer be used here. It was not called."))
         self.calls += 1
         key = idempotency_key(self._turn_id, call)
         return ToolResult(call.id, await self._caller.call(tool, call.arguments_json, key, self._user))

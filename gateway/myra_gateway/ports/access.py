@@ -2,17 +2,21 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
 from datetime import datetime
-from uuid import UUID
+from typing import Any
+from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
+from myra_gateway.ports.access_watch import AccessWatch
 from myra_gateway.ports.store import Database
-from myra_gateway.ports.store.columns import now
+from myra_gateway.ports.store.audit import Action, audited
 from myra_gateway.ports.store.records import Pace, Role, Token
 from myra_gateway.ports.store.tables import tenants, tokens, users
+from myra_gateway.ports.store.tokens import IS_ENABLED, IS_LIVE, changing_access
 
 # Lets a secret scanner, and the guard on answers, know one of ours.
 _PREFIX = "myra_"
@@ -45,7 +49,6 @@ class Principal:
         return self.may_write and (self.voice_mode_enabled if converses else self.live_transcription_enabled)
 
 
-_UNEXPIRED = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > now())
 PRINCIPALS = (
     sa.select(
         tokens.c.id.label("token_id"),
@@ -54,15 +57,18 @@ PRINCIPALS = (
         *tenants.c["voice_mode_enabled", "live_transcription_enabled", "pace"],
     )
     .select_from(tokens.join(users).join(tenants))
-    .where(~users.c.disabled, ~tenants.c.disabled, _UNEXPIRED)
+    .where(IS_ENABLED, IS_LIVE)
 )
 _BY_DIGEST = PRINCIPALS.where(tokens.c.digest == sa.bindparam("digest"))
 _BY_IDS = PRINCIPALS.where(tokens.c.id.in_(sa.bindparam("ids")))
+_parent = tokens.alias("parent")
+_TOKENS = sa.select(tokens, users.c.name.label("created_by_name")).outerjoin(users, users.c.id == tokens.c.created_by)
 
 
 class Access:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.watch = AccessWatch(self.current)
 
     async def authenticate(self, secret: str) -> Principal | None:
         return next(iter(await self._principals(_BY_DIGEST, digest=digest(secret))), None)
@@ -71,39 +77,63 @@ class Access:
         """Those of the tokens that still work, with today's role and flags."""
         return {principal.token_id: principal for principal in await self._principals(_BY_IDS, ids=list(token_ids))}
 
+    def while_writing(self, caller: Principal) -> AbstractAsyncContextManager[None]:
+        """Ends the block with `AccessWithdrawn` once the caller may no longer write."""
+        return self.watch.guarding(caller.token_id, lambda current: current.may_write)
+
     async def issue(
         self,
         user_id: UUID,
         name: str = "",
         *,
+        maker: Principal | None = None,
         impersonated: bool = False,
         expires_at: datetime | None = None,
-        parent_id: UUID | None = None,
+        action: Action | None = None,
     ) -> tuple[Token, str]:
-        """Gives the token and its secret, which is not kept."""
+        """Gives the token and its secret, which is not kept. The action's details get the token's id."""
+        token_id, secret = uuid4(), new_secret()
+        values = {"id": token_id, "name": name, "impersonated": impersonated, "expires_at": expires_at}
+
+        def work(connection: sa.Connection) -> Token:
+            maker_token_id = _root_of(connection, maker.token_id) if maker and impersonated else None
+            made = {"created_by": maker and maker.user_id, "maker_token_id": maker_token_id}
+            _insert(connection, user_id, secret, values | made)
+            return Token.from_row(connection.execute(_TOKENS.where(tokens.c.id == token_id)).one())
+
+        entry = replace(action, details={"token_id": token_id, **action.details}) if action else None
+        return await audited(self._database, entry, work), secret
+
+    async def issue_cookie(self, caller: Principal, expires_at: datetime) -> str:
+        """It has the maker of the token that it was traded for, and ends with that."""
         secret = new_secret()
-        await self._database.write(tokens.delete().where(tokens.c.user_id == user_id, ~_UNEXPIRED))
-        insert = tokens.insert().values(
-            user_id=user_id,
-            name=name,
-            digest=digest(secret),
-            impersonated=impersonated,
-            expires_at=expires_at,
-            parent_id=parent_id,
-        )
-        [row] = await self._database.write(insert.returning(tokens))
-        return Token.from_row(row), secret
+        inherited = {
+            column.name: sa.select(column).where(_parent.c.id == caller.token_id).scalar_subquery()
+            for column in _parent.c["created_by", "maker_token_id"]
+        }
+        values = {
+            "name": "",
+            "impersonated": caller.impersonated,
+            "expires_at": expires_at,
+            "parent_id": caller.token_id,
+        }
+        await self._database.transact(lambda each: _insert(each, caller.user_id, secret, values | inherited))
+        return secret
 
     async def tokens_of(self, user_id: UUID) -> list[Token]:
-        query = tokens.select().where(tokens.c.user_id == user_id, tokens.c.parent_id.is_(None), _UNEXPIRED)
-        return [Token.from_row(row) for row in await self._database.read(query.order_by("created_at", "id"))]
+        query = _TOKENS.where(tokens.c.user_id == user_id, tokens.c.parent_id.is_(None), IS_LIVE)
+        return [Token.from_row(row) for row in await self._database.read(query.order_by(*tokens.c["created_at", "id"]))]
 
-    async def revoke(self, user_id: UUID, token_id: UUID | None = None) -> bool:
-        """Revokes one token, or all of the user's. Gives whether there was any."""
+    async def revoke(self, user_id: UUID, token_id: UUID | None = None, action: Action | None = None) -> bool:
+        """Revokes one token, or all of the user's. False if there is no such token. Raises `WouldLockOut`."""
         delete = tokens.delete().where(tokens.c.user_id == user_id)
-        if token_id is not None:
-            delete = delete.where(tokens.c.id == token_id)
-        return bool(await self._database.write(delete.returning(tokens.c.id)))
+
+        def work(connection: sa.Connection) -> bool:
+            with changing_access(connection):
+                count = connection.execute(delete.where(tokens.c.id == token_id) if token_id else delete).rowcount
+            return bool(count or token_id is None)
+
+        return await audited(self._database, action, work)
 
     async def revoke_cookie(self, secret: str) -> None:
         is_cookie = tokens.c.parent_id.is_not(None)
@@ -111,6 +141,18 @@ class Access:
 
     async def _principals(self, query: sa.Executable, **values: object) -> list[Principal]:
         return [Principal(**row._asdict()) for row in await self._database.read(query, **values)]
+
+
+def _insert(connection: sa.Connection, user_id: UUID, secret: str, values: Mapping[str, Any]) -> None:
+    connection.execute(tokens.delete().where(tokens.c.user_id == user_id, ~IS_LIVE))
+    connection.execute(tokens.insert().values(user_id=user_id, digest=digest(secret), **values))
+
+
+def _root_of(connection: sa.Connection, token_id: UUID) -> UUID:
+    """The token that a cookie was traded for. Signing out of a browser takes no access away."""
+    while parent_id := connection.scalar(sa.select(tokens.c.parent_id).where(tokens.c.id == token_id)):
+        token_id = parent_id
+    return token_id
 
 
 def new_secret() -> str:

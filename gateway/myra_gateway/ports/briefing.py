@@ -7,7 +7,7 @@ from uuid import UUID
 import sqlalchemy as sa
 
 from myra_gateway.ports.access import PRINCIPALS, Principal
-from myra_gateway.ports.store import Database, sharing
+from myra_gateway.ports.store import Store, sharing
 from myra_gateway.ports.store.messages import LAST
 from myra_gateway.ports.store.records import Message, Role
 from myra_gateway.ports.store.tables import conversations, memories, messages, tenants, tokens, users
@@ -54,21 +54,24 @@ class Briefing:
     another_drives: bool
     messages: list[Message]
 
+    @property
+    def usable_tools(self) -> list[Tool]:
+        """Nothing else decides which tools are offered and called."""
+        return [tool for tool in self.tools if (tool.local or not self.local_only) and not tool.secret_unreadable]
+
     def check_writable(self) -> None:
         """Raises as the write gate would."""
         sharing.check_writable(read_only=self.read_only, another_drives=self.another_drives)
 
 
-async def read_briefing(
-    database: Database, principal: Principal, conversation_id: UUID | None, last: int
-) -> Briefing | None:
+async def read_briefing(store: Store, principal: Principal, conversation_id: UUID | None, last: int) -> Briefing | None:
     """Gives None if the principal may no longer write. Raises `ConversationNotFound`."""
     values = {"token": principal.token_id, "user": principal.user_id, "conversation": conversation_id, "last": last}
 
     def work(connection: sa.Connection) -> tuple[Any, Any]:
         return connection.execute(_SETTING, values).all(), connection.execute(_TEXTS, values).all()
 
-    settings, texts = await database.look(work)
+    settings, texts = await store.database.look(work)
     if not settings or principal.impersonated:
         return None
     setting = settings[0]
@@ -77,7 +80,7 @@ async def read_briefing(
     return Briefing(
         models=setting.models,
         persona=setting.persona,
-        tools=[Tool.from_row(row) for row in settings if row.id],
+        tools=[store.tools.from_row(row) for row in settings if row.id],
         memories=[row.content for row in texts if row.role is None],
         model=setting.model,
         is_owned=setting.owner_id in (None, principal.user_id),

@@ -54,6 +54,7 @@ class Answer:
         self._reply = resources.chat.spoken(thread, order.question, self._may_act, brief)
         self._first_audio = resources.first_audio
         self._limits = resources.limits
+        self._outbox = outbox
         self._send = send
         self._report = report
         self._stopwatch = Stopwatch()
@@ -102,7 +103,7 @@ class Answer:
         finally:
             self._first_audio.leave(self._id)
             self._has_run.set()
-            self._reply.meter(self._outcome, heard_s=self._heard_s, spoken_s=self._synthesis.spoken_s)
+            self._meter()
 
     async def cut(self, heard_words: int | None) -> None:
         """After a void, or after its end: leaves its first words as its message."""
@@ -115,6 +116,17 @@ class Answer:
             self._report(AnswerFinished(self._id, message_id if text else None, None))
         else:
             self._report(await self._store(text, partial=True))
+
+    def _meter(self) -> None:
+        sent_s = max(0, self._sent_s - self._outbox.dropped_s.pop(self._id, 0))
+        is_voided = self._halted.done() and self._halted.result() == "void" and not self._released.is_set()
+        self._reply.meter(
+            self._outcome,
+            heard_s=self._heard_s,
+            spoken_s=sent_s,
+            discarded_spoken_s=self._synthesis.spoken_s - sent_s,
+            discarded=is_voided or self._outcome == AnswerCode.INTERRUPTED,
+        )
 
     async def _run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

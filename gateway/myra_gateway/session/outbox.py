@@ -50,6 +50,8 @@ class Outbox:
         self._has_room = asyncio.Event()
         self._has_room.set()
         self._closed = False
+        # For each answer that was cut, its audio that never left.
+        self.dropped_s: dict[UUID, float] = {}
 
     def put(self, event: Event) -> None:
         self._events.append(event)
@@ -59,6 +61,7 @@ class Outbox:
     def drop_clips(self, answer_id: UUID) -> None:
         for event in [each for each in self._events if isinstance(each, Clip) and each.answer_id == answer_id]:
             self._events.remove(event)
+            self.dropped_s[answer_id] = self.dropped_s.get(answer_id, 0) + event.duration_s
             self._count(event, -1)
 
     async def room(self) -> None:

@@ -1,5 +1,6 @@
 """All stored data."""
 
+from myra_gateway.ports.store import usage
 from myra_gateway.ports.store.accounts import Tenants, Users
 from myra_gateway.ports.store.audit import Audit
 from myra_gateway.ports.store.conversations import Conversations
@@ -10,6 +11,7 @@ from myra_gateway.ports.store.messages import Messages
 from myra_gateway.ports.store.projects import ProjectNotFound, Projects
 from myra_gateway.ports.store.requests import Requests
 from myra_gateway.ports.store.runs import RunStore
+from myra_gateway.ports.store.secret_keys import SecretKeys
 from myra_gateway.ports.store.sharing import ConversationNotFound, ConversationReadOnly, NotDriver
 from myra_gateway.ports.store.tools import Tools
 
@@ -21,11 +23,13 @@ __all__ = [
     "ProjectNotFound",
     "StorageFault",
     "Store",
+    "usage",
 ]
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, keys: SecretKeys | None = None) -> None:
+        """Without `keys`, it can neither store nor read a tool's secret."""
         self.database = database
         self.tenants = Tenants(database)
         self.users = Users(database)
@@ -33,7 +37,7 @@ class Store:
         self.messages = Messages(database)
         self.projects = Projects(database)
         self.memories = Memories(database)
-        self.tools = Tools(database)
+        self.tools = Tools(database, keys or SecretKeys())
         self.requests = Requests(database)
         self.audit = Audit(database)
         self.runs = RunStore(database)

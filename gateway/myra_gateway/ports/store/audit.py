@@ -1,7 +1,7 @@
 """Who did which admin action, to what. It holds ids, flags, numbers and the names of fields, and never their text."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 from uuid import UUID, uuid4
@@ -11,6 +11,7 @@ import structlog
 
 from myra_gateway.ports.store.columns import belongs_to, metadata, record
 from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.driver import T, Work
 from myra_gateway.ports.store.paging import Position, newest_first
 from myra_gateway.ports.store.records import Record
 
@@ -40,35 +41,58 @@ class AuditEntry(Record):
     details: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Action:
+    """An entry that is still to be written."""
+
+    actor_id: UUID
+    name: str
+    # The target's.
+    tenant_id: UUID
+    target_id: UUID
+    # May be a request's whole body, since its text is left out.
+    details: Mapping[str, Any] = field(default_factory=dict)
+    # For names from the operator's own settings.
+    verbatim: Mapping[str, Any] = field(default_factory=dict)
+    id: UUID = field(default_factory=uuid4)
+
+
+async def audited(database: Database, action: Action | None, work: Work[T], *, repeatable: bool = False) -> T:
+    """Commits the work and its entry together, or neither. Work that gives nothing has done nothing, and gets none."""
+
+    def both(connection: sa.Connection) -> T:
+        if (result := work(connection)) and action:
+            write_entry(database, connection, action)
+        return result
+
+    result = await database.transact(both, repeatable=repeatable)
+    if result and action:
+        log.info("admin action", action=action.name, actor_id=str(action.actor_id), target_id=str(action.target_id))
+    return result
+
+
+def write_entry(database: Database, connection: sa.Connection, action: Action) -> None:
+    insert = database.insert(audit).values(
+        id=action.id,
+        tenant_id=action.tenant_id,
+        actor_id=action.actor_id,
+        action=action.name,
+        target_id=action.target_id,
+        details={name: _without_text(value) for name, value in action.details.items()} | dict(action.verbatim),
+    )
+    connection.execute(insert.on_conflict_do_nothing())
+
+
 class Audit:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def record(
-        self,
-        actor_id: UUID,
-        action: str,
-        tenant_id: UUID,
-        target_id: UUID,
-        details: Mapping[str, Any] | None = None,
-        *,
-        verbatim: Mapping[str, Any] | None = None,
+        self, actor_id: UUID, action: str, tenant_id: UUID, target_id: UUID, details: Mapping[str, Any]
     ) -> None:
-        """`tenant_id` is the target's. `details` may be a request's whole body, since its text is left out here.
-
-        `verbatim` is for names from the operator's own settings.
-        """
-        # Also in the gateway's log, because the action has happened even if the database fails now.
-        log.info("admin action", action=action, actor_id=str(actor_id), target_id=str(target_id))
-        insert = self._database.insert(audit).values(
-            id=uuid4(),
-            tenant_id=tenant_id,
-            actor_id=actor_id,
-            action=action,
-            target_id=target_id,
-            details={name: _without_text(value) for name, value in (details or {}).items()} | dict(verbatim or {}),
-        )
-        await self._database.write(insert.on_conflict_do_nothing(), repeatable=True)
+        """For an action that changes nothing, before it begins."""
+        entry = Action(actor_id, action, tenant_id, target_id, details)
+        await audited(self._database, entry, lambda _: True, repeatable=True)
 
     async def page(self, tenant_id: UUID | None, limit: int, after: Position | None) -> list[AuditEntry]:
         """Of one tenant, or of all."""

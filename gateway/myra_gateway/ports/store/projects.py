@@ -7,6 +7,7 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
+from myra_gateway.ports.store.audit import Action, audited
 from myra_gateway.ports.store.record_store import RecordStore
 from myra_gateway.ports.store.records import Project, User
 from myra_gateway.ports.store.sharing import IS_LOCAL_ONLY
@@ -20,14 +21,16 @@ class ProjectNotFound(Exception):
 class Projects(RecordStore[Project]):
     _table, _record = projects, Project
 
-    async def create(self, tenant_id: UUID, member_ids: Collection[UUID] = (), **values: Any) -> Project:
+    async def create(
+        self, tenant_id: UUID, member_ids: Collection[UUID] = (), action: Action | None = None, **values: Any
+    ) -> Project:
         def work(connection: sa.Connection) -> Project:
             row = connection.execute(projects.insert().values(tenant_id=tenant_id, **values).returning(projects)).one()
             if member_ids:
                 connection.execute(members.insert(), [{"project_id": row.id, "user_id": each} for each in member_ids])
             return Project.from_row(row)
 
-        return await self._database.transact(work)
+        return await audited(self._database, action, work)
 
     async def of_member(self, user_id: UUID) -> list[Project]:
         return await self._where(projects.c.id.in_(sa.select(members.c.project_id).where(members.c.user_id == user_id)))
@@ -39,22 +42,27 @@ class Projects(RecordStore[Project]):
             found[row.project_id].append(User.from_row(row))
         return found
 
-    async def delete(self, project_id: UUID) -> None:
+    async def delete(self, project_id: UUID, action: Action | None = None) -> None:
         """Its conversations go back to their owners."""
 
-        def work(connection: sa.Connection) -> None:
+        def work(connection: sa.Connection) -> int:
             # First, so that whoever is putting a conversation into it has either finished or fails.
             connection.execute(members.delete().where(members.c.project_id == project_id))
             move(connection, conversations.c.project_id == project_id, None)
-            connection.execute(projects.delete().where(projects.c.id == project_id))
+            return connection.execute(projects.delete().where(projects.c.id == project_id)).rowcount
 
-        await self._database.transact(work, repeatable=True)
+        await audited(self._database, action, work, repeatable=True)
 
-    async def add_member(self, project_id: UUID, user_id: UUID) -> None:
+    async def add_member(self, project_id: UUID, user_id: UUID, action: Action | None = None) -> None:
         insert = self._database.insert(members).values(project_id=project_id, user_id=user_id)
-        await self._database.write(insert.on_conflict_do_nothing(), repeatable=True)
 
-    async def remove_member(self, project_id: UUID, user_id: UUID) -> bool:
+        def work(connection: sa.Connection) -> bool:
+            connection.execute(insert.on_conflict_do_nothing())
+            return True
+
+        await audited(self._database, action, work, repeatable=True)
+
+    async def remove_member(self, project_id: UUID, user_id: UUID, action: Action | None = None) -> bool:
         """Their conversations leave with them, or they would go on reading what the others write there."""
         inside = conversations.c.project_id == project_id
         driven = drivers.c.conversation_id.in_(sa.select(conversations.c.id).where(inside))
@@ -65,7 +73,7 @@ class Projects(RecordStore[Project]):
             connection.execute(drivers.delete().where(driven, drivers.c.user_id == user_id))
             return bool(removed)
 
-        return await self._database.transact(work)
+        return await audited(self._database, action, work)
 
 
 def hold_membership(connection: sa.Connection, project_id: UUID, user_id: UUID) -> None:

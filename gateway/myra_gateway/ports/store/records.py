@@ -64,6 +64,9 @@ class Token(Record):
     name: str
     impersonated: bool
     expires_at: datetime | None
+    created_by: UUID | None
+    # None also once the maker has been erased.
+    created_by_name: str | None
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,8 @@ class Message(Record):
     stopped_partial: bool
     # On an answer, the user who asked.
     author_id: UUID | None
+    # On an answer that the model's server cut short: "length" or "content_filter".
+    finish_reason: str | None = None
 
 
 @dataclass(frozen=True)

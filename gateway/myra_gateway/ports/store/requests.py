@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID, uuid4
@@ -47,6 +47,8 @@ requests = sa.Table(
     sa.Column("aig_voice_model_from", sa.Text),
     *(sa.Column(name, sa.Integer, nullable=False) for name in _COUNTS),
     *(sa.Column(name, sa.Float, nullable=False) for name in _SECONDS),
+    sa.Column("discarded", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("discarded_spoken_s", sa.Float, nullable=False, server_default="0"),
     sa.Index("ix_requests_period", "tenant_id", "created_at"),
 )
 
@@ -60,7 +62,9 @@ class Usage:
     completion_tokens: int = 0
     tool_calls: int = 0
     heard_s: float = 0.0
+    # The speech that was sent, and that which was synthesised in vain.
     spoken_s: float = 0.0
+    discarded_spoken_s: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +77,8 @@ class Request(Usage):
     # The one that served it, if any did.
     model: str | None = None
     aig_voice_model_from: str | None = None
+    # An answer that was dropped before any of it was sent, mostly because the speaker went on.
+    discarded: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,18 +125,9 @@ class Requests:
     async def page(
         self, tenant_id: UUID, start: datetime, end: datetime, limit: int, after: Position | None
     ) -> list[LoggedRequest]:
-        query = requests.select().where(_during(tenant_id, start, end))
+        query = requests.select().where(during(requests.c.created_at, tenant_id, start, end))
         rows = await self._database.read(newest_first(query, requests.c.created_at, limit, after))
         return [LoggedRequest.from_row(row) for row in rows]
-
-    async def totals(self, tenant_id: UUID, start: datetime, end: datetime, by: str | None) -> list[dict[str, Any]]:
-        """The number of requests and their usage, for each `day`, `model`, `user_id` or `outcome`, or for all."""
-        day = sa.func.date(requests.c.created_at, type_=sa.Date).label("day")
-        groups: list[Any] = [day if by == "day" else requests.c[by]] if by else []
-        sums = (sa.func.coalesce(sa.func.sum(requests.c[each.name]), 0).label(each.name) for each in fields(Usage))
-        query = sa.select(*groups, sa.func.count().label("requests"), *sums).where(_during(tenant_id, start, end))
-        rows = await self._database.read(query.group_by(*groups).order_by(*map(sa.nulls_last, groups)))
-        return [row._asdict() for row in rows]
 
     async def _write_until_empty(self) -> None:
         while self._queue:
@@ -150,5 +147,5 @@ class Requests:
         await self._database.transact(work, repeatable=True)
 
 
-def _during(tenant_id: UUID, start: datetime, end: datetime) -> sa.ColumnElement[bool]:
-    return (requests.c.tenant_id == tenant_id) & (requests.c.created_at >= start) & (requests.c.created_at < end)
+def during(time: sa.Column[datetime], tenant_id: UUID, start: datetime, end: datetime) -> sa.ColumnElement[bool]:
+    return (time.table.c.tenant_id == tenant_id) & (time >= start) & (time < end)

@@ -41,6 +41,10 @@ tokens = sa.Table(
     sa.Column("name", Text, nullable=False),
     flag("impersonated"),
     sa.Column("expires_at", Instant),
+    # Null if it was made on the server itself. It refers to no row, since it outlives an erased admin.
+    sa.Column("created_by", sa.Uuid),
+    # An impersonated token works only while this one, with which it was made, does.
+    sa.Column("maker_token_id", sa.Uuid),
 )
 
 memories = sa.Table(
@@ -95,6 +99,7 @@ messages = sa.Table(
     sa.Column("parent_id", sa.Uuid),
     sa.Column("model", Text),
     flag("stopped_partial"),
+    sa.Column("finish_reason", sa.String(32)),
     belongs_to("author_id", "users.id", nullable=True),
     sa.UniqueConstraint("conversation_id", "position"),
     sa.Index("ix_messages_created_at", "created_at"),

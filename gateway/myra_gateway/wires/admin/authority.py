@@ -1,10 +1,14 @@
 """Who may manage what. Another tenant's object looks like one that does not exist."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from uuid import UUID
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.store import Store
 from myra_gateway.ports.store.records import Project, Role, Tenant, User
+from myra_gateway.ports.store.tokens import WouldLockOut
+from myra_gateway.session import Resources
 from myra_gateway.wires.http.errors import Refusal, not_found
 
 
@@ -24,6 +28,18 @@ def require_admin(caller: Principal) -> None:
 
 def would_lock_out() -> Refusal:
     return Refusal(409, "would_lock_out", "You cannot take away your own access. Ask another admin.")
+
+
+@contextlib.asynccontextmanager
+async def taking_access(resources: Resources) -> AsyncIterator[None]:
+    """Around a change that may take access away. What this gateway does for those who lose it stops at once."""
+    try:
+        yield
+    except WouldLockOut:
+        message = "No platform admin would have a token left. Create another token first."
+        raise Refusal(409, "would_lock_out", message) from None
+    await resources.streams.close_unentitled()
+    await resources.access.watch.check()
 
 
 def can_see(caller: Principal, tenant_id: UUID) -> bool:

@@ -8,6 +8,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Depends, Query
 
+from myra_gateway.ports.store import usage
 from myra_gateway.ports.store.audit import AuditEntry
 from myra_gateway.ports.store.records import Role
 from myra_gateway.ports.store.requests import LoggedRequest
@@ -55,7 +56,7 @@ Asked = Annotated[Period, Depends(_period)]
 @router.get("/usage")
 async def get_usage(period: Asked, resources: Shared) -> dict[str, Any]:
     async def totals(by: str | None) -> list[dict[str, Any]]:
-        return await resources.store.requests.totals(period.tenant_id, period.start, period.end, by)
+        return await usage.totals(resources.store.database, period.tenant_id, period.start, period.end, by)
 
     whole = {"tenant_id": period.tenant_id, "from": period.start, "to": period.end, "total": (await totals(None))[0]}
     return whole | {name: await totals(by) for name, by in _GROUPS.items()}

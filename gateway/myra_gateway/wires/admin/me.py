@@ -8,6 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.store.records import Role
+from myra_gateway.wires.admin.authority import taking_access
 from myra_gateway.wires.admin.bodies import ABSENT, Body, Label, Language, Name
 from myra_gateway.wires.http.callers import COOKIE, Caller, Shared, authenticate, bearer, check_origin
 
@@ -59,9 +60,7 @@ async def sign_in(request: Request, response: Response, resources: Shared, body:
     check_origin(request, resources)
     expires_at = datetime.now(UTC) + _COOKIE_LIFE
     expires_at = min(expires_at, caller.expires_at or expires_at)
-    _, secret = await resources.access.issue(
-        caller.user_id, impersonated=caller.impersonated, expires_at=expires_at, parent_id=caller.token_id
-    )
+    secret = await resources.access.issue_cookie(caller, expires_at)
     secure = request.url.is_secure or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, secret, expires=expires_at, httponly=True, samesite="strict", secure=secure)
     return Me.of(caller)
@@ -71,6 +70,6 @@ async def sign_in(request: Request, response: Response, resources: Shared, body:
 async def sign_out(request: Request, response: Response, resources: Shared) -> None:
     check_origin(request, resources)
     if secret := request.cookies.get(COOKIE):
-        await resources.access.revoke_cookie(secret)
-        await resources.streams.close_unentitled()
+        async with taking_access(resources):
+            await resources.access.revoke_cookie(secret)
     response.delete_cookie(COOKIE, httponly=True, samesite="strict")

@@ -1,13 +1,14 @@
 """Projects. A tenant's admins manage them, and only their members see the conversations."""
 
 from dataclasses import asdict, dataclass, replace
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from fastapi import APIRouter
 from pydantic import Field, StrictBool
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.store import Store
+from myra_gateway.ports.store.audit import Action
 from myra_gateway.ports.store.records import Project
 from myra_gateway.wires.admin.authority import is_admin, managed_project, managed_tenant, visible_project
 from myra_gateway.wires.admin.bodies import ABSENT, Body, Name
@@ -47,8 +48,10 @@ async def create_project(new: NewProject, caller: Caller, resources: Shared) -> 
     tenant = await managed_tenant(store, caller, new.tenant_id or caller.tenant_id)
     if not set(new.member_ids) <= {user.id for user in await store.users.of_tenant(tenant.id)}:
         raise not_found("user")
-    project = await store.projects.create(tenant.id, set(new.member_ids), name=new.name, local_only=new.local_only)
-    await store.audit.record(caller.user_id, "project.create", tenant.id, project.id, new.given())
+    action = Action(caller.user_id, "project.create", tenant.id, uuid4(), new.given())
+    project = await store.projects.create(
+        tenant.id, set(new.member_ids), action, id=action.target_id, name=new.name, local_only=new.local_only
+    )
     return (await _with_members(store, project))[0]
 
 
@@ -73,16 +76,16 @@ async def get_project(project_id: UUID, caller: Caller, resources: Shared) -> Wh
 async def change_project(project_id: UUID, change: ProjectChange, caller: Caller, resources: Shared) -> WholeProject:
     store = resources.store
     project = await managed_project(store, caller, project_id)
-    await store.projects.update(project.id, **change.given())
-    await store.audit.record(caller.user_id, "project.change", project.tenant_id, project.id, change.given())
+    action = Action(caller.user_id, "project.change", project.tenant_id, project.id, change.given())
+    await store.projects.update(project.id, action, **change.given())
     return (await _with_members(store, replace(project, **change.given())))[0]
 
 
 @router.delete("/{project_id}", status_code=204)
 async def delete_project(project_id: UUID, caller: Caller, resources: Shared) -> None:
     project = await managed_project(resources.store, caller, project_id)
-    await resources.store.projects.delete(project.id)
-    await resources.store.audit.record(caller.user_id, "project.delete", project.tenant_id, project.id)
+    action = Action(caller.user_id, "project.delete", project.tenant_id, project.id)
+    await resources.store.projects.delete(project.id, action)
 
 
 @router.put("/{project_id}/members/{user_id}", status_code=204)
@@ -91,20 +94,19 @@ async def add_member(project_id: UUID, user_id: UUID, caller: Caller, resources:
     user = await resources.store.users.get(user_id)
     if user is None or user.tenant_id != project.tenant_id:
         raise not_found("user")
-    await resources.store.projects.add_member(project.id, user_id)
-    await _record(resources.store, caller, "member.add", project, user_id)
+    await resources.store.projects.add_member(project.id, user_id, _on_member(caller, "member.add", project, user_id))
 
 
 @router.delete("/{project_id}/members/{user_id}", status_code=204)
 async def remove_member(project_id: UUID, user_id: UUID, caller: Caller, resources: Shared) -> None:
     project = await managed_project(resources.store, caller, project_id)
-    if not await resources.store.projects.remove_member(project.id, user_id):
+    action = _on_member(caller, "member.remove", project, user_id)
+    if not await resources.store.projects.remove_member(project.id, user_id, action):
         raise not_found("member")
-    await _record(resources.store, caller, "member.remove", project, user_id)
 
 
-async def _record(store: Store, caller: Principal, action: str, project: Project, user_id: UUID) -> None:
-    await store.audit.record(caller.user_id, action, project.tenant_id, user_id, {"project_id": project.id})
+def _on_member(caller: Principal, name: str, project: Project, user_id: UUID) -> Action:
+    return Action(caller.user_id, name, project.tenant_id, user_id, {"project_id": project.id})
 
 
 async def _with_members(store: Store, *projects: Project) -> list[WholeProject]:

@@ -2,19 +2,21 @@
 
 from dataclasses import replace
 from typing import Annotated
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field, StrictBool, StrictInt
 
 from myra_gateway.ports.services.llm import Model
 from myra_gateway.ports.services.llm_reply import LlmError
+from myra_gateway.ports.store.audit import Action
 from myra_gateway.ports.store.records import Pace, Tenant
 from myra_gateway.wires.admin.authority import (
     can_see,
     managed_tenant,
     require_admin,
     require_platform_admin,
+    taking_access,
     would_lock_out,
 )
 from myra_gateway.wires.admin.bodies import ABSENT, Body, Name, Persona
@@ -46,11 +48,9 @@ class NewTenant(TenantChange):
 async def create_tenant(new: NewTenant, caller: Caller, resources: Shared) -> Tenant:
     require_platform_admin(caller)
     checked = await _check_models(resources, new.models, enabled=[])
-    tenant = await resources.store.tenants.create(**new.given())
-    await resources.store.audit.record(
-        caller.user_id, "tenant.create", tenant.id, tenant.id, new.given(), verbatim=checked
-    )
-    return tenant
+    tenant_id = uuid4()
+    action = Action(caller.user_id, "tenant.create", tenant_id, tenant_id, new.given(), checked)
+    return await resources.store.tenants.create(action, id=tenant_id, **new.given())
 
 
 @router.get("/tenants")
@@ -72,11 +72,9 @@ async def change_tenant(tenant_id: UUID, change: TenantChange, caller: Caller, r
     if change.disabled and tenant.id == caller.tenant_id:
         raise would_lock_out()
     checked = await _check_models(resources, change.models, tenant.models)
-    await resources.store.tenants.update(tenant.id, **change.given())
-    await resources.store.audit.record(
-        caller.user_id, "tenant.change", tenant.id, tenant.id, change.given(), verbatim=checked
-    )
-    await resources.streams.close_unentitled()
+    action = Action(caller.user_id, "tenant.change", tenant.id, tenant.id, change.given(), checked)
+    async with taking_access(resources):
+        await resources.store.tenants.update(tenant.id, action, **change.given())
     return replace(tenant, **change.given())
 
 

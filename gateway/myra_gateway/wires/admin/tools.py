@@ -1,16 +1,19 @@
 """The tools that the gateway calls. Only a platform admin decides where it connects."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated, Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import httpx
 from fastapi import APIRouter
-from pydantic import AfterValidator, Field, HttpUrl, StringConstraints
+from pydantic import AfterValidator, Field, HttpUrl, StrictBool, StringConstraints
 
 from myra_gateway.ports.access import Principal
 from myra_gateway.ports.store import Store
+from myra_gateway.ports.store.audit import Action
 from myra_gateway.ports.store.records import Role
 from myra_gateway.ports.store.tools import ShownTool, Tool
 from myra_gateway.ports.tool_schema import checked_schema
@@ -21,6 +24,7 @@ from myra_gateway.wires.admin.pages import Page
 from myra_gateway.wires.http.callers import Caller, Shared
 from myra_gateway.wires.http.errors import Refusal, not_found
 from myra_gateway.wires.http.texts import storable
+from myra_service.errors import SetupError
 
 # Every prompt of a tenant holds all of its tools.
 TOOLS_PER_TENANT = 32
@@ -73,6 +77,7 @@ class ToolChange(Body):
     parameters: Parameters = ABSENT
     url: Url = ABSENT
     timeout_s: Seconds = ABSENT
+    local: StrictBool = ABSENT
     secret: Secret | None = None
 
     def columns(self) -> dict[str, Any]:
@@ -101,6 +106,14 @@ def _shown(tool: Tool, caller: Principal) -> ShownTool:
     return shown if caller.role is Role.PLATFORM_ADMIN else replace(shown, url=_origin(tool.url))
 
 
+@contextlib.contextmanager
+def _with_a_key() -> Iterator[None]:
+    try:
+        yield
+    except SetupError as error:
+        raise Refusal(409, "no_secret_key", str(error), field="secret") from None
+
+
 async def _visible(store: Store, caller: Principal, tool_id: UUID) -> Tool:
     require_admin(caller)
     tool = await store.tools.get(tool_id)
@@ -117,10 +130,11 @@ async def create_tool(new: NewTool, caller: Caller, resources: Shared) -> ShownT
     if len(await store.tools.of_tenant(tenant.id)) >= TOOLS_PER_TENANT:
         raise Refusal(409, "too_many_tools", f"A tenant may have at most {TOOLS_PER_TENANT} tools.")
     defaults = {"tenant_id": tenant.id, "parameters": {"type": "object", "properties": {}}, "timeout_s": 10}
-    tool = await store.tools.create(**defaults | new.columns())
+    action = Action(caller.user_id, "tool.create", tenant.id, uuid4(), new.columns())
+    with _with_a_key():
+        tool = await store.tools.create(action, id=action.target_id, **defaults | new.columns())
     if tool is None:
         raise Refusal(409, "tool_name_taken", "The tenant already has a tool of this name.", field="name")
-    await store.audit.record(caller.user_id, "tool.create", tool.tenant_id, tool.id, new.columns())
     return _shown(tool, caller)
 
 
@@ -142,17 +156,21 @@ async def change_tool(tool_id: UUID, change: ToolChange, caller: Caller, resourc
     tool = await _visible(resources.store, caller, tool_id)
     require_platform_admin(caller)
     values = change.columns()
-    if tool.secret and "secret" not in values and _origin(values.get("url", tool.url)) != _origin(tool.url):
+    moves = _origin(values.get("url", tool.url)) != _origin(tool.url)
+    if moves and tool.secret_header and "secret" not in values:
         message = "The secret is not sent to another server. With this URL, give a secret again, or null."
         raise Refusal(400, "invalid_request", message, field="secret")
-    await resources.store.tools.update(tool.id, **values)
-    await resources.store.audit.record(caller.user_id, "tool.change", tool.tenant_id, tool.id, values)
-    return _shown(replace(tool, **values), caller)
+    if moves and tool.local and "local" not in values:
+        message = "Another server is not taken to be local. With this URL, give local again."
+        raise Refusal(400, "invalid_request", message, field="local")
+    action = Action(caller.user_id, "tool.change", tool.tenant_id, tool.id, values)
+    with _with_a_key():
+        await resources.store.tools.update(tool.id, action, **values)
+    return _shown(replace(tool, **values, secret_unreadable=tool.secret_unreadable and "secret" not in values), caller)
 
 
 @router.delete("/{tool_id}", status_code=204)
 async def delete_tool(tool_id: UUID, caller: Caller, resources: Shared) -> None:
     tool = await _visible(resources.store, caller, tool_id)
     require_platform_admin(caller)
-    await resources.store.tools.delete(tool.id)
-    await resources.store.audit.record(caller.user_id, "tool.delete", tool.tenant_id, tool.id)
+    await resources.store.tools.delete(tool.id, Action(caller.user_id, "tool.delete", tool.tenant_id, tool.id))

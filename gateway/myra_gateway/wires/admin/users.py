@@ -2,14 +2,22 @@
 
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from fastapi import APIRouter
 from pydantic import StrictBool
 
+from myra_gateway.ports.access import digest, new_secret
+from myra_gateway.ports.store.audit import Action
 from myra_gateway.ports.store.erasure import erase
 from myra_gateway.ports.store.records import Role, Token, User
-from myra_gateway.wires.admin.authority import managed_tenant, managed_user, require_platform_admin, would_lock_out
+from myra_gateway.wires.admin.authority import (
+    managed_tenant,
+    managed_user,
+    require_platform_admin,
+    taking_access,
+    would_lock_out,
+)
 from myra_gateway.wires.admin.bodies import ABSENT, Body, Label, Language, Name
 from myra_gateway.wires.admin.pages import Page
 from myra_gateway.wires.http.callers import Caller, Shared
@@ -53,9 +61,9 @@ async def create_user(tenant_id: UUID, new: NewUser, caller: Caller, resources: 
     tenant = await managed_tenant(resources.store, caller, tenant_id)
     if new.role is Role.PLATFORM_ADMIN:
         require_platform_admin(caller)
-    user = await resources.store.users.create(tenant.id, **new.model_dump())
-    await resources.store.audit.record(caller.user_id, "user.create", user.tenant_id, user.id, new.model_dump())
-    _, secret = await resources.access.issue(user.id, "first")
+    user_id, secret, values = uuid4(), new_secret(), new.model_dump()
+    action = Action(caller.user_id, "user.create", tenant.id, user_id, values)
+    user = await resources.store.users.create(tenant.id, action, token_digest=digest(secret), id=user_id, **values)
     return UserWithSecret(**asdict(user), token=secret)
 
 
@@ -73,11 +81,9 @@ async def change_user(user_id: UUID, change: UserChange, caller: Caller, resourc
         require_platform_admin(caller)
     if user.id == caller.user_id and (changed.disabled or changed.role is not user.role):
         raise would_lock_out()
-    if changed.role is Role.PLATFORM_ADMIN and user.role is not Role.PLATFORM_ADMIN:
-        await resources.access.revoke(user.id)  # A tenant admin may have made or seen any of them.
-    await resources.store.users.update(user.id, **change.given())
-    await resources.store.audit.record(caller.user_id, "user.change", user.tenant_id, user.id, change.given())
-    await resources.streams.close_unentitled()
+    action = Action(caller.user_id, "user.change", user.tenant_id, user.id, change.given())
+    async with taking_access(resources):
+        await resources.store.users.update(user.id, action, **change.given())
     return changed
 
 
@@ -87,9 +93,9 @@ async def erase_user(user_id: UUID, caller: Caller, resources: Shared) -> None:
     if user.id == caller.user_id:
         raise would_lock_out()
     # It takes many transactions. If one fails, the user is shut out and the request can be repeated.
-    await resources.store.users.update(user.id, disabled=True)
-    await resources.store.audit.record(caller.user_id, "user.erase", user.tenant_id, user.id)
-    await resources.streams.close_unentitled()
+    action = Action(caller.user_id, "user.erase", user.tenant_id, user.id)
+    async with taking_access(resources):
+        await resources.store.users.update(user.id, action, disabled=True)
     await erase(resources.store.database, user.id)
 
 
@@ -100,11 +106,10 @@ async def create_token(
     new = new or NewToken()
     user = await managed_user(resources.store, caller, user_id, or_self=True)
     expires_at = datetime.now(UTC) + _IMPERSONATION_LIFE if new.impersonated else None
+    action = Action(caller.user_id, "token.create", user.tenant_id, user.id, {"impersonated": new.impersonated})
     token, secret = await resources.access.issue(
-        user.id, new.name, impersonated=new.impersonated, expires_at=expires_at
+        user.id, new.name, maker=caller, impersonated=new.impersonated, expires_at=expires_at, action=action
     )
-    details = {"token_id": token.id, "impersonated": new.impersonated}
-    await resources.store.audit.record(caller.user_id, "token.create", user.tenant_id, user.id, details)
     return TokenWithSecret(**asdict(token), token=secret)
 
 
@@ -117,15 +122,15 @@ async def list_tokens(user_id: UUID, caller: Caller, resources: Shared) -> Page[
 @router.delete("/users/{user_id}/tokens", status_code=204)
 async def revoke_all_tokens(user_id: UUID, caller: Caller, resources: Shared) -> None:
     user = await managed_user(resources.store, caller, user_id, or_self=True)
-    await resources.access.revoke(user.id)
-    await resources.store.audit.record(caller.user_id, "token.revoke_all", user.tenant_id, user.id)
-    await resources.streams.close_unentitled()
+    action = Action(caller.user_id, "token.revoke_all", user.tenant_id, user.id)
+    async with taking_access(resources):
+        await resources.access.revoke(user.id, action=action)
 
 
 @router.delete("/users/{user_id}/tokens/{token_id}", status_code=204)
 async def revoke_token(user_id: UUID, token_id: UUID, caller: Caller, resources: Shared) -> None:
     user = await managed_user(resources.store, caller, user_id, or_self=True)
-    if not await resources.access.revoke(user.id, token_id):
-        raise not_found("token")
-    await resources.store.audit.record(caller.user_id, "token.revoke", user.tenant_id, user.id, {"token_id": token_id})
-    await resources.streams.close_unentitled()
+    action = Action(caller.user_id, "token.revoke", user.tenant_id, user.id, {"token_id": token_id})
+    async with taking_access(resources):
+        if not await resources.access.revoke(user.id, token_id, action):
+            raise not_found("token")

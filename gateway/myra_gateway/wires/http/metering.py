@@ -15,6 +15,8 @@ from myra_gateway.wires.http.errors import as_refusal
 class Used:
     heard_s: float = 0.0
     spoken_s: float = 0.0
+    # The part of that which the caller does not have yet, and will not get unless the call succeeds.
+    unsent_s: float = 0.0
 
 
 @contextlib.contextmanager
@@ -28,5 +30,14 @@ def metered(resources: Resources, caller: Principal, kind: Literal["synthesised"
         outcome = "aborted" if code == "hung_up" else code
         raise
     finally:
-        row = Request(tenant_id=caller.tenant_id, user_id=caller.user_id, kind=kind, outcome=outcome, **vars(used))
+        discarded_s = 0 if outcome == "ok" else used.unsent_s
+        row = Request(
+            tenant_id=caller.tenant_id,
+            user_id=caller.user_id,
+            kind=kind,
+            outcome=outcome,
+            heard_s=used.heard_s,
+            spoken_s=used.spoken_s - discarded_s,
+            discarded_spoken_s=discarded_s,
+        )
         resources.store.requests.record(row)

@@ -14,7 +14,7 @@ from myra_gateway.pure.runs import EventType
 from myra_gateway.session import Resources
 from myra_gateway.session.runs import RunLog
 from myra_gateway.wires.http.errors import Refusal
-from myra_gateway.wires.http.metering import metered
+from myra_gateway.wires.http.metering import Used, metered
 from myra_gateway.wires.http.speaking import say, sentences_of
 from myra_gateway.wires.openwop.bodies import Synthesis
 
@@ -31,7 +31,7 @@ class Speaker:
         pcm = bytearray()
         with metered(self.resources, self.caller, "synthesised") as used:
             try:
-                await self._speak_into(pcm, log)
+                await self._speak_into(pcm, log, used)
                 url = await self._keep(bytes(pcm), log)
             except asyncio.CancelledError:
                 log.emit(EventType.CANCELLED, {"atMs": round(1000 * self._seconds(pcm)), "reason": "explicit"})
@@ -41,12 +41,13 @@ class Speaker:
         audio = {"url": url, "mimeType": self.format.mime_type, "voiceId": self.order.voice_id}
         return {"audio": audio | {"durationSeconds": round(self._seconds(pcm), 3)}}
 
-    async def _speak_into(self, pcm: bytearray, log: RunLog) -> None:
+    async def _speak_into(self, pcm: bytearray, log: RunLog, used: Used) -> None:
         text, limit_s = self.order.text, self.resources.limits.file_s
         clauses = await asyncio.to_thread(sentences_of, text, self.voice.language, clause_first=bool(self.order.stream))
         for seq, clause in enumerate(clauses):
             speech = await say(self.resources, clause.spoken, self.voice, self.order.speed or 1)
             pcm += speech
+            used.unsent_s += self._seconds(speech)
             if self._seconds(pcm) > limit_s:
                 raise Refusal(400, "content_too_long", f"The speech would be longer than {limit_s:g} seconds.")
             if self.order.stream:
@@ -55,6 +56,7 @@ class Speaker:
                 duration_ms = round(1000 * self._seconds(speech))
                 chunk = {"seq": seq, "mimeType": self.format.mime_type, "durationMs": duration_ms, "url": url}
                 log.emit(EventType.SYNTHESIS_CHUNK, chunk | {"final": seq == len(clauses) - 1})
+                used.unsent_s = 0
         if not pcm:
             raise failed("nothing_to_say", "The text holds nothing that can be spoken.")
 
