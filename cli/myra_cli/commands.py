@@ -31,6 +31,7 @@ app.add_typer(bench.app, name="bench")
 app.add_typer(accounts.tenants, name="tenants")
 app.add_typer(accounts.users, name="users")
 app.add_typer(accounts.tokens, name="tokens")
+app.add_typer(accounts.secrets, name="secrets")
 
 
 def _print_version(wanted: bool) -> None:

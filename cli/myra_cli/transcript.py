@@ -23,4 +23,5 @@ class Transcript:
         for message in new:
             self._printed.add(message.id)
             name, end = "You" if message.role == "user" else "Myra", " [stopped]" if message.stopped_partial else ""
+            end = " [cut at the length limit]" if message.finish_reason == "length" else end
             out.print(f"{name}: {one_line(message.content)}{end}")

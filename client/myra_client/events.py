@@ -64,6 +64,7 @@ class AnswerEnd(BaseModel, frozen=True):
     message_id: str | None
     status: str
     code: str | None = None
+    finish_reason: str | None = None
 
 
 class SpeechStart(BaseModel, frozen=True):

@@ -20,6 +20,8 @@ class Message(BaseModel, frozen=True):
     parent_id: str | None
     model: str | None
     stopped_partial: bool
+    # "length" or "content_filter", on an answer that the model cut short.
+    finish_reason: str | None = None
     created_at: datetime
 
 
