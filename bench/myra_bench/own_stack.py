@@ -21,10 +21,10 @@ class OwnStack:
 
 
 @contextlib.contextmanager
-def own_stack(profile: str) -> Iterator[OwnStack]:
+def own_stack(profile: str, data_dir: Path | None = None) -> Iterator[OwnStack]:
     """`up` shows its own progress and errors, and has its own deadlines for starting and stopping."""
     port, metrics_port = free_ports(2)
-    data_dir = Path(tempfile.mkdtemp(prefix="myra-bench-"))
+    data_dir = data_dir or Path(tempfile.mkdtemp(prefix="myra-bench-"))
     variables = {"MYRA_HOST": "127.0.0.1", "MYRA_METRICS_PORT": str(metrics_port), "MYRA_DATABASE_URL": ""}
     options = ["--profile", profile, "--port", str(port), "--data-dir", str(data_dir)]
     with subprocess.Popen(

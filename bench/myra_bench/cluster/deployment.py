@@ -30,6 +30,7 @@ class Template:
     # A stand-in that loads no model, in place of the product's own process.
     scripted: bool = False
     variables: Mapping[str, str] = field(default_factory=dict)
+    launcher: tuple[str, ...] = ()
 
 
 class Deployment:
@@ -93,7 +94,10 @@ class Deployment:
         }
         real = ("myra_cli", "serve", template.kind, "--exit-with-parent")
         command = ("myra_bench.cluster.scripted", template.kind) if template.scripted else real
-        return Pod(name, template.kind, command, os.environ | variables, self._log_dir / f"{name}.log", self._http)
+        log_file = self._log_dir / f"{name}.log"
+        return Pod(
+            name, template.kind, command, os.environ | variables, log_file, self._http, launcher=template.launcher
+        )
 
 
 @contextlib.asynccontextmanager

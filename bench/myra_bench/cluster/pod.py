@@ -45,6 +45,8 @@ class Pod:
     http: httpx.AsyncClient
     # Whether a load balancer would send to it.
     in_service: bool = False
+    # A command that runs the process in its own place, as `nsenter` does.
+    launcher: Sequence[str] = ()
     process: asyncio.subprocess.Process = field(init=False)
 
     @property
@@ -62,6 +64,7 @@ class Pod:
     async def spawn(self) -> None:
         with self.log_file.open("ab") as log:
             self.process = await asyncio.create_subprocess_exec(
+                *self.launcher,
                 *_PYTHON,
                 *self.command,
                 env=self.environment,
