@@ -1,13 +1,36 @@
-"""JSON logs on standard error."""
+"""JSON logs on standard error. A line that cannot be written is dropped, and counted."""
 
 import logging
 import sys
 import traceback
 
 import structlog
+from prometheus_client import Counter
 from structlog.typing import EventDict, Processor, WrappedLogger
 
+from myra_service.stderr import write_line
+
 REQUEST_ID_KEY = "x-request-id"
+
+_DROPPED = Counter("myra_log_lines_dropped", "Log lines that standard error did not take.")
+
+
+class _Sink:
+    """What structlog calls a logger."""
+
+    def msg(self, line: str) -> None:
+        if not write_line(line):
+            _DROPPED.inc()
+
+    debug = info = warning = error = critical = exception = msg
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            _Sink().msg(self.format(record))
+        except Exception:  # A library's message that does not fit its arguments.
+            _DROPPED.inc()
 
 
 def _exception_without_message(_: WrappedLogger, __: str, entry: EventDict) -> EventDict:
@@ -34,9 +57,9 @@ def configure_logs(process: str, level: str) -> None:
     structlog.configure(
         processors=[*shared, render],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
+        logger_factory=lambda *_: _Sink(),
     )
     # Libraries stay at warning whatever the level: below it they print frames, SQL parameters and sentences.
-    handler = logging.StreamHandler()
+    handler = _Handler()
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(processor=render, foreign_pre_chain=shared))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
