@@ -50,8 +50,8 @@ class RequestedReply(Reply):
             route = route.with_tools()
         if conversation_id and not self.turn_id:
             self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id)
-        system = system_prompt(self._voice_language, briefing.persona, briefing.memories, request.system)
-        personal = bool(briefing.persona or briefing.memories or request.system)
+        system = system_prompt(self._voice_language, briefing.persona, given=request.system)
+        personal = bool(briefing.persona or request.system)
         request = replace(request, system=system, personal_system=personal)
         return self._begin(briefing, route, request, self._may_act)
 
@@ -74,7 +74,7 @@ class RequestedReply(Reply):
 
         def is_this_try(answer: Message) -> bool:
             # A stream that broke off has left its beginning, which a new turn would quote and a retry does not.
-            return goes_on or (answer.stopped_partial and answer.content not in shown)
+            return goes_on or (answer.stopped_partial and not answer.finish_reason and answer.content not in shown)
 
         stored = [message for message in briefing.messages if message.role is Author.USER or not is_this_try(message)]
         asked = (Author.USER, self._user.user_id, last_user_text(self._request))

@@ -24,7 +24,7 @@ class Error(BaseModel):
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
 
     type: Literal["error"] = "error"
-    code: Annotated[str, Field(json_schema_extra={"enum": [close.code for close in Close if close.is_error]})]
+    code: Annotated[str, Field(json_schema_extra={"enum": list(dict.fromkeys(c.code for c in Close if c.is_error))})]
     message: str
 
 

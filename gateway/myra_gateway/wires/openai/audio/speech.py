@@ -69,9 +69,12 @@ async def _speak(resources: Resources, body: SpeechBody, voice: Voice, outlet: O
     for sentence in sentences:
         async with contextlib.aclosing(say_in_chunks(resources, sentence.spoken, voice, body.speed)) as chunks:
             async for pcm in chunks:
-                used.spoken_s += len(pcm) / SAMPLE_BYTES / _SAMPLE_RATE
+                seconds = len(pcm) / SAMPLE_BYTES / _SAMPLE_RATE
+                used.spoken_s += seconds
+                used.unsent_s += seconds
                 if ready := await asyncio.to_thread(file.add, pcm):
                     await outlet.write(body.format.mime_type, ready)
+                    used.unsent_s = 0
         if file.held_bytes > (limit := resources.limits.upload_bytes):
             message = f"stream: Without it, the file may have at most {limit} bytes."
             raise Refusal(400, "content_too_long", message, field="stream")
