@@ -1,5 +1,6 @@
 """The gateway's HTTP routes, and the way to its sockets."""
 
+import ssl
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, Self
@@ -21,8 +22,8 @@ _ADMIN = "/admin/v1"
 class Client:
     """Use it as `async with Client(url, token) as client`. It ignores any proxy in the environment."""
 
-    def __init__(self, url: str, token: str) -> None:
-        self._transport = Transport(url, token)
+    def __init__(self, url: str, token: str, *, tls: ssl.SSLContext | None = None) -> None:
+        self._transport = Transport(url, token, tls)
         self.openwop = OpenWop(self._transport)
 
     async def __aenter__(self) -> Self:

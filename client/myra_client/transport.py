@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import ssl
 from collections.abc import AsyncIterator
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -28,7 +29,7 @@ class _Refusal(BaseModel):
 
 
 class Transport:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, tls: ssl.SSLContext | None = None) -> None:
         parts = re.fullmatch(r"(?:http|ws)(s?://[^\s/?#]+[^\s?#]*?)/*(?:#.*)?", url.strip())
         if not parts or not _has_valid_port(url):
             raise MyraError(f"{url} is not a gateway's URL, such as http://127.0.0.1:8080.")
@@ -37,7 +38,9 @@ class Transport:
         self.url = "http" + parts[1]
         self._headers = {"Authorization": f"Bearer {token.strip()}"}
         # An explicit transport is what keeps httpx from proxies while it still honours SSL_CERT_FILE.
-        self._http = httpx.AsyncClient(headers=self._headers, timeout=TIMEOUT_S, transport=httpx.AsyncHTTPTransport())
+        direct = httpx.AsyncHTTPTransport(verify=tls or True)
+        self._http = httpx.AsyncClient(headers=self._headers, timeout=TIMEOUT_S, transport=direct)
+        self._tls = tls
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -61,6 +64,8 @@ class Transport:
 
     async def socket(self, path: str, **options: Any) -> ClientConnection:
         url = "ws" + self._at(path).removeprefix("http")
+        if self._tls and url.startswith("wss:"):
+            options["ssl"] = self._tls
         try:
             return await connect(
                 url,
