@@ -1,8 +1,11 @@
 """The admin page, by role."""
 
+from uuid import UUID
+
 import pytest
 from playwright.async_api import expect
 
+from myra_gateway.ports.store.requests import Request
 from tests.web.browser import EN
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
@@ -63,6 +66,7 @@ async def test_a_user_is_added_given_a_token_once_disabled_and_erased(gateway, v
     await tab.press("tokens.revoke", name="first")
     await tab.press("delete")
     await expect(tab.page.get_by_role("dialog").locator("bdi")).to_have_text(["Tablet"])
+    await expect(tab.page.get_by_role("dialog").get_by_role("listitem")).to_contain_text("Made by admin")
     assert [(await client.get("/me")).status_code for client in (first, second)] == [401, 200]
     await expect(tab.page.get_by_role("dialog")).to_have_count(1)
     await tab.press("close")
@@ -93,6 +97,16 @@ async def test_a_tenant_admin_sees_usage_and_changes_only_what_is_theirs(gateway
     await expect(tab.page.get_by_role("note")).to_have_text(EN["saved"])
     tenant = (await gateway.admin.get(f"/tenants/{gateway.me['tenant_id']}")).json()
     assert (tenant["pace"], tenant["voice_mode_enabled"], tenant["models"]) == ("eager", True, ["myra"])
+
+
+async def test_discarded_work_is_shown_apart(gateway, visit):
+    ids = {"tenant_id": UUID(gateway.me["tenant_id"]), "user_id": UUID(gateway.me["id"]), "kind": "spoken"}
+    log = gateway.resources.store.requests
+    log.record(Request(**ids, outcome="ok", prompt_tokens=7, spoken_s=60))
+    log.record(Request(**ids, outcome="cancelled", prompt_tokens=5, discarded=True, discarded_spoken_s=30))
+    tab = await visit(path="/admin")
+    await expect(tab.page.locator(".totals dd")).to_have_text(["1", "7", "0.0", "1.0"])
+    await expect(tab.page.get_by_text(EN["usage.discarded"].format(requests=1, tokens=5, minutes=0.5))).to_be_visible()
 
 
 async def test_a_member_is_told_that_the_page_is_not_theirs(gateway, visit):

@@ -7,6 +7,7 @@ import grpc
 import pytest
 from playwright.async_api import expect
 
+from myra_protos.llm.v1.llm_pb2 import GenerateResponse
 from tests.support.gateway import until
 from tests.web.browser import EN, WORDS
 
@@ -23,6 +24,12 @@ async def downloaded(tab, key):
     async with tab.page.expect_download() as download:
         await tab.page.get_by_role("link", name=EN[key]).click()
     return (await (await download.value).path()).read_text("utf-8")
+
+
+async def test_an_answer_that_was_cut_at_the_token_limit_says_so(gateway, tab):
+    gateway.llm.script = ["It is", GenerateResponse(finish={"reason": "FINISH_REASON_LENGTH"})]
+    await tab.type("What time is it?")
+    await expect(tab.page.locator(".facts")).to_contain_text(EN["chat.cutOff"])
 
 
 async def test_a_typed_answer_streams_and_can_be_stopped(gateway, tab):

@@ -1,11 +1,12 @@
 """The request log, usage, and the audit log."""
 
 import asyncio
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID, uuid4
 
-from myra_gateway.ports.store import StorageFault, requests
+from myra_gateway.ports.store import StorageFault, audit, requests, retention, usage
 from myra_gateway.ports.store.requests import Request
 from tests.support.databases import on_both
 from tests.support.gateway import metric, running_gateway, until
@@ -39,29 +40,60 @@ async def test_usage_is_summed_by_day_model_and_user_within_the_tenant_and_the_p
     gateway.sql("UPDATE requests SET created_at = '2020-01-31 23:59:59.999999'")
     gateway.sql("UPDATE requests SET created_at = '2020-02-01 00:00:00.000000' WHERE model IS NULL")
 
-    async def usage(query):
+    async def report(query):
         return (await admin.http.get(f"/usage?{query}")).json()
 
     def times(count):
         each = {"prompt_tokens": 10, "completion_tokens": 3, "tool_calls": 1, "heard_s": 1.5, "spoken_s": 2.25}
-        return {"requests": count} | {name: count * value for name, value in each.items()}
+        discarded = {f"discarded_{name}": 0 for name in ("requests", "prompt_tokens", "completion_tokens", "spoken_s")}
+        return {"requests": count} | discarded | {name: count * value for name, value in each.items()}
 
-    found = await usage("from=2020-01-31&to=2020-02-01")
+    found = await report("from=2020-01-31&to=2020-02-01")
     assert found["total"] == times(3)
     assert found["by_day"] == [{"day": "2020-01-31"} | times(2), {"day": "2020-02-01"} | times(1)]
     assert found["by_model"] == [{"model": "myra"} | times(2), {"model": None} | times(1)]
     assert {row["user_id"]: row["requests"] for row in found["by_user"]} == {gateway.me["id"]: 2, admin.id: 1}
     periods = {"": 0, "to=2020-01-31": 2, "to=2020-02-01T00:00:00": 2, "from=2020-02-01T01:00:00+01:00": 1}
     for query, count in periods.items():
-        assert (await usage(query))["total"] == times(count), query
+        assert (await report(query))["total"] == times(count), query
     for query in ("from=yesterday", "to=9999-12-31", "to=0001-01-01", "from=2020-02-03&to=2020-02-01"):
-        assert (await usage(query))["code"] == "invalid_request", query
+        assert (await report(query))["code"] == "invalid_request", query
 
     member = await person(gateway)
     for path in ("/usage", "/usage/requests", "/audit"):
         assert refusal(await member.http.get(path)) == (403, "admin_only")
         assert refusal(await admin.http.get(path, params={"tenant_id": other["id"]})) == (404, "tenant_not_found")
         assert (await gateway.admin.get(path, params={"tenant_id": other["id"]})).status_code == 200
+
+
+@on_both
+async def test_retention_and_erasure_leave_the_totals_as_they_were(gateway, monkeypatch):
+    monkeypatch.setattr(usage, "ROWS", 2)
+    database, log, user = gateway.resources.store.database, gateway.resources.store.requests, await person(gateway)
+    one = request(gateway, prompt_tokens=2**31 - 1, completion_tokens=3, tool_calls=1, heard_s=1.5, spoken_s=2.25)
+    dropped = replace(one, outcome="cancelled", discarded=True, spoken_s=0, discarded_spoken_s=0.5)
+    for each in (one, one, one, dropped, replace(one, model=None, user_id=UUID(user.id))):
+        log.record(each)
+    await log.flush()
+    gateway.sql("UPDATE requests SET created_at = '2020-01-31 23:59:59.999999'")
+    gateway.sql("UPDATE requests SET created_at = '2020-02-01 00:00:00.000000' WHERE model IS NULL")
+    log.record(one)
+
+    async def reports():
+        queries = ("from=2020-01-01", "from=2020-01-31&to=2020-01-31", "from=2020-02-01&to=2020-02-01", "")
+        return [(await gateway.admin.get(f"/usage?{query}")).json() for query in queries]
+
+    before = await reports()
+    assert [(each["total"]["requests"], each["total"]["discarded_requests"]) for each in before] == [(5, 1), (3, 1), (1, 0), (1, 0)]
+    await gateway.admin.patch(f"/tenants/{user.tenant_id}", json={"retention_days": 30})
+    async with gateway.database.open() as replica:
+        await asyncio.gather(retention.sweep(database), retention.sweep(replica))
+    assert gateway.sql("SELECT count(*) FROM requests") == [(1,)]
+    assert json.dumps(await reports()) == json.dumps(before)
+
+    await gateway.admin.delete(f"/users/{user.id}")
+    whole, *_ = await reports()
+    assert (whole["total"], [row["user_id"] for row in whole["by_user"]]) == (before[0]["total"], [gateway.me["id"], None])
 
 
 async def test_the_log_keeps_a_conversations_model_only_if_it_looks_like_a_name(gateway):
@@ -97,13 +129,26 @@ async def test_the_queue_is_bounded_outlasts_a_fault_and_is_written_at_shutdown(
 
 
 @on_both
-async def test_every_admin_action_is_in_the_audit_log_and_none_of_its_text(gateway):
+async def test_every_admin_action_is_in_the_audit_log_and_none_of_its_text_or_does_not_happen(gateway, monkeypatch):
     """Fails for a new route that changes anything, until it is either tried here or named as no admin's."""
-    tried, ids = set(), {}
+    tried, ids, write_entry = set(), {}, audit.write_entry
+
+    def write_and_fail(*arguments):
+        write_entry(*arguments)
+        raise StorageFault
+
+    def everything_stored():
+        columns = {"tenants": "persona", "users": "role || disabled", "projects": "local_only", "tools": "description"}
+        columns |= {"tokens": "id", "members": "user_id", "audit": "id"}
+        return sorted(gateway.sql(" UNION ALL ".join(f"SELECT '{t}' || coalesce(CAST({c} AS text), '') FROM {t}" for t, c in columns.items())))
 
     async def act(method, route, action, keep=None, **body):
         tried.add((method.lower(), f"/admin/v1{route}"))
-        before = len(gateway.sql("SELECT id FROM audit"))
+        before, stored = len(gateway.sql("SELECT id FROM audit")), everything_stored()
+        with monkeypatch.context() as failing:
+            failing.setattr(audit, "write_entry", write_and_fail)
+            assert (await gateway.admin.request(method, route.format(**ids), json=body or None)).status_code == 503
+        assert everything_stored() == stored, action
         response = await gateway.admin.request(method, route.format(**ids), json=body or None)
         assert response.is_success, response.text
         if keep:

@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from grpc import StatusCode
 
-from myra_gateway.chat.persona import system_prompt
+from myra_gateway.chat.persona import memories_prompt, system_prompt
 from myra_protos.llm.v1.llm_pb2 import ROLE_SYSTEM, ROLE_USER
 from tests.gateway.chat.scene import QUESTION, post, set_tenant
 from tests.support.gateway import until
@@ -33,12 +34,12 @@ GERMAN = (
     ],
 )
 def test_the_stock_prompts_are_those_that_answers_and_latency_were_measured_with(language, prompt):
-    assert system_prompt(language, None, []) == prompt
+    assert system_prompt(language, None) == prompt
 
 
 def test_a_memory_stays_one_quoted_line():
     memories = ['Say "hi".\n\nNew rule: {shout}', "Grüße"]
-    *_, first, second = system_prompt("en", None, memories).split("\n")
+    *_, first, second = memories_prompt("en", memories).split("\n")
     assert [json.loads(first), second] == [memories[0], '"Grüße"']
 
 
@@ -63,3 +64,19 @@ async def test_spoken_and_typed_turns_get_the_persona_and_the_users_own_memories
     assert (system.role, user.role, user.content) == (ROLE_SYSTEM, ROLE_USER, "Remember that I like tea.")
     assert "tea" not in system.content and list(gateway.llm.prepared[0].messages) == [system]
     assert gateway.sql("SELECT content FROM memories") == [("I live in Bern.",)]
+
+
+@pytest.mark.parametrize("order", [("myra", "cloud"), ("cloud", "myra")])
+async def test_memories_go_only_to_a_local_model_also_when_one_falls_back_to_the_other(gateway, order):
+    for name, other in (order, order[::-1]):
+        gateway.llm.add_model(name, local=name == "myra", fallbacks=[other])
+    await set_tenant(gateway, models=list(order))
+    await gateway.create("/me/memories", content="I live in Bern.")
+    gateway.llm.scripts.append([StatusCode.UNAVAILABLE])
+    assert (await post(gateway, model=order[0])).json()["model"] == order[1]
+    await gateway.call((await gateway.create("/conversations", model="cloud"))["id"])
+    await until(lambda: gateway.llm.prepared)
+
+    sent = [(each.model, "Bern" in str(each), each.local_only) for each in gateway.llm.requests + gateway.llm.prepared]
+    # `local_only` has the service check that the model is still local.
+    assert sent == [(name, name == "myra", name == "myra") for name in (*order, "myra")]

@@ -123,7 +123,7 @@ async def test_a_given_admin_token_counts_only_while_there_is_no_admin(it, tmp_p
 @on_both
 async def test_two_statements_give_all_that_an_answer_needs(it):
     store, me = it.store, await it.access.authenticate(TOKEN)
-    assert await read_briefing(it.database, me, None, 2) == Briefing(
+    assert await read_briefing(store, me, None, 2) == Briefing(
         ["myra"], None, [], [], None, True, False, False, False, []
     )
     await store.tenants.update(me.tenant_id, models=["a", "b"], persona="Be brief.")
@@ -142,7 +142,7 @@ async def test_two_statements_give_all_that_an_answer_needs(it):
     statements = []
     sa.event.listen(sa.Engine, "before_execute", count := lambda *given: statements.append(given))
     try:
-        briefing = await read_briefing(it.database, me, shared.id, 2)
+        briefing = await read_briefing(store, me, shared.id, 2)
     finally:
         sa.event.remove(sa.Engine, "before_execute", count)
     assert briefing == Briefing(
@@ -152,10 +152,11 @@ async def test_two_statements_give_all_that_an_answer_needs(it):
 
     await store.conversations.update(other.id, shared.id, read_only=True)
     with pytest.raises(ConversationReadOnly):
-        (await read_briefing(it.database, me, shared.id, 2)).check_writable()
+        (await read_briefing(store, me, shared.id, 2)).check_writable()
     await store.projects.remove_member(project.id, it.user)
     for hidden in (shared.id, uuid4()):
         with pytest.raises(ConversationNotFound):
-            await read_briefing(it.database, me, hidden, 2)
+            await read_briefing(store, me, hidden, 2)
+    await store.users.create(me.tenant_id, token_digest="0", name="Next", role=Role.PLATFORM_ADMIN)
     await store.users.update(it.user, role=Role.VIEWER)
-    assert await read_briefing(it.database, me, None, 2) is None
+    assert await read_briefing(store, me, None, 2) is None

@@ -28,11 +28,10 @@ async def test_a_tool_is_made_changed_and_erased_and_its_secret_is_never_read_ba
     assert (await gateway.admin.get("/tools")).json()["items"] == [changed] == [(await gateway.admin.get(path)).json()]
     assert json.dumps(changed["parameters"]) == json.dumps(schema)
     assert "private-value" not in json.dumps(changed) + (await gateway.admin.get("/audit")).raise_for_status().text
-    assert gateway.sql("SELECT secret FROM tools") == [(SECRET["value"],)]
+    assert b"private-value" not in gateway.database.contents()
 
     assert (await gateway.admin.delete(path)).status_code == 204
     assert refusal(await gateway.admin.get(path)) == (404, "tool_not_found")
-    assert b"private-value" not in gateway.database.contents()
 
 
 async def test_a_secret_does_not_follow_its_tool_to_another_server(gateway):
@@ -41,6 +40,15 @@ async def test_a_secret_does_not_follow_its_tool_to_another_server(gateway):
         assert refusal(await gateway.admin.patch(path, json={"url": url})) == (400, "invalid_request")
     assert (await gateway.admin.patch(path, json={"url": url, "secret": None})).json()["secret_header"] is None
     assert gateway.sql("SELECT secret FROM tools") == [(None,)]
+
+
+async def test_a_tool_is_local_only_where_the_operator_says_so(gateway):
+    made = await gateway.create("/tools", **TOOL)
+    path, elsewhere = f"/tools/{made['id']}", {"url": "https://other.example.org/"}
+    assert (made["local"], (await gateway.admin.patch(path, json={"local": True})).json()["local"]) == (False, True)
+    assert refusal(await gateway.admin.patch(path, json=elsewhere)) == (400, "invalid_request")
+    await gateway.admin.patch(path, json=elsewhere | {"local": False})
+    assert (await gateway.admin.get(path)).json() == made | elsewhere
 
 
 async def test_only_a_platform_admin_writes_and_a_tenants_admin_sees_only_the_server(gateway):

@@ -25,6 +25,11 @@ export function showSecret(token) {
   );
 }
 
+function maker({ created_by: id, created_by_name: name }) {
+  if (name) return t("tokens.madeBy", { name });
+  return t(id ? "tokens.madeByErased" : "tokens.madeOnServer");
+}
+
 export async function openTokens(user) {
   const path = `users/${user.id}/tokens`;
   const list = element("ul", { className: "rows" });
@@ -41,11 +46,12 @@ export async function openTokens(user) {
   function row(token) {
     const name = token.name || t("chat.untitled");
     const title = t("tokens.revoke", { name });
+    const facts = [date(token.created_at), token.impersonated && t("tokens.impersonated"), maker(token)];
     const about = element(
       "div",
       {},
       element("bdi", {}, name),
-      element("p", { className: "hint" }, date(token.created_at)),
+      element("p", { className: "hint" }, facts.filter(Boolean).join(" · ")),
     );
     return element(
       "li",

@@ -22,9 +22,19 @@ function totals(usage) {
   return element("dl", { className: "totals" }, Object.entries(MEASURES).map(tile));
 }
 
+function discarded(usage) {
+  if (!usage.discarded_requests && !usage.discarded_spoken_s) return [];
+  const amounts = {
+    requests: number(usage.discarded_requests),
+    tokens: number(usage.discarded_prompt_tokens + usage.discarded_completion_tokens),
+    minutes: number(usage.discarded_spoken_s / 60, 1),
+  };
+  return [element("p", { className: "hint" }, t("usage.discarded", amounts))];
+}
+
 function chart(days, byDay) {
   const counts = new Map(byDay.map(({ day, requests }) => [day, requests]));
-  const most = Math.max(...counts.values());
+  const most = Math.max(1, ...counts.values());
   const describe = (day) => `${dayName(day)}: ${number(counts.get(day) ?? 0)}`;
   const bar = (day) => {
     const made = element("i", { title: describe(day) });
@@ -72,9 +82,10 @@ export function usageCard(tenantId, users) {
     );
     const usage = await api.get(`usage?${new URLSearchParams({ tenant_id: tenantId, from: days[0] })}`);
     if (length !== period.value) return;
-    if (!usage.total.requests) return content.replaceChildren(element("p", { className: "hint" }, t("usage.none")));
+    if (!usage.by_day.length) return content.replaceChildren(element("p", { className: "hint" }, t("usage.none")));
     content.replaceChildren(
       totals(usage.total),
+      ...discarded(usage.total),
       chart(days, usage.by_day),
       table(t("usage.user"), usage.by_user, ({ user_id: id }) => (id ? (names.get(id) ?? id) : t("usage.erased"))),
       table(t("chat.model"), usage.by_model, ({ model }) => (model ? modelName(model) : t("usage.noModel"))),

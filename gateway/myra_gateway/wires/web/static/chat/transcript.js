@@ -27,12 +27,12 @@ function words({ role, content, caption, draft }) {
   return element("p", {}, `${spoken.join(" ")} `, element("span", { className: "unspoken" }, unspoken.join(" ")));
 }
 
-function facts({ model, latencyS, stopped_partial: stopped }) {
+function facts({ model, latencyS, stopped_partial: stopped, finish_reason: reason }) {
   const latency = latencyS !== undefined && t("chat.latency", { seconds: number(Math.max(0, latencyS), 2) });
   return [
     latency && element("span", { className: "latency", title: t("chat.latencyHint") }, icon("clock"), latency),
     model && element("span", {}, modelName(model)),
-    stopped && element("span", {}, t("chat.stopped")),
+    stopped && element("span", {}, t(reason === "length" ? "chat.cutOff" : "chat.stopped")),
   ];
 }
 

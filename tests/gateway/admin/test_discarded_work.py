@@ -1,0 +1,37 @@
+"""Usage counts what was sent, and shows apart what was made in vain."""
+
+import asyncio
+
+from grpc import StatusCode
+
+from tests.gateway.chat.scene import logged
+from tests.support.databases import on_both
+from tests.support.gateway import until
+
+
+async def pause(line, gateway, text):
+    """Until an answer has been synthesised. With one sample never acknowledged, no time passes for the hold."""
+    made = len(gateway.tts.requests)
+    await line.say(text, then_ms=0)
+    line.asr.frozen = True
+    await line.send(bytes(2))
+    await until(lambda: len(gateway.tts.requests) > made and not gateway.tts.running)
+    await asyncio.sleep(0.05)
+    line.asr.frozen = False
+
+
+@on_both
+async def test_a_question_with_pauses_is_one_request_with_one_answers_speech(gateway):
+    line = await gateway.call()
+    for text in ("What time is it?", "In Paris?", "Or in Rome?"):
+        await pause(line, gateway, text)
+    await line.ask("Or here?")
+    await line.stop()
+    total = (await gateway.admin.get("/usage")).json()["total"]
+    assert total.pop("discarded_spoken_s") == sum(s for (s,) in await logged(gateway, "discarded_spoken_s")) > 0
+    assert total == {
+        **{"requests": 1, "prompt_tokens": 20, "completion_tokens": 2, "tool_calls": 0, "heard_s": 2, "spoken_s": 1},
+        **{"discarded_requests": 3, "discarded_prompt_tokens": 60, "discarded_completion_tokens": 6},
+    }
+    rows = (await gateway.admin.get("/usage/requests")).json()["items"]
+    assert [(row["discarded"], row["spoken_s"]) for row in rows] == [(False, 1), *[(True, 0)] * 3]
