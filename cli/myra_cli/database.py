@@ -9,6 +9,7 @@ from pathlib import Path
 
 from myra_gateway.ports.store import schema
 from myra_gateway.ports.store.opening import open_database
+from myra_gateway.ports.store.tool_secrets import encrypt_stored, keys_of
 from myra_gateway.settings import GatewaySettings
 from myra_service.errors import SetupError, first_line
 
@@ -19,6 +20,9 @@ def migrate() -> str:
     async def run() -> str:
         async with open_database(settings) as database:
             was_behind = await schema.migrate(database)
+            # Otherwise this may not be the gateway's data folder, and the gateway would not get a key made here.
+            if settings.database_url is None or settings.secret_key:
+                await encrypt_stored(database, keys_of(settings))
             return f"The database {database.name} is {'now' if was_behind else 'already'} up to date."
 
     if settings.database_url is None:

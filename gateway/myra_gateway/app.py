@@ -22,6 +22,7 @@ from myra_gateway.ports.store import Store
 from myra_gateway.ports.store.opening import open_database
 from myra_gateway.ports.store.retention import keep_sweeping
 from myra_gateway.ports.store.schema import migrate
+from myra_gateway.ports.store.tool_secrets import open_keys
 from myra_gateway.ports.tools import ToolCaller
 from myra_gateway.pure.limits import Limits
 from myra_gateway.pure.runs import Arms
@@ -54,7 +55,7 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         await migrate(database)
         given = settings.admin_token.get_secret_value() if settings.admin_token else None
         await ensure_admin_token(database, settings.admin_token_file, given)
-        store, access = Store(database), Access(database)
+        store, access = Store(database, await open_keys(database, settings)), Access(database)
         stack.push_async_callback(store.requests.aclose)
 
         llm = Llm(channel(settings.llm_address), limits)

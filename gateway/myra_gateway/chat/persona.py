@@ -52,7 +52,7 @@ CUES = {"de": "Du bist dran.", "en": "Go ahead.", "fr": "À toi."}
 VOICE_LANGUAGES = tuple(_SPOKEN)
 
 
-def system_prompt(voice_language: str | None, persona: str | None, _unused: object = (), given: str = "") -> str:
+def system_prompt(voice_language: str | None, persona: str | None, given: str = "") -> str:
     """`given` is an API client's own system prompt. With no language, the turn is typed."""
     wording = _SPOKEN[voice_language or "en"]
     if voice_language is None:

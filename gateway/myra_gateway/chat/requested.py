@@ -47,7 +47,7 @@ class RequestedReply(Reply):
         briefing.check_writable()
         route = await self._route(briefing, request.model or briefing.model)
         if request.tools:
-            route = route.with_tools()
+            route = route.with_tools(request.tool_choice)
         if conversation_id and not self.turn_id:
             self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id)
         system = system_prompt(self._voice_language, briefing.persona, given=request.system)

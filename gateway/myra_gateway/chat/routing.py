@@ -6,6 +6,7 @@ from enum import Enum, StrEnum, auto
 
 from myra_gateway.ports.services.llm import Model
 from myra_gateway.ports.services.llm_reply import Fault, LlmError
+from myra_gateway.ports.services.llm_request import ToolUse
 from myra_gateway.pure.codes import AnswerCode, AnswerError
 
 
@@ -35,11 +36,13 @@ class Route:
     models: tuple[Model, ...]
     local_only: bool
 
-    def with_tools(self) -> "Route":
-        """For a caller that brings its own."""
-        if not self.models[0].calls_tools:
-            raise LlmError(Fault.INVALID, "tools: This model cannot call tools.")
-        return Route(tuple(model for model in self.models if model.calls_tools), self.local_only)
+    def with_tools(self, choice: ToolUse | str) -> "Route":
+        """For a caller that brings its own. A model that has none answers in words, unless a call is demanded."""
+        if self.models[0].calls_tools:
+            return Route(tuple(model for model in self.models if model.calls_tools), self.local_only)
+        if choice not in (ToolUse.AUTO, ToolUse.NONE):
+            raise LlmError(Fault.INVALID, "tool_choice: This model cannot call tools.")
+        return self
 
 
 def route(

@@ -122,7 +122,9 @@ class SpokenReply(Reply):
         )
         if brief is None:
             return briefing, route, request
-        return briefing, route.with_tools() if brief.tools else route, self._as_briefed(request, briefing, brief)
+        if brief.tools:
+            route = route.with_tools(brief.tool_choice)
+        return briefing, route, self._as_briefed(request, briefing, brief)
 
     def _as_briefed(self, request: Request, briefing: Briefing, brief: Brief) -> Request:
         return replace(

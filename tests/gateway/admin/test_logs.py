@@ -84,7 +84,12 @@ async def test_retention_and_erasure_leave_the_totals_as_they_were(gateway, monk
         return [(await gateway.admin.get(f"/usage?{query}")).json() for query in queries]
 
     before = await reports()
-    assert [(each["total"]["requests"], each["total"]["discarded_requests"]) for each in before] == [(5, 1), (3, 1), (1, 0), (1, 0)]
+    assert [(each["total"]["requests"], each["total"]["discarded_requests"]) for each in before] == [
+        (5, 1),
+        (3, 1),
+        (1, 0),
+        (1, 0),
+    ]
     await gateway.admin.patch(f"/tenants/{user.tenant_id}", json={"retention_days": 30})
     async with gateway.database.open() as replica:
         await asyncio.gather(retention.sweep(database), retention.sweep(replica))
@@ -93,7 +98,10 @@ async def test_retention_and_erasure_leave_the_totals_as_they_were(gateway, monk
 
     await gateway.admin.delete(f"/users/{user.id}")
     whole, *_ = await reports()
-    assert (whole["total"], [row["user_id"] for row in whole["by_user"]]) == (before[0]["total"], [gateway.me["id"], None])
+    assert (whole["total"], [row["user_id"] for row in whole["by_user"]]) == (
+        before[0]["total"],
+        [gateway.me["id"], None],
+    )
 
 
 async def test_the_log_keeps_a_conversations_model_only_if_it_looks_like_a_name(gateway):
@@ -140,7 +148,13 @@ async def test_every_admin_action_is_in_the_audit_log_and_none_of_its_text_or_do
     def everything_stored():
         columns = {"tenants": "persona", "users": "role || disabled", "projects": "local_only", "tools": "description"}
         columns |= {"tokens": "id", "members": "user_id", "audit": "id"}
-        return sorted(gateway.sql(" UNION ALL ".join(f"SELECT '{t}' || coalesce(CAST({c} AS text), '') FROM {t}" for t, c in columns.items())))
+        return sorted(
+            gateway.sql(
+                " UNION ALL ".join(
+                    f"SELECT '{t}' || coalesce(CAST({c} AS text), '') FROM {t}" for t, c in columns.items()
+                )
+            )
+        )
 
     async def act(method, route, action, keep=None, **body):
         tried.add((method.lower(), f"/admin/v1{route}"))

@@ -148,7 +148,10 @@ async def test_of_two_admins_who_shut_each_other_out_at_once_one_stays(gateway):
         (store.users, "id", {"role": "member"}, None),
     ]:
         changes = (records.update(UUID(admin[key]), **change) for admin in admins)
-        assert {type(each) for each in await asyncio.gather(*changes, return_exceptions=True)} == {WouldLockOut, type(None)}
+        assert {type(each) for each in await asyncio.gather(*changes, return_exceptions=True)} == {
+            WouldLockOut,
+            type(None),
+        }
         for admin in admins if undoing else ():
             await records.update(UUID(admin[key]), **undoing)
 

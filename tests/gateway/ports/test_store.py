@@ -111,7 +111,8 @@ async def test_a_write_waits_for_another_replicas_change_and_then_obeys_it(it, d
 
 @on_both
 async def test_a_given_admin_token_counts_only_while_there_is_no_admin(it, tmp_path):
-    await it.access.revoke(it.user)
+    await it.access.issue(it.user)
+    await it.access.revoke(it.user, (await it.access.authenticate(TOKEN)).token_id)
     for token in (TOKEN, TOKEN + "-changed"):
         await ensure_admin_token(it.database, tmp_path / "admin-token", token)
         assert await it.access.authenticate(token) is None

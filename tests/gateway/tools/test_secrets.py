@@ -119,7 +119,7 @@ async def test_given_keys_are_rotated_only_by_the_command_and_need_no_file(start
 @on_postgres
 async def test_a_gateway_that_cannot_keep_a_key_stores_no_secret(start_gateway, server, monkeypatch, tmp_path):
     (tmp_path / "a file").touch()
-    monkeypatch.setattr("myra_gateway.ports.store.tool_secrets.KEY_FILE", "a file/secret.key")
+    monkeypatch.setattr(GatewaySettings, "secret_key_file", tmp_path / "a file/secret.key")
     gateway = await start_gateway(admin_token="a-token-of-the-operators-choice")
     tool = {"name": "notes", "description": "Keeps notes.", "url": server.url}
     response = await gateway.admin.post("/tools", json=tool | {"secret": SECRET})

@@ -15,9 +15,8 @@ from myra_gateway.ports.store.tools import tools
 
 log = structlog.get_logger()
 
-KEY_FILE = "secret.key"
 HOW_TO_MEND = (
-    f"Add the key that encrypted them to MYRA_SECRET_KEY or {KEY_FILE}, or give each tool its secret again. "
+    "Add the key that encrypted them to MYRA_SECRET_KEY or secret.key, or give each tool its secret again. "
     "Until then they are not called."
 )
 
@@ -30,9 +29,11 @@ class KeySettings(Protocol):
     @property
     def secret_key(self) -> list[SecretStr]: ...
     @property
-    def data_dir(self) -> Path: ...
+    def secret_key_file(self) -> Path: ...
     @property
     def sqlite_file(self) -> Path | None: ...
+    @property
+    def database_url(self) -> str | None: ...
     @property
     def admin_token(self) -> SecretStr | None: ...
 
@@ -45,7 +46,7 @@ class Encrypted:
 
 
 def keys_of(settings: KeySettings) -> SecretKeys:
-    return SecretKeys([key.get_secret_value() for key in settings.secret_key], settings.data_dir / KEY_FILE)
+    return SecretKeys([key.get_secret_value() for key in settings.secret_key], settings.secret_key_file)
 
 
 async def open_keys(database: Database, settings: KeySettings) -> SecretKeys:
@@ -54,10 +55,10 @@ async def open_keys(database: Database, settings: KeySettings) -> SecretKeys:
     keys.check()
     keys.make_private()
     # A gateway that needs no data folder otherwise gets a key file only with its first secret.
-    if settings.admin_token is None or (settings.sqlite_file and settings.data_dir in settings.sqlite_file.parents):
+    if settings.database_url is None or settings.admin_token is None:
         keys.ensure()
     if settings.sqlite_file is None and not keys.are_given:
-        log.warning("MYRA_SECRET_KEY is not set, so every replica needs the same key file", file=str(keys.file))
+        log.info("MYRA_SECRET_KEY is not set, so every replica needs the same key file", file=str(keys.file))
     if unreadable := (await encrypt_stored(database, keys)).unreadable:
         log.error(f"no key fits these tools' secrets. {HOW_TO_MEND}", tools=unreadable)
     return keys
