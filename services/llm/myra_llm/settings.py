@@ -1,5 +1,6 @@
 """The LLM service's `MYRA_*` variables."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -40,6 +41,8 @@ class LlmSettings(ServiceSettings):
 
     llm_url: Annotated[BaseUrl, AfterValidator(_ending_in_v1)] | None = None
     llm_api_key: ApiKey | None = None
+    llm_socket_file: Path | None = Field(None, description="A Unix socket by which the server of `llm_url` is reached.")
+    llm_mtls: bool = Field(False, description="Whether that server shares our mutual TLS, as the chart's vLLM does.")
     llm_wait_s: float = Field(5, ge=0, description="How long to wait, at start, for the server to come up.")
     llm_local: bool = Field(True, description="Whether what the default model is sent stays in the building.")
     llm_fallbacks: CommaList[str] = Field(default_factory=list, description="Tried when the default model fails.")

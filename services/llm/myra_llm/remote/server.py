@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import httpx
@@ -25,7 +26,14 @@ class NotUpError(SetupError):
     """A fault that a server has while it starts."""
 
 
-def http_client(url: str, api_key: SecretStr | None, proxy: HttpUrl | None = None) -> httpx.AsyncClient:
+def http_client(
+    url: str,
+    api_key: SecretStr | None,
+    proxy: HttpUrl | None = None,
+    *,
+    socket_file: Path | None = None,
+    tls: ssl.SSLContext | None = None,
+) -> httpx.AsyncClient:
     # The bounds count bytes as they arrive, and compression would also hold tokens back.
     headers = {"Accept-Encoding": "identity"}
     if api_key:
@@ -34,14 +42,17 @@ def http_client(url: str, api_key: SecretStr | None, proxy: HttpUrl | None = Non
         base_url=url,
         headers=headers,
         timeout=httpx.Timeout(MAX_SILENCE_S, connect=PROMPT_ANSWER_S),
-        # vLLM closes a connection after five idle seconds, at times just as it is used again. A new one is cheap.
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
         # What users say goes to this URL and nowhere else.
         trust_env=False,
-        proxy=str(proxy) if proxy else None,
         follow_redirects=False,
-        # The system's authorities and SSL_CERT_FILE, because a server in the building often has a private one.
-        verify=ssl.create_default_context(),
+        transport=httpx.AsyncHTTPTransport(
+            # vLLM closes a connection after five idle seconds, at times just as it is used again. A new one is cheap.
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+            proxy=str(proxy) if proxy else None,
+            uds=str(socket_file) if socket_file else None,
+            # The system's authorities and SSL_CERT_FILE, because a server in the building often has a private one.
+            verify=tls or ssl.create_default_context(),
+        ),
     )
 
 
@@ -65,7 +76,8 @@ class Server:
         try:
             async with asyncio.timeout(PROMPT_ANSWER_S):
                 response = await self.client.get("models")
-        except (httpx.RequestError, TimeoutError) as error:
+        # With TLS 1.3, a refused client certificate shows at the first read, where httpx lets the error through.
+        except (httpx.RequestError, ssl.SSLError, TimeoutError) as error:
             cause = first_line(error)
             raise NotUpError(f"Cannot reach {url}: {cause}. Check {self.url_setting}{self.if_starting}.") from None
         answered = f"{url} answered with status {response.status_code}"
