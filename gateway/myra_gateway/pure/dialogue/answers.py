@@ -124,7 +124,7 @@ class Answers:
         return [fx.VoidAnswer(held.id), fx.AnswerEnded(held.id, None, AnswerCode.INTERRUPTED)]
 
     def finished(self, event: AnswerFinished) -> list[fx.Effect]:
-        state, ended = self.state, fx.AnswerEnded(event.answer_id, event.message_id, event.code)
+        state, ended = self.state, fx.AnswerEnded(event.answer_id, event.message_id, event.code, event.finish_reason)
         if not isinstance(state, Released | Cutting) or state.id != event.answer_id:
             return []
         if isinstance(state, Cutting):

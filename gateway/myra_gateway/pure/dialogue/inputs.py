@@ -131,6 +131,8 @@ class AnswerFinished:
     answer_id: UUID
     message_id: UUID | None
     code: AnswerCode | None
+    # Why the model's server cut the reply short, if it did.
+    finish_reason: str | None = None
 
 
 @dataclass(frozen=True)
