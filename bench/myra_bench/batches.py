@@ -172,7 +172,7 @@ async def _burst(inference: Inference, solos: list[_Solo], size: int) -> Burst:
 async def _at_once(inference: Inference, jobs: list[Job]) -> tuple[list[Transcript], float]:
     start_s = time.perf_counter()
     async with asyncio.TaskGroup() as tasks:
-        finals = [tasks.create_task(inference.final(job, PRIORITY_URGENT)) for job in jobs]
+        finals = [tasks.create_task(inference.final(job, PRIORITY_URGENT, asyncio.Event())) for job in jobs]
     return [final.result() for final in finals], time.perf_counter() - start_s
 
 

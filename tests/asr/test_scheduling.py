@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 
 import grpc
 import pytest
@@ -10,8 +11,8 @@ from prometheus_client import REGISTRY
 from myra_asr.inference import Inference
 from myra_asr.whisper.engine import WhisperEngine
 from myra_asr.whisper.stages import Encode, Read
-from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
-from tests.asr.calls import served
+from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_URGENT
+from tests.asr.calls import served, transcribe
 from tests.asr.gate import Gate, eventually, gated
 from tests.support.speech import RATE, silence
 
@@ -203,6 +204,49 @@ async def test_the_turn_model_hears_the_turn_and_delays_nothing(vad, whisper, tu
     assert [verdict.utterance_id for verdict in call.all("end_of_turn")] == [2, 3]
     _, whole_turn, next_turn = (2 * len(audio) for audio in gate.calls)
     assert next_turn < len(second) and len(first) < whole_turn
+
+
+async def test_the_turn_model_runs_after_the_encoder_and_beside_the_search(vad, whisper, turn_model, say):
+    encoder, turns = Gate(whisper, "run"), Gate(turn_model, "probability")
+    turns.open()
+    engine = WhisperEngine(encoder)
+    run = engine.run
+
+    def held_after_one_stage(rows):
+        results = run(rows)
+        encoder.close()
+        return results
+
+    engine.run = held_after_one_stage
+    async with served(Inference(vad, engine, turns)) as asr:
+        call = await asr.open()
+        await call.speak(say("Open the window.") + silence(0.4))
+        await encoder.reached()
+        await asyncio.sleep(0.1)
+        assert not turns.calls
+        encoder.open()
+        await call.until("end_of_turn")
+        assert "draft" not in call.kinds
+        call.rpc.cancel()
+        encoder.open()
+
+
+async def test_a_silent_file_is_judged_off_the_event_loop_and_rests_during_live_speech(vad, whisper):
+    threads = []
+
+    class WatchedVad:
+        def step(self, window, state):
+            threads.append(threading.current_thread())
+            return vad.step(window, state)
+
+    inference = Inference(WatchedVad(), WhisperEngine(whisper), None)
+    async with served(inference) as asr:
+        inference.hold_files_for(PRIORITY_URGENT)
+        file = asyncio.create_task(transcribe(asr, {"options": {}}, {"audio": {"pcm": silence(2)}}))
+        await asyncio.sleep(0.3)
+        assert not threads
+        assert await file == []
+    assert threads.count(threading.current_thread()) <= 1 < len(threads)  # The last, unfinished frame.
 
 
 @pytest.mark.parametrize("cancel", [True, False])

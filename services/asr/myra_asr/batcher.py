@@ -16,7 +16,7 @@ from typing import Any
 
 from myra_asr.file_throttle import FileThrottle
 from myra_asr.metrics import BATCH_ROWS
-from myra_asr.stages import Interrupted, Stage, Steps, T, can_share_batch
+from myra_asr.stages import Delegate, Interrupted, Stage, Steps, T, can_share_batch
 
 RunBatch = Callable[[Sequence[Any]], Sequence[object]]
 # Behind everything else. It runs only when the throttle allows, and alone, so that its stage is short.
@@ -31,6 +31,7 @@ class _Job:
     result: asyncio.Future[Any]
     on_end: Callable[[float], None]
     gives_way: bool
+    has_advanced: asyncio.Event | None
     inference_s: float = 0.0
 
 
@@ -53,8 +54,19 @@ class Batcher:
         """Of the jobs that are running or waiting, files aside."""
         return {job.rank for job in self._jobs if job in self._running or not job.result.done()} - {FILE_RANK}
 
-    async def run(self, rank: float, steps: Steps[T], on_end: Callable[[float], None], *, gives_way: bool = False) -> T:
-        """Lower ranks go first. `on_end` is told how long the job's batches took, however it ends."""
+    async def run(
+        self,
+        rank: float,
+        steps: Steps[T],
+        on_end: Callable[[float], None],
+        *,
+        gives_way: bool = False,
+        has_advanced: asyncio.Event | None = None,
+    ) -> T:
+        """Lower ranks go first. `on_end` is told how long the job's batches took, however it ends.
+
+        `has_advanced` is set once its first stage is done.
+        """
         try:
             stage = next(steps)
         except StopIteration as stop:
@@ -62,7 +74,7 @@ class Batcher:
             return unaided
         loop = asyncio.get_running_loop()
         result: asyncio.Future[T] = loop.create_future()
-        self._jobs.append(_Job(rank, steps, stage, result, on_end, gives_way))
+        self._jobs.append(_Job(rank, steps, stage, result, on_end, gives_way, has_advanced))
         result.add_done_callback(lambda _: self._start_batch())
         # Jobs that arrive in one pass of the event loop start together.
         loop.call_soon(self._start_batch)
@@ -96,8 +108,10 @@ class Batcher:
 
     def _outcomes(self, stages: list[Stage]) -> Sequence[object]:
         """A result or an exception for each row. Half a batch may fit in memory, or be free of the faulty row."""
-        BATCH_ROWS.labels(type(stages[0]).__name__.lower()).observe(len(stages))
         try:
+            if isinstance(stages[0], Delegate):
+                return [stage.work() for stage in stages if isinstance(stage, Delegate)]
+            BATCH_ROWS.labels(type(stages[0]).__name__.lower()).observe(len(stages))
             return self._run_batch(stages)
         except Exception as error:
             if len(stages) == 1 or isinstance(error, Interrupted):
@@ -118,6 +132,8 @@ class Batcher:
 
 
 def _advance(job: _Job, outcome: object) -> None:
+    if job.has_advanced:
+        job.has_advanced.set()
     try:
         job.stage = job.steps.throw(outcome) if isinstance(outcome, Exception) else job.steps.send(outcome)
     except StopIteration as stop:

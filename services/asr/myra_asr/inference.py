@@ -1,5 +1,6 @@
 """The models that all streams share, and the one place that decides when each piece of inference runs."""
 
+import asyncio
 import time
 from dataclasses import replace
 
@@ -8,8 +9,9 @@ from myra_asr.batcher import FILE_RANK, Batcher
 from myra_asr.engine import Engine, Job, Transcript
 from myra_asr.levelling import levelled
 from myra_asr.metrics import DECODE_SECONDS
+from myra_asr.stages import Delegate, Steps
 from myra_asr.turn_model import TurnModel
-from myra_asr.vad import Vad
+from myra_asr.vad import Frame, Vad, VadStream
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_service.heap import return_freed_memory
 from myra_service.scheduler import Scheduler
@@ -48,9 +50,10 @@ class Inference:
     def keeps_nobody_waiting(self) -> bool:
         return self._decodes.ranks <= {_SPARE_TIME_RANK}
 
-    async def final(self, job: Job, priority: int) -> Transcript:
-        steps = self._engine.final(job)
-        heard = await self._decodes.run(priority, steps, DECODE_SECONDS.labels("final").observe)
+    async def final(self, job: Job, priority: int, is_encoded: asyncio.Event) -> Transcript:
+        """Every engine begins with its encoder's pass, after which `is_encoded` is set."""
+        steps, observe = self._engine.final(job), DECODE_SECONDS.labels("final").observe
+        heard = await self._decodes.run(priority, steps, observe, has_advanced=is_encoded)
         self.hold_files_for(priority)
         return heard
 
@@ -61,6 +64,15 @@ class Inference:
     async def final_of_file(self, job: Job) -> Transcript:
         steps = self._engine.final_of_file(replace(job, audio=levelled(job.audio)))
         return await self._decodes.run(FILE_RANK, steps, DECODE_SECONDS.labels("file").observe)
+
+    async def frames_of_file(self, vad: VadStream, audio: Samples) -> list[Frame]:
+        """A file comes as fast as it is taken, so its VAD would fill the event loop, and a core, even with silence."""
+
+        def steps() -> Steps[list[Frame]]:
+            frames: list[Frame] = yield Delegate(lambda: vad.feed(audio))
+            return frames
+
+        return await self._decodes.run(FILE_RANK, steps(), lambda _: None)
 
     def hold_files_for(self, priority: int) -> None:
         """A stream of this priority has speech, and will soon wait for its answer."""

@@ -13,7 +13,7 @@ from myra_asr.turn_model import TURN_WINDOW_SAMPLES
 from myra_asr.vad import FRAME_SAMPLES, VOICE_LASTS, Frame, VadStream
 from myra_protos.asr.v1.asr_pb2 import AudioConsumed, Cleared, EndOfTurn, SpeechPaused, SpeechStarted, StreamResponse
 
-# The VAD runs on the event loop, so a long message is taken in slices of a few milliseconds' work.
+# A live stream's VAD runs on the event loop, so a long message is taken in slices of a few milliseconds' work.
 _SLICE_BYTES = 2 * in_samples(500)
 
 
@@ -47,7 +47,10 @@ class Listener:
                 piece = to_pcm(self._echo.cancel(from_pcm(piece), self._audio.end_sample + len(piece) // 2))
             self._audio.forget_before(self._segmenter.needed_sample - TURN_WINDOW_SAMPLES)
             self._audio.append(piece)
-            frames = self._vad.feed(from_pcm(piece))
+            if self._options.is_file:
+                frames = await self._inference.frames_of_file(self._vad, from_pcm(piece))
+            else:
+                frames = self._vad.feed(from_pcm(piece))
             self._take([self._unless_echo(frame) for frame in frames] if may_echo else frames)
         consumed = AudioConsumed(consumed_sample=self._audio.end_sample, judged_sample=self._segmenter.judged_sample)
         self._send(StreamResponse(audio_consumed=consumed))
@@ -136,8 +139,9 @@ class Listener:
         return self._audio.read(clip.audio_start_sample, clip.audio_end_sample)
 
     async def _judge(self, pause: Paused, audio: Samples) -> None:
-        # Side by side on a small machine, it would take a core from the transcript.
-        await self._transcripts.wait_until_decoded()
+        # On a small machine it would take a core from the encoder before, and from the language model after. The search
+        # for the words, which lies between them, uses only one.
+        await self._transcripts.wait_until_encoded()
         probability = await self._inference.end_of_turn(audio)
         verdict = EndOfTurn(utterance_id=pause.clip.utterance_id, end_sample=pause.end_sample, probability=probability)
         self._send(StreamResponse(end_of_turn=verdict))

@@ -45,6 +45,7 @@ class _Pause:
     ahead: _Ahead
     decode: asyncio.Task[Transcript] | None = None
     draft: asyncio.Task[None] | None = None
+    is_encoded: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass(frozen=True)
@@ -163,9 +164,15 @@ class Transcripts:
         while sum(owed.samples for owed in self._owed) > _MAX_BACKLOG_SAMPLES:
             await _finished(self._owed[0].task)
 
+    async def wait_until_encoded(self) -> None:
+        """Returns once the last pause is through the encoder."""
+        pauses = [*(owed.pause for owed in self._owed), self._pause]
+        if last := next((pause for pause in reversed(pauses) if pause and pause.decode), None):
+            await last.is_encoded.wait()
+
     async def wait_until_decoded(self) -> None:
-        """Returns once every final so far, and the draft if one has been started, is out."""
-        await _finished((self._pause and self._pause.draft) or self._last_owed)
+        """Returns once every final so far is out."""
+        await _finished(self._last_owed)
 
     @property
     def _last_owed(self) -> asyncio.Task[None] | None:
@@ -191,6 +198,7 @@ class Transcripts:
     def _decode_of(self, pause: _Pause) -> asyncio.Task[Transcript]:
         if pause.decode is None:
             pause.decode = self._tasks.create_task(self._decode(pause, self._last_owed))
+            pause.decode.add_done_callback(lambda _: pause.is_encoded.set())
         return pause.decode
 
     async def _decode(self, pause: _Pause, earlier: asyncio.Task[None] | None) -> Transcript:
@@ -199,7 +207,7 @@ class Transcripts:
         job = self._job(pause.clip, pause.audio, pause.turn, pause.ahead)
         if self._options.is_file:
             return await self._inference.final_of_file(job)
-        return await self._inference.final(job, self._options.priority)
+        return await self._inference.final(job, self._options.priority, pause.is_encoded)
 
     async def _guess(
         self, clip: Clip, audio: Samples, turn: int, is_first: bool, earlier: asyncio.Task[None] | None

@@ -16,7 +16,7 @@ from myra_asr.parakeet.model import Parakeet
 from myra_asr.parakeet.prompt_bias import PromptBias
 from myra_asr.parakeet.recogniser import Recognition
 from myra_asr.parakeet.search import Hypothesis, Search
-from myra_asr.parakeet.stages import Delegate, Encode, Read
+from myra_asr.parakeet.stages import Encode, Read
 from myra_asr.parakeet.text_language import LANGUAGES, TextLanguage
 from myra_asr.parakeet.vocabulary import Vocabulary, Word
 from myra_asr.parakeet.windows import WINDOW_SAMPLES
@@ -56,7 +56,7 @@ class ParakeetEngine(Engine):
     def run(self, rows: Sequence[Any]) -> Sequence[object]:
         if isinstance(rows[0], Encode):
             return self._model.encode([row.audio for row in rows])
-        return [row.work() if isinstance(row, Delegate) else self._read(row) for row in rows]
+        return [self._read(row) for row in rows]
 
     def interrupt(self) -> None:
         self._model.interrupt()

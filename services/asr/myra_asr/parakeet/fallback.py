@@ -11,9 +11,8 @@ from myra_asr.engine import Engine, Job, Transcript, UnsupportedLanguage
 from myra_asr.language import Detected, Languages
 from myra_asr.parakeet.language_choice import GUESSED_LOGPROB, GUESSED_WORDS_LOGPROB, SENTENCE_SAMPLES
 from myra_asr.parakeet.recogniser import SHORT_ANSWER_WORDS
-from myra_asr.parakeet.stages import Delegate
 from myra_asr.parakeet.text_language import LANGUAGES
-from myra_asr.stages import Steps
+from myra_asr.stages import Delegate, Steps
 from myra_asr.vad import SURE_VOICE
 
 Recognise = Callable[[Job], Steps[Transcript]]

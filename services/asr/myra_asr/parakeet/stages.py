@@ -1,6 +1,5 @@
 """What a recognition may ask of Parakeet. Rows of any lengths can share a batch."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from myra_asr.audio import Samples
@@ -19,12 +18,4 @@ class Read:
     prompt: str
     # When set, the spelling is steered to these languages.
     languages: tuple[str, ...] = ()
-    shape = ()
-
-
-@dataclass(frozen=True)
-class Delegate:
-    """Another engine's work, which takes its turn on the same thread."""
-
-    work: Callable[[], object]
     shape = ()
