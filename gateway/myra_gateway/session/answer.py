@@ -158,7 +158,7 @@ class Answer:
                 reply = self._reply
                 ending = (None, []) if code or self._text_fault else (reply.finish, reply.calls)
                 self._director.progress(Progress(self._id, self._script.text(), reply.usage, *ending))
-            self._report(AnswerFinished(self._id, kept.message_id, code))
+            self._report(AnswerFinished(self._id, kept.message_id, code, self._reply.cut_by))
 
     async def _spend_budget(self) -> None:
         await self._announced.wait()

@@ -3,7 +3,7 @@
 from typing import Literal
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from myra_gateway.pure.codes import AnswerCode, TurnReason
 from myra_gateway.pure.dialogue import effects as fx
@@ -91,12 +91,13 @@ class AudioChunk(GatewayFrame):
 
 
 class AnswerEnd(GatewayFrame):
-    """The answer is over. `message_id` is null when nothing was stored."""
+    """The answer is over. `message_id` is null when nothing was stored. Only a cut reply has `finish_reason`."""
 
     type: Literal["answer_end"] = "answer_end"
     answer_id: UUID
     message_id: UUID | None
     status: Literal["ok"] = "ok"
+    finish_reason: str | None = Field(None, exclude_if=lambda reason: reason is None)
 
 
 class AnswerFailure(GatewayFrame):
@@ -177,7 +178,9 @@ def frame_of(event: outbox.Event, limits: Limits) -> GatewayFrame | None:
             return Audio(answer_id=event.answer_id, seq=event.seq, bytes=len(event.audio), text=event.text)
         case fx.AnswerEnded():
             if event.code is None:
-                return AnswerEnd(answer_id=event.answer_id, message_id=event.message_id)
+                return AnswerEnd(
+                    answer_id=event.answer_id, message_id=event.message_id, finish_reason=event.finish_reason
+                )
             return AnswerFailure(answer_id=event.answer_id, message_id=event.message_id, code=event.code)
         case fx.SpeechBegan():
             return SpeechStart(t0=round(event.start_sample / SAMPLE_RATE, 3))
