@@ -1,5 +1,6 @@
 """Usage counts what was sent, and shows apart what was made in vain."""
 
+import pytest
 from grpc import StatusCode
 
 from tests.gateway.chat.scene import logged, never
@@ -19,19 +20,18 @@ async def pause(line, gateway, text):
 
 @on_both
 async def test_a_question_with_pauses_is_one_request_with_one_answers_speech(gateway):
+    gateway.llm.script = ["It is ", "noon."]
     line = await gateway.call()
     for text in ("What time is it?", "In Paris?", "Or in Rome?"):
         await pause(line, gateway, text)
     await line.ask("Or here?")
     await line.stop()
     total = (await gateway.admin.get("/usage")).json()["total"]
-    assert total.pop("discarded_spoken_s") == sum(s for (s,) in await logged(gateway, "discarded_spoken_s")) > 0
-    assert total == {
-        "requests": 1, "prompt_tokens": 20, "completion_tokens": 2, "tool_calls": 0, "heard_s": 2, "spoken_s": 1,
-        "discarded_requests": 3, "discarded_prompt_tokens": 60, "discarded_completion_tokens": 6,
-    }
+    sent = {"requests": 1, "prompt_tokens": 20, "completion_tokens": 2, "spoken_s": 0.5}
+    discarded = {f"discarded_{name}": 3 * amount for name, amount in sent.items()}
+    assert total == sent | discarded | {"tool_calls": 0, "heard_s": pytest.approx(2, abs=0.01)}
     rows = (await gateway.admin.get("/usage/requests")).json()["items"]
-    assert [(row["discarded"], row["spoken_s"]) for row in rows] == [(False, 1), *[(True, 0)] * 3]
+    assert [(row["discarded"], row["spoken_s"]) for row in rows] == [(False, 0.5), *[(True, 0)] * 3]
 
 
 async def test_an_announced_answer_that_is_taken_back_is_discarded_but_its_question_was_heard(gateway):

@@ -72,7 +72,7 @@ async def test_memories_go_only_to_a_local_model_also_when_one_falls_back_to_the
         gateway.llm.add_model(name, local=name == "myra", fallbacks=[other])
     await set_tenant(gateway, models=list(order))
     await gateway.create("/me/memories", content="I live in Bern.")
-    gateway.llm.scripts.append([StatusCode.UNAVAILABLE])
+    gateway.llm.scripts.append([StatusCode.INTERNAL])
     assert (await post(gateway, model=order[0])).json()["model"] == order[1]
     await gateway.call((await gateway.create("/conversations", model="cloud"))["id"])
     await until(lambda: gateway.llm.prepared)
