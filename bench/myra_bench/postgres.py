@@ -32,11 +32,11 @@ class Postgres:
         self._settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""} | settings
         self._names = (f"myra_{number}" for number in itertools.count(1))
         self._process: subprocess.Popen[bytes] | None = None
-        self._as_owner: list[str] = []
+        self.as_owner: list[str] = []
         if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
             nobody = pwd.getpwnam("nobody")
             # Popen's own `user` needs a full fork, in which gRPC's fork handlers can abort.
-            self._as_owner = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
+            self.as_owner = ["setpriv", f"--reuid={nobody.pw_uid}", f"--regid={nobody.pw_gid}", "--clear-groups"]
             shutil.chown(folder, nobody.pw_uid)
 
     def url(self, database: str) -> str:
@@ -124,7 +124,7 @@ class Postgres:
                 process.send_signal(number)
 
     def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
-        command = [*self._as_owner, str(self.programs / program), "-D", "data", *arguments]
+        command = [*self.as_owner, str(self.programs / program), "-D", "data", *arguments]
         with (self.folder / "log").open("ab") as log:
             return subprocess.Popen(command, cwd=self.folder, env={}, stdout=log, stderr=log)
 

@@ -39,7 +39,7 @@ def faults(
     postgres: Programs = None,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
-    """Kill, freeze and replace the processes of a replicated deployment, and check that no turn is lost."""
+    """Kill and freeze processes, fill disks and lock the database, and check that no turn is lost."""
     report, programs = _report(files), _programs(postgres)
     from myra_bench import faults
     from myra_bench.progress import track

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from myra_gateway.ports.store import schema
 from myra_gateway.ports.store.opening import open_database
+from myra_gateway.ports.store.sqlite_files import make_private
 from myra_gateway.ports.store.tool_secrets import encrypt_stored, keys_of
 from myra_gateway.settings import GatewaySettings
 from myra_service.errors import SetupError, first_line
@@ -41,6 +42,19 @@ def check_server(settings: GatewaySettings) -> str:
     return asyncio.run(run())
 
 
+def check_writes(settings: GatewaySettings) -> None:
+    """As /readyz does. The write leaves no row behind."""
+
+    async def run() -> None:
+        async with open_database(settings) as database:
+            if not await schema.needs_migrating(database) and (trouble := await database.trouble()):
+                raise SetupError(f"{trouble.value} No session can start until that is mended at {database.name}.")
+
+    # The gateway's log lines would come between the findings, which say the same.
+    with contextlib.redirect_stdout(None):
+        asyncio.run(run())
+
+
 def back_up(target: Path) -> str:
     """One moment of the database as one file, while the gateway goes on writing."""
     source = GatewaySettings.load().sqlite_file
@@ -51,6 +65,7 @@ def back_up(target: Path) -> str:
             raise SetupError(f"There is no database at {source}. Check --data-dir or MYRA_DATABASE_URL.")
         if target.exists():
             raise SetupError(f"{target} exists, and a backup overwrites nothing. Name a new file.")
+        make_private(source)
         # It gets its name only when it is whole.
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".myra-backup-") as folder:
             copy = Path(folder, "copy").absolute()
@@ -66,4 +81,7 @@ def back_up(target: Path) -> str:
         raise SetupError(f"Cannot back up {source} to {target}: {error.strerror}. Check both paths.") from None
     except sqlite3.Error as error:
         raise SetupError(f"Cannot back up {source} to {target}: {first_line(error)}. Check both paths.") from None
-    return f"{target} holds the database, with {count} conversation{'s' * (count != 1)}."
+    return (
+        f"{target} holds the database, with {count} conversation{'s' * (count != 1)}. "
+        "It holds no key, so keep `secret.key` or MYRA_SECRET_KEY too, for the tools' secrets."
+    )

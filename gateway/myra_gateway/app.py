@@ -7,7 +7,7 @@ from dataclasses import fields
 from importlib.metadata import version
 
 import grpc
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from starlette.types import ASGIApp
 
 from myra_gateway.chat import Chat, HistoryWindow
@@ -36,6 +36,7 @@ from myra_gateway.wires.http.allowance import Allowance
 from myra_gateway.wires.http.body_limit import BodyLimit
 from myra_gateway.wires.http.errors import handle_errors
 from myra_gateway.wires.http.request_id import with_request_ids
+from myra_gateway.wires.http.room import require_room
 from myra_gateway.wires.openwop.calls import Calls
 
 
@@ -56,13 +57,14 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         given = settings.admin_token.get_secret_value() if settings.admin_token else None
         await ensure_admin_token(database, settings.admin_token_file, given)
         store, access = Store(database, await open_keys(database, settings)), Access(database)
+        await database.begin_upkeep()
         stack.push_async_callback(store.requests.aclose)
 
         llm = Llm(channel(settings.llm_address), limits)
         tools = ToolCaller(limits)
         stack.push_async_callback(tools.aclose)
         window = HistoryWindow(settings.history_messages, settings.history_bytes)
-        streams = Streams(access, Slots(database), settings.max_streams)
+        streams = Streams(access, Slots(database), settings.max_streams, database.has_room)
         for upkeep in (streams.keep_up(), keep_sweeping(database)):
             stack.callback(asyncio.create_task(upkeep).cancel)
         arms = Arms(**{arm.name: getattr(settings, f"openwop_{arm.name}") for arm in fields(Arms)})
@@ -90,6 +92,7 @@ def create_app(resources: Resources) -> ASGIApp:
         # FastAPI's documentation pages load scripts from the internet.
         docs_url=None,
         redoc_url=None,
+        dependencies=[Depends(require_room)],
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.resources = resources

@@ -65,3 +65,9 @@ def test_a_slot_may_stay_taken_only_after_a_fault_and_within_its_lease(end, ende
 def test_clients_must_get_the_code_of_the_fault_and_no_other(failures, breach):
     found = code_breaches(Expectation(LOST, within_s=10), failures, 0, "victim")
     assert [breach in each for each in found] == ([True] if breach else [])
+
+
+def test_the_message_must_name_the_cause():
+    expected = Expectation("1013 unavailable", saying="disk")
+    for message, count in (("The disk is full.", 0), ("Try again.", 1)):
+        assert len(list(code_breaches(expected, [Failure(1, "one", expected.code, message)], 0, None))) == count

@@ -1,4 +1,4 @@
-"""Conversations go on while the processes under them are killed, frozen and replaced."""
+"""Conversations go on while the processes under them are killed, frozen and replaced, and their storage fails."""
 
 from myra_bench.faults.run import FaultsResult, render, run
 

@@ -22,6 +22,8 @@ class Expectation:
     also_allowed: tuple[str, ...] = ()
     # A gateway that is gone, or has no database, cannot free its slots.
     strands_slots: bool = False
+    # What the message that comes with `code` must hold, to name the cause.
+    saying: str = ""
 
 
 def code_breaches(
@@ -34,6 +36,8 @@ def code_breaches(
         yield f"{count} got `{code}`"
     if bystanders := [each for each in failures if gateway and each.gateway != gateway]:
         yield f"{len(bystanders)} on another gateway were hit"
+    if unclear := [each for each in failures if each.code == expected.code and expected.saying not in each.message]:
+        yield f"{len(unclear)} were told `{unclear[0].message}`, which does not say `{expected.saying}`"
     delays_s = [each.at_s - began_s for each in failures if each.code == expected.code]
     if expected.code and not delays_s:
         yield f"nobody got `{expected.code}`"

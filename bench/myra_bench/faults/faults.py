@@ -174,10 +174,10 @@ class Fault:
     in_short_form: bool = True
 
 
-def all_faults(*, short: bool) -> list[Fault]:
+def process_faults(*, short: bool) -> list[Fault]:
     unnoticed, no_speech = Expectation(), told(Close.UNAVAILABLE)
     no_database = (told(Close.INTERNAL_ERROR), no_speech, AnswerCode.ANSWER_UNAVAILABLE, "HTTP 503 unavailable")
-    listed = [
+    return [
         Fault(
             "SIGKILL a gateway",
             partial(_kill, "gateway"),
@@ -204,4 +204,3 @@ def all_faults(*, short: bool) -> list[Fault]:
         Fault("SIGTERM when a drain's time is up", _outlast_a_drain, Expectation(told(Close.SHUTTING_DOWN)), False),
         Fault("Rolling restart", partial(_roll, 1 if short else 2), unnoticed),
     ]
-    return [each for each in listed if each.in_short_form or not short]

@@ -26,6 +26,7 @@ class Failure:
     at_s: float
     gateway: str
     code: str
+    message: str = ""
 
 
 @dataclass
@@ -60,13 +61,16 @@ class Call:
 
     @contextlib.contextmanager
     def recording_end(self) -> Iterator[None]:
+        message = ""
         try:
             yield
             self.end = STOPPED
         except myra.SessionClosed as closed:
             self.end = f"{closed.close_code} {closed.code}" if closed.code else str(closed.close_code)
+            message = str(closed)
         except myra.Refused as refused:
             self.end = f"HTTP {refused.status} {refused.code}"
+            message = str(refused)
         except myra.ConnectionFailed:
             self.end = UNREACHABLE
         except TimeoutError:
@@ -74,4 +78,4 @@ class Call:
         self.ended_at_s = time.monotonic()
         is_over = self.end == told(Close.SESSION_LIMIT) and self.ended_at_s - self.dialled_at_s >= Limits.session_s
         if self.end != STOPPED and not is_over:
-            self.failures.append(Failure(self.ended_at_s, self.gateway, self.end))
+            self.failures.append(Failure(self.ended_at_s, self.gateway, self.end, message))

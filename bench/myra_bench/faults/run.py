@@ -2,9 +2,13 @@
 
 import asyncio
 import contextlib
+import secrets
+import shutil
+import signal
+import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,10 +18,11 @@ from rich.table import Table
 from myra_bench.cluster.deployment import Deployment, Template, deployed
 from myra_bench.cluster.pod import Kind
 from myra_bench.cluster.scripted import spoken
-from myra_bench.faults import checks
+from myra_bench.faults import checks, storage
 from myra_bench.faults.callers import Callers, Stuck
-from myra_bench.faults.faults import Fault, FaultRun, all_faults
-from myra_bench.faults.records import SLOT_TAKEN
+from myra_bench.faults.faults import Fault, FaultRun, process_faults
+from myra_bench.faults.records import SLOT_TAKEN, Call
+from myra_bench.small_disk import SmallDisk, small_disk
 
 _CALLERS = 4
 _SERVICES: tuple[Kind, ...] = ("asr", "asr", "tts", "tts", "llm")
@@ -25,6 +30,8 @@ _SERVICES: tuple[Kind, ...] = ("asr", "asr", "tts", "tts", "llm")
 _SCRIPTED_SPEED = 2
 # For any one thing that should happen. It is ample on a busy machine, and so says nothing about speed.
 _SCRIPTED_TIMEOUT_S, _TIMEOUT_S = 60, 240
+_DISK_MIB = 64
+_SLOTS = "SELECT count(*) FROM slots"
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,8 @@ class Outcome:
 @dataclass(frozen=True)
 class FaultsResult:
     real_models: bool
+    # False where this user may not mount a disk to fill.
+    filled_disks: bool
     seconds: float
     outcomes: tuple[Outcome, ...]
     conversations: int
@@ -58,30 +67,75 @@ async def run(
 ) -> FaultsResult:
     """Without `questions` it is the short form, whose services are scripted."""
     short, started_s = questions is None, time.monotonic()
-    async with deployed(postgres_programs, log_dir) as deployment:
-        services = [Template(kind, kind, scripted=short) for kind in _SERVICES]
-        await deployment.add(*services, *[Template("gateway", "gateway")] * 2)
-        # The last user is the one who stalls.
-        tokens = await deployment.new_tokens(_CALLERS + 1)
+    calls: list[Call] = []
+    outcomes: list[Outcome] = []
+    breaches: list[str] = []
+
+    async def suffer(deployment: Deployment, tokens: Sequence[str], faults: Sequence[Fault]) -> bool:
+        """The last user is the one who stalls, or dials during a fault. Gives whether every call has ended."""
         if questions is None:
             callers = Callers(deployment, tokens, map(spoken, range(1, 1000)), _SCRIPTED_SPEED, _SCRIPTED_TIMEOUT_S)
         else:
             callers = Callers(deployment, tokens, questions, 1, _TIMEOUT_S)
         async with contextlib.aclosing(callers):
             runs: dict[str, tuple[FaultRun, float]] = {}
-            breaches = await _play(deployment, callers, track(all_faults(short=short)), runs)
-            outcomes = tuple(_outcome(name, fault_run, ended_s) for name, (fault_run, ended_s) in runs.items())
-            breaches += [f"{each.fault}: {breach}" for each in outcomes for breach in each.breaches]
-            breaches += await _audit(deployment, callers, list(runs.values()))
+            chosen = [each for each in faults if each.in_short_form or not short]
+            breaches.extend(await _play(deployment, callers, track(chosen), runs))
+            for name, (fault_run, ended_s) in runs.items():
+                outcomes.append(outcome := _outcome(name, fault_run, ended_s))
+                breaches.extend(f"{name}: {breach}" for breach in outcome.breaches)
+            breaches.extend(await _audit(callers, list(runs.values())))
+        calls.extend(callers.calls)
+        lockouts_s.extend(after_s for _, after_s in checks.lockouts(callers.calls))
+        return callers.leaving
+
+    lockouts_s = [0.0]
+    with _sqlite_host() as host, _log_disk(log_dir) as log_disk:
+        async with deployed(postgres_programs, log_disk.outside if log_disk else log_dir) as deployment:
+            services = [Template(kind, kind, scripted=short) for kind in _SERVICES]
+            await deployment.add(*services, *[Template("gateway", "gateway")] * 2)
+            faults = [*storage.postgres_faults(), *process_faults(short=short)]
+            if await suffer(deployment, await deployment.new_tokens(_CALLERS + 1), faults):
+                breaches += _slots_left(deployment.postgres.psql(deployment.database, _SLOTS))
+                await asyncio.gather(
+                    *(deployment.remove(pod, signal.SIGTERM) for pod in deployment.in_service("gateway"))
+                )
+                await deployment.add(host.template)
+                tokens = [user["token"] for user in await host.add_users(deployment, _CALLERS + 1)]
+                if await suffer(deployment, tokens, storage.sqlite_faults(host, log_disk)):
+                    async with host.running(_SLOTS) as count:
+                        breaches += _slots_left(count)
     return FaultsResult(
         real_models=not short,
+        filled_disks=bool(host.disk and log_disk),
         seconds=time.monotonic() - started_s,
-        outcomes=outcomes,
-        conversations=sum(bool(call.turns) for call in callers.calls),
-        announced_turns=sum(len(call.turns) for call in callers.calls),
-        longest_lockout_s=max((after_s for _, after_s in checks.lockouts(callers.calls)), default=0),
+        outcomes=tuple(outcomes),
+        conversations=sum(bool(call.turns) for call in calls),
+        announced_turns=sum(len(call.turns) for call in calls),
+        longest_lockout_s=max(lockouts_s),
         breaches=tuple(dict.fromkeys(breaches)),
     )
+
+
+@contextlib.contextmanager
+def _sqlite_host() -> Iterator[storage.SqliteHost]:
+    with small_disk(_DISK_MIB) as disk, tempfile.TemporaryDirectory(prefix="myra-bench-") as folder:
+        yield storage.SqliteHost(disk.inside if disk else Path(folder), disk, secrets.token_hex(16))
+
+
+@contextlib.contextmanager
+def _log_disk(log_dir: Path) -> Iterator[SmallDisk | None]:
+    """Its logs end up in `log_dir`."""
+    with small_disk(_DISK_MIB) as disk:
+        try:
+            yield disk
+        finally:
+            for file in disk.outside.glob("*.log") if disk else ():
+                shutil.copy(file, log_dir)
+
+
+def _slots_left(count: str) -> list[str]:
+    return [f"Slots: {count} are left after every call has ended"] if int(count) else []
 
 
 async def _play(
@@ -121,7 +175,7 @@ def _outcome(name: str, fault_run: FaultRun, ended_s: float) -> Outcome:
     return Outcome(name, fault_run.met, told, first_told_s, max(0, ended_s - fault_run.began_s), breaches)
 
 
-async def _audit(deployment: Deployment, callers: Callers, runs: Sequence[tuple[FaultRun, float]]) -> list[str]:
+async def _audit(callers: Callers, runs: Sequence[tuple[FaultRun, float]]) -> list[str]:
     between = [
         each
         for each in callers.failures(0)
@@ -130,8 +184,6 @@ async def _audit(deployment: Deployment, callers: Callers, runs: Sequence[tuple[
     breaches = [f"With no fault: {each}" for each in checks.code_breaches(checks.Expectation(), between, 0, None)]
     stranding_s = [(fault_run.began_s, ended_s) for fault_run, ended_s in runs if fault_run.expected.strands_slots]
     breaches += [f"Slots: {each}" for each in checks.lease_breaches(callers.calls, stranding_s)]
-    if callers.leaving and (left := int(deployment.postgres.psql(deployment.database, "SELECT count(*) FROM slots"))):
-        breaches.append(f"Slots: {left} are left after every call has ended")
     gateway = callers.next_gateway()
     for call in callers.calls:
         if call.conversation_id:
@@ -156,4 +208,6 @@ def render(result: FaultsResult) -> Table:
             f"{each.whole_again_s:.0f} s",
             "No" if any(breach.startswith(f"{each.fault}:") for breach in result.breaches) else "Yes",
         )
+    if not result.filled_disks:
+        table.add_row("Fill the disk, or the log folder", "", "Not run: it needs root or user namespaces")
     return table

@@ -41,7 +41,8 @@ async def stall(callers: Callers, user: int, answers: int) -> int:
                         while await _stored_answers(client, conversation_id) <= count:
                             await asyncio.sleep(_POLL_S)
             await session.stop()
-            await _dial_again(callers, user)
+            # The slot must be free although the close frame cannot be delivered.
+            await dial_once(callers, user)
             line.transport.resume_reading()
             async with asyncio.timeout(callers.timeout_s):
                 async for event in session:
@@ -54,8 +55,7 @@ async def _stored_answers(client: myra.Client, conversation_id: str) -> int:
     return sum(message.role == "assistant" for message in (await client.conversation(conversation_id)).messages)
 
 
-async def _dial_again(callers: Callers, user: int) -> None:
-    """The slot must be free although the close frame cannot be delivered."""
+async def dial_once(callers: Callers, user: int) -> None:
     gateway = callers.next_gateway()
     callers.calls.append(call := Call(user, gateway.name))
     with call.recording_end():

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +23,7 @@ from myra_service.ports import listen
 
 # An estimate for large-v3-turbo in float16: 1.6 GB of weights, CUDA's context and a batch.
 _WHISPER_MIB = 3072
+_FULL_BYTES = 256 * 1024
 
 
 def report(profile: Profile) -> None:
@@ -43,13 +45,11 @@ def _findings(profile: Profile) -> Iterator[Finding]:
     if settings.verdict is Verdict.FAULT:  # Every other check rests on them.
         return
     gateway, asr, vllm = GatewaySettings.load(), AsrSettings.load(), VllmSettings.load()
-    if _is_writable(gateway.data_dir):
-        yield Finding(Verdict.OK, "data folder", str(gateway.data_dir))
-    else:
-        text = f"Cannot write to {gateway.data_dir}. Choose another with --data-dir."
-        yield Finding(Verdict.FAULT, "data folder", text)
-    if gateway.sqlite_file is None:
-        yield attempt("database", lambda: _database(gateway))
+    yield attempt("data folder", lambda: _data_folder(gateway))
+    if gateway.sqlite_file is None or os.access(gateway.sqlite_file, os.F_OK):
+        yield (database := attempt("database", lambda: _database(gateway)))
+        if database.verdict is Verdict.OK:
+            yield attempt("secrets", lambda: _secrets(gateway))
     port = attempt("port", lambda: listen(gateway.host, gateway.port).close(), f"{gateway.port} is free")
     stack = _running_stack(gateway) if port.verdict is Verdict.FAULT else None
     yield Finding(Verdict.OK, "port", f"{gateway.port} is held by a running stack") if stack else port
@@ -60,11 +60,33 @@ def _findings(profile: Profile) -> Iterator[Finding]:
         yield stack
 
 
+def _data_folder(gateway: GatewaySettings) -> str:
+    if not _is_writable(gateway.data_dir):
+        raise SetupError(f"Cannot write to {gateway.data_dir}. Choose another with --data-dir.")
+    database_folders = [gateway.sqlite_file.parent] if gateway.sqlite_file else []
+    for folder in (*database_folders, gateway.data_dir, gateway.data_dir / "logs"):
+        if shutil.disk_usage(_nearest(folder)).free < _FULL_BYTES:
+            raise SetupError(f"The disk of {folder} is full. Make room there.")
+    return str(gateway.data_dir)
+
+
 def _database(gateway: GatewaySettings) -> str:
     extras.require("gateway")
-    from myra_cli.database import check_server
+    from myra_cli.database import check_server, check_writes
 
-    return check_server(gateway)
+    found = f"SQLite at {gateway.sqlite_file}" if gateway.sqlite_file else check_server(gateway)
+    check_writes(gateway)
+    return found
+
+
+def _secrets(gateway: GatewaySettings) -> str:
+    from myra_cli.keys import check_secrets
+
+    return check_secrets(gateway)
+
+
+def _nearest(folder: Path) -> Path:
+    return next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
 
 
 def _is_writable(folder: Path) -> bool:
@@ -82,6 +104,8 @@ def _running_stack(gateway: GatewaySettings) -> Finding | None:
         return None
     if answer.is_success:
         return Finding(Verdict.OK, "stack", f"ready at {url}")
+    if reason := parts.get("reason"):
+        return Finding(Verdict.FAULT, "stack", f"{url} is not ready. {reason}")
     cause = f"no answer from {', '.join(down)}" if down else "it is stopping"
     return Finding(Verdict.FAULT, "stack", f"{url} is not ready: {cause}. Look in {gateway.data_dir / 'logs'}.")
 

@@ -68,6 +68,9 @@ database_faults = _counter(
     "outcome",
     ("retried", "failed"),
 )
+scrub_waiting = Gauge("aig_voice_scrub_waiting", "1 while deletes wait for a pass that clears them from SQLite's files")
+scrub_running = Gauge("aig_voice_scrub_running", "1 during such a pass")
+scrubs = Counter("aig_voice_scrubs_total", "Such passes that have finished")
 requests_unlogged = Counter("aig_voice_requests_unlogged_total", "Rows of the request log that were dropped")
 turns = _counter("aig_voice_session_turns_total", "Turns stored", "reason", TurnReason)
 notices = _counter("aig_voice_session_notice_total", "Notices sent", "code", ("language_skipped",))

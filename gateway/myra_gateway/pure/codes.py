@@ -4,7 +4,10 @@ from enum import Enum, StrEnum
 
 
 class Close(Enum):
-    """The WebSocket close code, and the fixed text of the `error` frame that comes before it."""
+    """The WebSocket close code, and the fixed text of the `error` frame that comes before it.
+
+    A third value is the protocol's code, where several causes share one.
+    """
 
     STOPPED = (1000, "The client sent stop.")
     HUNG_UP = (1006, "The client went away.")
@@ -16,7 +19,10 @@ class Close(Enum):
     INVALID_CONVERSATION_ID = (1008, "conversation_id must be a lower-case UUID with hyphens.")
     FRAME_TOO_LARGE = (1009, "An audio frame was larger than max_frame_bytes.")
     INTERNAL_ERROR = (1011, "Voice mode failed.")
+    NOT_STORED = (1011, "The last words were not stored, because the database cannot be written to.", "internal_error")
     UNAVAILABLE = (1013, "Speech recognition or the database cannot be reached. Try again shortly.")
+    DISK_FULL = (1013, "The database's disk is full, or nearly so. Try again later.", "unavailable")
+    NOT_WRITABLE = (1013, "The database is locked or read-only. Try again shortly.", "unavailable")
     IDLE_TIMEOUT = (4000, "No start frame or no audio arrived in time.")
     SESSION_LIMIT = (4001, "The session reached its time limit.")
     BACKLOG_EXCEEDED = (4002, "Audio arrived faster than it could be recognised.")
@@ -29,13 +35,10 @@ class Close(Enum):
     TOO_MANY_STREAMS = (4429, "This user already has a voice or dictation stream open.")
     CANCELLED = (4499, "The run was cancelled.")
 
-    def __init__(self, number: int, message: str) -> None:
+    def __init__(self, number: int, message: str, code: str | None = None) -> None:
         self.number = number
         self.message = message
-
-    @property
-    def code(self) -> str:
-        return self.name.lower()
+        self.code = code or self.name.lower()
 
     @property
     def is_error(self) -> bool:

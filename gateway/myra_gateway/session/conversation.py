@@ -132,6 +132,6 @@ class Conversation:
             except Exception as error:
                 log.exception("turn could not be stored", bytes=len(turn.text.encode()), reason=turn.reason.value)
                 if isinstance(error, StorageFault):
-                    raise SessionError(Close.INTERNAL_ERROR) from None
+                    raise SessionError(Close.NOT_STORED) from None
                 raise
             self._report(TurnStored(turn, message.id))

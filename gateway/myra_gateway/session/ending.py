@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 import structlog
 
 from myra_gateway.ports.store import ConversationNotFound, ConversationReadOnly, StorageFault
+from myra_gateway.ports.store.driver import Trouble
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.limits import Limits
 
@@ -19,7 +20,13 @@ STORE_SHARE = 0.85
 SEND_SHARE = 0.93
 
 _CLEAN = (Close.STOPPED, Close.SESSION_LIMIT, Close.CANCELLED)
-_WORDS_AT_RISK = (Close.INTERNAL_ERROR, Close.UNAVAILABLE, Close.CONVERSATION_NOT_FOUND, Close.CONVERSATION_READ_ONLY)
+_BY_TROUBLE = {Trouble.FULL: Close.DISK_FULL, Trouble.LOCKED: Close.NOT_WRITABLE, Trouble.READ_ONLY: Close.NOT_WRITABLE}
+_WORDS_AT_RISK = (
+    *(Close.INTERNAL_ERROR, Close.NOT_STORED, Close.UNAVAILABLE, *_BY_TROUBLE.values()),
+    *(Close.CONVERSATION_NOT_FOUND, Close.CONVERSATION_READ_ONLY),
+)
+# After a turn has waited in vain for the database, the words behind it do not get a whole end's time as well.
+_HURRIED = (Close.SHUTTING_DOWN, Close.NOT_STORED)
 
 
 def close_for(error: Exception) -> Close:
@@ -33,7 +40,9 @@ def close_for(error: Exception) -> Close:
             return Close.CONVERSATION_READ_ONLY
         case _:
             log.error("session failed", exc_info=error)
-            return Close.UNAVAILABLE if isinstance(error, StorageFault) else Close.INTERNAL_ERROR
+            if isinstance(error, StorageFault):
+                return _BY_TROUBLE.get(error.trouble, Close.UNAVAILABLE)
+            return Close.INTERNAL_ERROR
 
 
 class Ending:
@@ -53,7 +62,7 @@ class Ending:
         if not self.has_begun or (self.close in _CLEAN and close in _WORDS_AT_RISK):
             self.close = close
         self._begun.set()
-        allowed_s = self._limits.shutdown_end_s if close is Close.SHUTTING_DOWN else self._limits.end_s
+        allowed_s = self._limits.shutdown_end_s if close in _HURRIED else self._limits.end_s
         self._budgets.append((asyncio.get_running_loop().time(), allowed_s))
         for timeout, share in self._parts.items():
             if not timeout.expired():

@@ -171,7 +171,7 @@ class Session:
                 self._spawn(self._resources.streams.release(self._stream))
         except TimeoutError:
             log.error("the last words could not be stored in time")
-            self.end(Close.INTERNAL_ERROR)
+            self.end(Close.NOT_STORED if self._pump.conversation else Close.INTERNAL_ERROR)
         finally:
             if self._pump.asr:
                 self._pump.asr.close()

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 from uuid import UUID, uuid4
 
@@ -30,7 +30,8 @@ class Stream:
 
 
 class Streams:
-    def __init__(self, access: Access, slots: Slots, capacity: int) -> None:
+    def __init__(self, access: Access, slots: Slots, capacity: int, has_room: Callable[[], Awaitable[bool]]) -> None:
+        self._has_room = has_room
         self._access = access
         self._slots = slots
         self._capacity = capacity
@@ -63,6 +64,8 @@ class Streams:
 
         Whatever comes of it, `release` and `hand_over` must follow.
         """
+        if not await self._has_room():
+            raise SessionError(Close.DISK_FULL)
         self._claiming.add(stream.id)
         if conversation_id:
             self._driving[stream.id] = (stream.principal.user_id, conversation_id)

@@ -18,14 +18,15 @@ async def alive() -> dict[str, str]:
 
 @router.get("/readyz")
 async def ready(resources: Shared) -> JSONResponse:
-    checks = {
-        "database": resources.store.database.is_answering(),
-        "asr": resources.asr.is_serving(),
-        "tts": resources.tts.is_serving(),
-        "llm": resources.llm.is_serving(),
-    }
-    parts = dict(zip(checks, await asyncio.gather(*checks.values()), strict=True))
+    trouble, asr, tts, llm = await asyncio.gather(
+        resources.store.database.trouble(),
+        resources.asr.is_serving(),
+        resources.tts.is_serving(),
+        resources.llm.is_serving(),
+    )
+    parts = {"database": trouble is None, "asr": asr, "tts": tts, "llm": llm}
     for name, is_up in parts.items():
         metrics.dependencies_up.labels(name).set(is_up)
     is_ready = all(parts.values()) and not resources.streams.draining
-    return JSONResponse({"status": "ok" if is_ready else "unavailable", **parts}, 200 if is_ready else 503)
+    reason = {"reason": trouble.value} if trouble else {}
+    return JSONResponse({"status": "ok" if is_ready else "unavailable", **parts, **reason}, 200 if is_ready else 503)

@@ -1,18 +1,13 @@
 """Export, erasure and retention."""
 
 import asyncio
-import contextlib
-import random
-import sqlite3
 from uuid import UUID, uuid4
 
 import pytest
 
-from myra_gateway.ports.store import database as transactions
 from myra_gateway.ports.store import export, retention
 from myra_gateway.ports.store.columns import metadata
 from myra_gateway.ports.store.requests import Request
-from myra_gateway.ports.store.tables import messages
 from tests.support.databases import on_both
 from tests.support.gateway import until
 from tests.support.people import ask_typed, person, refusal, shared_conversation, write
@@ -112,42 +107,6 @@ async def test_nothing_that_was_on_its_way_is_written_after_the_erasure(gateway,
     assert left(gateway.database) == set()
 
 
-async def test_erasure_finds_the_copies_that_sqlite_left_when_it_moved_rows(gateway):
-    user, colleague = await person(gateway), await person(gateway)
-    _, shared = await shared_conversation(gateway, colleague, user)
-    chance = random.Random(1)
-
-    def churn(connection):
-        for position in range(3000):
-            who, word = chance.choice([(user, "quokka "), (colleague, "wombat ")])
-            row = {"conversation_id": UUID(shared), "author_id": UUID(who.id), "role": "user", "position": position}
-            connection.execute(messages.insert(), row | {"content": word * chance.randrange(1, 40)})
-            if chance.random() < 0.3:
-                earlier = position - chance.randrange(200)
-                connection.exec_driver_sql(
-                    "UPDATE messages SET content = content || content WHERE position = ?", (earlier,)
-                )
-
-    await gateway.resources.store.database.transact(churn, patience_s=60)
-    await gateway.admin.delete(f"/users/{user.id}")
-    assert left(gateway.database) == set()
-    assert len(gateway.sql("SELECT 1 FROM messages")) > 1000
-
-
-async def test_a_reader_only_delays_the_erasure_and_holds_up_no_write(gateway, monkeypatch):
-    monkeypatch.setattr(transactions, "SCRUB_PATIENCE_S", 0.1)
-    user, colleague = await person(gateway), await person(gateway)
-    _, shared = await shared_conversation(gateway, colleague, user)
-    await write(user, shared, "quokka")
-    with contextlib.closing(sqlite3.connect(gateway.database.file)) as backup:
-        backup.execute("BEGIN").execute("SELECT * FROM messages").fetchall()
-        assert (await gateway.admin.delete(f"/users/{user.id}")).status_code == 204
-        assert (await write(colleague, shared)).status_code == 201
-        assert gateway.resources.store.database._scrubs
-    await until(lambda: not gateway.resources.store.database._scrubs)
-    assert left(gateway.database) == set()
-
-
 @on_both
 async def test_a_user_exports_all_their_words_and_an_admin_none_of_them(gateway, life, monkeypatch):
     user, colleague, _, shared = life
@@ -207,22 +166,12 @@ async def test_what_is_older_than_its_tenants_retention_goes_and_nothing_else(ga
     assert (await line.ask())["status"] == "ok"
 
 
-async def test_a_gateway_sweeps_by_itself_and_rewrites_its_file_only_when_nobody_talks(start_gateway, monkeypatch):
-    rewrites = []
-
-    async def rewrite(database):
-        rewrites.append(gateway.sql("SELECT * FROM slots"))
-
+async def test_a_gateway_sweeps_by_itself(start_gateway, monkeypatch):
     monkeypatch.setattr(retention, "SWEEP_S", 0.01)
-    monkeypatch.setattr(transactions.Database, "rewrite", rewrite)
     gateway = await start_gateway()
-    line = await gateway.call()
+    await gateway.call()
     await until(lambda: gateway.sql("SELECT * FROM runs"))
-    monkeypatch.setattr(retention, "SWEEPS_BETWEEN_REWRITES", 1)
     for expires_at in ("2100-01-01", "2020-01-01", "2020-01-02"):
         values = f"'{uuid4().hex}', created_at, id, user_id, '{expires_at}', 'audio/mpeg', x'00'"
         gateway.sql(f"INSERT INTO media SELECT {values} FROM runs")
         await until(lambda: gateway.sql("SELECT expires_at FROM media") == [("2100-01-01",)])
-    assert rewrites == []
-    await line.stop()
-    await until(lambda: rewrites)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import sqlalchemy as sa
@@ -18,6 +19,16 @@ class Mode(Enum):
     ALONE = auto()
 
 
+class Trouble(Enum):
+    """Why the database does not do as it is asked. The value may be shown to anyone."""
+
+    UNREACHABLE = "The database cannot be reached."
+    FULL = "The database's disk is full, or nearly so."
+    LOCKED = "The database is locked by another program, or is too slow."
+    READ_ONLY = "The database is read-only."
+    FAILING = "The database failed to read or write."
+
+
 class Driver(Protocol):
     # For messages. It holds no secret.
     name: str
@@ -25,10 +36,10 @@ class Driver(Protocol):
     writers: int
     # Whatever `run` raises when the database, and not the work, has failed.
     faults: tuple[type[Exception], ...]
-    # What must follow a delete for the text to leave the database's log, if anything can. It says whether it could.
-    scrub: Work[bool] | None
-    # Writes the files anew, from the rows that are left.
-    rewrite: sa.Executable | None
+    # Only where the files are ours to look after.
+    file: Path | None
+    # For how long an answer of `has_room` is used.
+    room_interval_s: float
 
     def insert(self, table: sa.Table) -> Any:
         """The dialect's own, which knows ON CONFLICT."""
@@ -41,6 +52,11 @@ class Driver(Protocol):
 
     def may_pass(self, fault: Exception) -> bool:
         """Whether the same work is worth another try."""
+
+    def trouble_of(self, fault: Exception) -> Trouble: ...
+
+    def has_room(self, connection: sa.Connection) -> bool:
+        """Whether the disk can take new sessions, beside what the open ones may still write."""
 
     def explain(self, fault: Exception) -> str:
         """The cause and its mend. It may quote a statement's values, so it is for the start only."""

@@ -6,15 +6,21 @@ import sqlalchemy as sa
 
 from myra_gateway.ports.store.batches import HEAVY_ROWS, in_batches
 from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.media import media
 from myra_gateway.ports.store.requests import NOBODYS, requests
-from myra_gateway.ports.store.run_tables import runs
+from myra_gateway.ports.store.run_tables import run_events, runs
 from myra_gateway.ports.store.tables import conversations, messages, users
 
 
 async def erase(database: Database, user_id: UUID) -> None:
     logged = requests.c.user_id == user_id
-    # The last step alone would do, but for one statement it may be too much.
+    own_conversations = sa.select(conversations.c.id).where(conversations.c.user_id == user_id)
+    own_runs = sa.select(runs.c.id).where(runs.c.user_id == user_id)
+    # The last step alone would do, but one statement that takes so much with it would hold up turns.
     await in_batches(database, messages.delete(), messages.c.author_id == user_id)
+    await in_batches(database, messages.delete(), messages.c.conversation_id.in_(own_conversations))
+    await in_batches(database, media.delete(), media.c.user_id == user_id, rows=1)
+    await in_batches(database, run_events.delete(), run_events.c.run_id.in_(own_runs))
     await in_batches(database, runs.delete(), runs.c.user_id == user_id, HEAVY_ROWS)
     await in_batches(database, conversations.delete(), conversations.c.user_id == user_id, HEAVY_ROWS)
     await in_batches(database, requests.update().values(NOBODYS), logged)
@@ -26,4 +32,4 @@ async def erase(database: Database, user_id: UUID) -> None:
         connection.execute(users.delete().where(users.c.id == user_id))
 
     await database.transact(finish, repeatable=True)
-    await database.rewrite()
+    await database.scrub()

@@ -5,6 +5,7 @@ import os
 import socket
 import ssl
 import weakref
+from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
@@ -13,7 +14,9 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from myra_gateway.ports.store.driver import Mode, T, Work, root_cause
+from myra_gateway.ports.store.channel_binding import BoundConnector
+from myra_gateway.ports.store.driver import Mode, T, Trouble, Work, root_cause
+from myra_gateway.ports.store.postgres_url import read_url
 from myra_gateway.ports.store.search import spellings
 from myra_service.errors import first_line
 
@@ -33,6 +36,13 @@ _ALONE = (
 )
 # Classes of SQLSTATE that time does not mend: data, constraints, sign-in, names, rights, limits and triggers.
 _LASTING = ("22", "23", "28", "3D", "3F", "42", "54", "P0")
+# By SQLSTATE. Here a statement runs out of time mostly while it waits for a lock.
+_TROUBLES = {"53100": Trouble.FULL, "25006": Trouble.READ_ONLY, "55P03": Trouble.LOCKED, "57014": Trouble.LOCKED}
+# PostgreSQL does not tell its free space. This result of 16 MiB goes to a temporary file, which is deleted before
+# it need reach the disk. It is no larger than a segment of the server's log, so it never takes the room for one.
+_NEEDS_ROOM = """
+SELECT count(*) FROM unnest(array_fill(repeat('x', 65536) || set_config('work_mem', '64kB', true), ARRAY[256]))
+"""
 
 
 class Postgres:
@@ -46,13 +56,15 @@ class Postgres:
         asyncpg.InterfaceError,
         asyncpg.InternalClientError,
     )
-    scrub: Work[bool] | None = None
-    rewrite: sa.Executable | None = None
+    file: Path | None = None
+    room_interval_s = 5.0
 
     def __init__(self, url: str, password: str | None) -> None:
         parts = urlsplit(url)
         self.name = parts.netloc.rpartition("@")[2] + parts.path
-        self._url = url
+        given = read_url(url)
+        self._url = given.for_asyncpg
+        self._bound = BoundConnector(self._url, password) if given.requires_channel_binding else None
         self._password = password
         self._connections: weakref.WeakSet[asyncpg.Connection] = weakref.WeakSet()
         # A read is one round trip, with no BEGIN or ROLLBACK, and never queues behind writers that wait for a lock.
@@ -91,6 +103,21 @@ class Postgres:
         is_lasting = isinstance(cause, ValueError) or (getattr(cause, "sqlstate", None) or "").startswith(_LASTING)
         return not is_lasting
 
+    def trouble_of(self, fault: Exception) -> Trouble:
+        state = getattr(root_cause(fault), "sqlstate", None) or ""
+        return _TROUBLES.get(state, Trouble.UNREACHABLE if self.may_pass(fault) else Trouble.FAILING)
+
+    def has_room(self, connection: sa.Connection) -> bool:
+        try:
+            connection.exec_driver_sql(_NEEDS_ROOM)
+        except sa.exc.DBAPIError as fault:
+            if isinstance(root_cause(fault), asyncpg.DiskFullError):
+                return False
+            # With a lower temp_file_limit, only a write that fails can tell.
+            if not isinstance(root_cause(fault), asyncpg.ConfigurationLimitExceededError):
+                raise
+        return True
+
     def explain(self, fault: Exception) -> str:
         cause = root_cause(fault)
         said = first_line(cause)
@@ -106,6 +133,8 @@ class Postgres:
                 return f"{said}. Create it, or check MYRA_DATABASE_URL."
             case asyncpg.InsufficientPrivilegeError():
                 return f"{said}. Make the user the owner of the database."
+            case asyncpg.DiskFullError():
+                return "its disk is full. Make room there."
             case asyncpg.LockNotAvailableError():
                 return "another session, such as a backup, has locked a table that must change. Try again after it."
             case ssl.SSLCertVerificationError():
@@ -142,7 +171,10 @@ class Postgres:
 
     async def _connect(self) -> asyncpg.Connection:
         """asyncpg reads the URL itself, since it knows libpq's options and SQLAlchemy does not."""
-        connection = await asyncpg.connect(self._url, password=self._password, timeout=CONNECT_S)
+        if self._bound:
+            connection = await self._bound.connect(CONNECT_S)
+        else:
+            connection = await asyncpg.connect(self._url, password=self._password, timeout=CONNECT_S)
         self._connections.add(connection)
         limit_ms = round(1000 * STATEMENT_S)
         await connection.execute(

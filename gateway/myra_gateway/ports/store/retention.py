@@ -1,7 +1,6 @@
 """Deletes what has outlived its time. Every replica does so, and they share the work by skipping each other's rows."""
 
 import asyncio
-import itertools
 from datetime import datetime, timedelta
 from uuid import UUID
 
@@ -14,33 +13,24 @@ from myra_gateway.ports.store.database import Database, StorageFault
 from myra_gateway.ports.store.media import media
 from myra_gateway.ports.store.requests import requests
 from myra_gateway.ports.store.run_tables import runs
-from myra_gateway.ports.store.tables import conversations, drivers, messages, slots, tenants, users
+from myra_gateway.ports.store.tables import conversations, drivers, messages, tenants, users
 from myra_gateway.pure.runs import Status
 
 log = structlog.get_logger()
 
 SWEEP_S = 60.0
-SWEEPS_BETWEEN_REWRITES = round(86_400 / SWEEP_S)
 
 _LIMITED = sa.select(tenants.c.id, tenants.c.retention_days, now().label("now")).where(
     tenants.c.retention_days.is_not(None)
 )
-_A_STREAM = sa.select(slots.c.user_id).where(slots.c.expires_at > now()).limit(1)
 _IS_EMPTY = ~sa.exists().where(messages.c.conversation_id == conversations.c.id)
 _IS_DRIVEN = sa.exists().where(drivers.c.conversation_id == conversations.c.id, drivers.c.expires_at > now())
 
 
 async def keep_sweeping(database: Database) -> None:
-    # The gateway before may have stopped while it was still waiting for a reader.
-    await database.scrub()
-    rewritten_at = 0
-    for sweeps in itertools.count():
+    while True:
         try:
             await sweep(database)
-            # A rewrite holds up every write, so it waits for a moment when nobody is talking.
-            if sweeps - rewritten_at >= SWEEPS_BETWEEN_REWRITES and not await database.read(_A_STREAM):
-                rewritten_at = sweeps
-                await database.rewrite()
         except StorageFault:
             log.exception("sweep failed")
         await asyncio.sleep(SWEEP_S)

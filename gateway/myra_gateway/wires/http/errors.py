@@ -80,8 +80,8 @@ def as_refusal(error: Exception) -> Refusal:
         case HTTPException():
             return Refusal(error.status_code, _CODES.get(error.status_code, "invalid_request"), f"{error.detail}.")
         case StorageFault():
-            log.error("request failed", exc_info=error)
-            return Refusal(503, "unavailable", "The database cannot be reached. Try again shortly.")
+            log.error("request failed", reason=error.trouble.value, exc_info=error)
+            return Refusal(503, "unavailable", f"{error.trouble.value} Try again later.")
         case _:
             return Refusal(500, "internal_error", "The gateway failed. Its log has the cause, under this request's id.")
 
