@@ -15,6 +15,8 @@ from myra_service.errors import SetupError
 from myra_service.ports import free_ports
 from tests.support.postgres import certificate, postgres_server, require_tls
 
+pytestmark = pytest.mark.system
+
 BOUND = "?sslmode=require&channel_binding=require"
 
 

@@ -144,7 +144,8 @@ class Session:
             self._pump.asr.retune(policy)
             self._pump.apply(inputs.Tick())
 
-    def tell(self, event: inputs.FromClient) -> None:
+    def tell(self, event: inputs.FromClient | inputs.TurnStored) -> None:
+        """With no conversation, the wire itself answers each `StoreTurn`."""
         self._pump.apply(event)
 
     def post(self, frame: Frame) -> None:
