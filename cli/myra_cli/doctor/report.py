@@ -97,7 +97,8 @@ def _is_writable(folder: Path) -> bool:
 def _running_stack(gateway: GatewaySettings) -> Finding | None:
     url = local_url(gateway)
     try:
-        answer = httpx.get(f"{url}/readyz", trust_env=False)
+        # With HTTPS, its certificate need not be for this address.
+        answer = httpx.get(f"{url}/readyz", trust_env=False, verify=False)
         parts = answer.json()
         down = [part for part in ("database", "asr", "tts", "llm") if not parts[part]]
     except (httpx.HTTPError, httpx.InvalidURL, ValueError, LookupError, TypeError):  # Whatever it is, it is not ours.
