@@ -90,7 +90,7 @@ def _sign_in(secure: ssl.SSLSocket, answers: io.BufferedReader, found: Any) -> N
     if not found.password:
         raise asyncpg.InvalidPasswordError("no password")
     try:
-        binding = scramp.make_channel_binding("tls-server-end-point", secure)
+        binding = ("tls-server-end-point", secure)
         client = scramp.ScramClient([_MECHANISM], found.user, found.password, channel_binding=binding)
         first = client.get_client_first().encode()
         opening = f"{_MECHANISM}\0".encode() + struct.pack("!I", len(first)) + first
