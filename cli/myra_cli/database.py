@@ -7,8 +7,11 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
+from sqlalchemy.exc import DBAPIError
+
 from myra_gateway.ports.store import schema
 from myra_gateway.ports.store.opening import open_database
+from myra_gateway.ports.store.search_index import purge_copy
 from myra_gateway.ports.store.sqlite_files import make_private
 from myra_gateway.ports.store.tool_secrets import encrypt_stored, keys_of
 from myra_gateway.settings import GatewaySettings
@@ -74,12 +77,13 @@ def back_up(target: Path) -> str:
                 database.execute("VACUUM INTO ?", [str(copy)])
             with contextlib.closing(sqlite3.connect(copy)) as database:
                 [count] = database.execute("SELECT count(*) FROM conversations").fetchone()
+            purge_copy(copy)
             with copy.open("rb+") as written:
                 os.fsync(written.fileno())
             copy.rename(target)
     except OSError as error:
         raise SetupError(f"Cannot back up {source} to {target}: {error.strerror}. Check both paths.") from None
-    except sqlite3.Error as error:
+    except (sqlite3.Error, DBAPIError) as error:
         raise SetupError(f"Cannot back up {source} to {target}: {first_line(error)}. Check both paths.") from None
     return (
         f"{target} holds the database, with {count} conversation{'s' * (count != 1)}. "

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from dataclasses import fields
+from functools import partial
 from importlib.metadata import version
 
 import grpc
@@ -22,6 +23,7 @@ from myra_gateway.ports.store import Store
 from myra_gateway.ports.store.opening import open_database
 from myra_gateway.ports.store.retention import keep_sweeping
 from myra_gateway.ports.store.schema import migrate
+from myra_gateway.ports.store.search_index import keep_indexing, purge
 from myra_gateway.ports.store.tool_secrets import open_keys
 from myra_gateway.ports.tools import ToolCaller
 from myra_gateway.pure.limits import Limits
@@ -32,6 +34,7 @@ from myra_gateway.session.streams import Streams
 from myra_gateway.settings import GatewaySettings
 from myra_gateway.wires import admin, openai, openwop, probes, voice, web
 from myra_gateway.wires.admin.bodies import BODY_BYTES
+from myra_gateway.wires.admin.throttle import Throttle
 from myra_gateway.wires.http.allowance import Allowance
 from myra_gateway.wires.http.body_limit import BodyLimit
 from myra_gateway.wires.http.errors import handle_errors
@@ -57,6 +60,7 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         given = settings.admin_token.get_secret_value() if settings.admin_token else None
         await ensure_admin_token(database, settings.admin_token_file, given)
         store, access = Store(database, await open_keys(database, settings)), Access(database)
+        database.before_scrub.append(partial(purge, database))
         await database.begin_upkeep()
         stack.push_async_callback(store.requests.aclose)
 
@@ -65,7 +69,7 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
         stack.push_async_callback(tools.aclose)
         window = HistoryWindow(settings.history_messages, settings.history_bytes)
         streams = Streams(access, Slots(database), settings.max_streams, database.has_room)
-        for upkeep in (streams.keep_up(), keep_sweeping(database)):
+        for upkeep in (streams.keep_up(), keep_sweeping(database), keep_indexing(database)):
             stack.callback(asyncio.create_task(upkeep).cancel)
         arms = Arms(**{arm.name: getattr(settings, f"openwop_{arm.name}") for arm in fields(Arms)})
         runs = Runs(store, access, arms, settings.replica_address)
@@ -98,6 +102,7 @@ def create_app(resources: Resources) -> ASGIApp:
     app.state.resources = resources
     app.state.allowance = Allowance(resources.limits)
     app.state.calls = Calls(app.state.allowance)
+    app.state.throttle = Throttle(resources.streams.are_open)
     for router in (probes.router, voice.router, admin.router, openai.router, openwop.router, web.router):
         app.include_router(router)
     app.add_middleware(BodyLimit, limit_bytes=BODY_BYTES, by_path=openai.largest_bodies(resources.limits))

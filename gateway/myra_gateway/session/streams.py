@@ -59,6 +59,9 @@ class Streams:
             self._driving.pop(stream.id, None)
             self._one_left.set()
 
+    def are_open(self) -> bool:
+        return bool(self._connected)
+
     async def admit(self, stream: Stream, conversation_id: UUID | None = None) -> None:
         """Takes the user's slot and the conversation's lease, then a place on this node.
 

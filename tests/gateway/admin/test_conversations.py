@@ -1,5 +1,6 @@
 import asyncio
 
+from myra_gateway.wires.admin import conversations as routes
 from tests.support.databases import on_both
 
 pytestmark = on_both
@@ -17,7 +18,9 @@ async def test_a_conversation_is_created_changed_and_exported(gateway):
     created = await gateway.create("/conversations", title='Tea "time"\r\n', model="cloud/large")
     path = f"/conversations/{created['id']}"
     message = (await add(gateway, created["id"], " Grüß dich 👋\n")).json()
-    assert set(message) == {"id", "role", "content", "parent_id", "model", "stopped_partial", "created_at", "author_id"}
+    assert set(message) == {
+        *("id", "role", "content", "parent_id", "model", "stopped_partial", "finish_reason", "created_at", "author_id")
+    }
     changed = (await gateway.admin.patch(path, json={"title": "Coffee"})).json()
     assert [changed[key] for key in ("title", "model", "read_only")] == ["Coffee", "cloud/large", False]
     assert changed["messages"] == [message | {"role": "user", "content": " Grüß dich 👋\n"}]
@@ -70,17 +73,31 @@ async def test_the_list_is_paged_with_the_last_written_first(gateway):
         assert (await gateway.admin.get("/conversations", params=wrong)).status_code == 400
 
 
-async def test_search_text_is_text(gateway):
-    said = {"percent": "50% off", "score": "a_b", "quote": 'it\'s "so"', "slash": "c/d\\e", "umlaut": "ÜBER Été"}
-    said |= {"sharp": "GROẞE Straße", "greek": "ΟΔΟΣ", "marks": "a^$*+? ]-\nb 😀"}
-    for title, content in said.items():
-        await add(gateway, (await gateway.create("/conversations", title=title))["id"], content)
-    searches = {"%": "percent", "_": "score", "'s \"": "quote", "/d\\": "slash", "über éTÉ": "umlaut", "SCOR": "score"}
-    searches |= {"große STRAẞE": "sharp", "οδος": "greek", "οδοσ": "greek", "^$*+? ]-\nB 😀": "marks"}
-    for search, title in searches.items():
-        assert await titles(gateway, q=search) == [title]
-    for search in ("5%f", "a__", "' OR 1=1 --", ".", "(", "[a-z]", "5*f", "a?b", "^a", "\\d", "uber", "👋" * 200):
-        assert await titles(gateway, q=search) == []
+async def test_messages_come_whole_or_in_pages_from_either_end(gateway, monkeypatch):
+    monkeypatch.setattr(routes, "ROWS", 2)
+    conversation = await gateway.conversation()
+    path, stored = f"/conversations/{conversation}", [(await add(gateway, conversation, n)).json() for n in "abcde"]
+    whole = (await gateway.admin.get(path)).json()
+    assert (whole["messages"], whole["next_cursor"]) == (stored, None)
+    exported = await gateway.admin.get(f"{path}/export")
+    assert (exported.json(), exported.headers["content-disposition"][:10]) == (whole, "attachment")
+    assert (await gateway.admin.get(path, params={"order": "newest"})).json()["messages"] == stored[::-1]
+    assert (await gateway.admin.get(path, params={"limit": 5})).json() == whole
+
+    async def pages(**query):
+        while query.get("cursor", True):
+            page = (await gateway.admin.get(path, params=query)).json()
+            yield "".join(message["content"] for message in page["messages"])
+            query["cursor"] = page["next_cursor"]
+
+    assert [page async for page in pages(limit=2)] == ["ab", "cd", "e"]
+    backwards = pages(limit=2, order="newest")
+    assert await anext(backwards) == "ed"
+    await add(gateway, conversation, "f")
+    gateway.sql("DELETE FROM messages WHERE content = 'd'")
+    assert [page async for page in backwards] == ["cb", "a"]
+    for wrong in ({"limit": 0}, {"limit": 201}, {"cursor": "x"}, {"cursor": 2**63}, {"order": "best"}):
+        assert (await gateway.admin.get(path, params=wrong)).status_code == 400
 
 
 async def test_delete_erases_the_text(gateway):

@@ -119,21 +119,25 @@ async def test_a_user_exports_all_their_words_and_an_admin_none_of_them(gateway,
     assert [row["content"] for row in data["messages"] if row["conversation_id"] == shared] == [
         *("What is quokkashared?", "quokkaasked", "You said QUOKKAASKED")
     ]
-    assert [name for name, rows in data.items() if not rows] == ["media"]
+    assert [name for name, rows in data.items() if not rows] == ["media", "usage_totals"]
 
     monkeypatch.setattr(export, "ROWS", 2)
+    monkeypatch.setattr(export, "HEAVY_ROWS", 1)
     for_admin = await gateway.admin.get(f"/users/{user.id}/export")
     labels = ["quokkaname", "quokkatoken", "quokkamodel"]
     assert [word for word in WORDS if word in for_admin.text.lower()] == labels
     assert for_admin.json()["messages"] == [
         {k: v for k, v in row.items() if k != "content"} for row in data["messages"]
     ]
-    assert len(for_admin.json()["run_events"]) == len(data["run_events"])
+    assert (
+        len(for_admin.json()["run_events"]) == len(data["run_events"]) == len(gateway.sql("SELECT 1 FROM run_events"))
+    )
     assert refusal(await colleague.http.get(f"/users/{user.id}/export")) == (403, "admin_only")
 
 
 def test_every_table_is_either_exported_or_holds_nothing_of_a_user():
-    others = {"tenants", "tools", "members", "slots", "drivers"}
+    # The search entries are copies of what is exported.
+    others = {"tenants", "tools", "members", "slots", "drivers", "search_entries"}
     assert {section.table.name for section in export.SECTIONS} == set(metadata.tables) - others
 
 
@@ -143,7 +147,7 @@ async def test_what_is_older_than_its_tenants_retention_goes_and_nothing_else(ga
     database, shifted = gateway.resources.store.database, gateway.database.shifted
     elsewhere = await person(gateway, tenant_id=(await gateway.create("/tenants", name="Other"))["id"])
     await write(elsewhere, await gateway.conversation(elsewhere.token), "Kept for ever")
-    await gateway.admin.get("/usage")
+    usage = (await gateway.admin.get("/usage")).json()["total"]
     waiting = await gateway.conversation()
     for table, column in [
         *((name, "created_at") for name in ("messages", "runs", "requests", "memories", "audit")),
@@ -162,6 +166,8 @@ async def test_what_is_older_than_its_tenants_retention_goes_and_nothing_else(ga
     assert sorted(gateway.sql("SELECT content FROM messages")) == [("Kept for ever",), ("New",)]
     assert (await user.http.get(f"/conversations/{own}")).status_code == 404
     assert gateway.sql("SELECT * FROM requests") == []
+    assert (await gateway.admin.get("/usage")).json()["total"] == pytest.approx(usage)
+    assert (await user.http.get("/me/export")).json()["usage_totals"]
     assert left(gateway.database) == {"quokka", "quokkaname", "quokkatoken", "quokkamemory"}
     assert (await line.ask())["status"] == "ok"
 

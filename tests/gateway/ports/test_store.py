@@ -36,7 +36,7 @@ async def test_a_character_that_cannot_be_stored_costs_only_itself(it):
     stored = await it.store.messages.append(*it.where, Author.ASSISTANT, "a\0b\ud83dc 👋")
     assert stored.content == "a\ufffdb\ufffdc 👋"
     await it.store.messages.rewrite(*it.where, stored.id, "\0Ü")
-    assert [message.content for message in await it.store.messages.of(*it.where)] == ["\ufffdÜ"]
+    assert [message.content for message in (await it.store.messages.page(*it.where, 9)).messages] == ["\ufffdÜ"]
 
 
 @on_both
@@ -106,7 +106,7 @@ async def test_a_write_waits_for_another_replicas_change_and_then_obeys_it(it, d
     await other.close()
     with pytest.raises(ConversationReadOnly):
         await writing
-    assert await it.store.messages.of(*it.where) == []
+    assert (await it.store.messages.page(*it.where, 9)).messages == []
 
 
 @on_both

@@ -9,6 +9,8 @@ from myra_gateway.ports.store.database import Database
 from myra_gateway.ports.store.paging import Position, newest_first
 from myra_gateway.ports.store.projects import hold_membership, move
 from myra_gateway.ports.store.records import Conversation
+from myra_gateway.ports.store.search import matching
+from myra_gateway.ports.store.search_entries import fold_some
 from myra_gateway.ports.store.sharing import (
     ANOTHER_DRIVES,
     IS_LISTED,
@@ -20,6 +22,7 @@ from myra_gateway.ports.store.sharing import (
     check_writable,
 )
 from myra_gateway.ports.store.tables import conversations, messages
+from myra_gateway.ports.store.titles import delete_messages, title_of
 
 _ALL = sa.select(conversations, conversations.c.user_id.label("owner_id"), IS_LOCAL_ONLY.label("local_only"))
 _GET = _ALL.add_columns(ANOTHER_DRIVES.label("another_drives")).where(IS_NAMED, IS_VISIBLE)
@@ -63,12 +66,15 @@ class Conversations:
         query = _ALL.where(IS_LISTED)
         if project_id:
             query = query.where(columns.project_id == project_id)
-        if search:
-            said = self._database.contains(messages.c.content, search)
-            in_a_message = sa.exists().where(messages.c.conversation_id == columns.id, said)
-            query = query.where(self._database.contains(columns.title, search) | in_a_message)
-        rows = await self._database.read(newest_first(query, columns.updated_at, limit, after), user=user_id)
-        return [Conversation.from_row(row) for row in rows]
+        query = newest_first(query, columns.updated_at, limit, after)
+        while search and await fold_some(self._database, IS_VISIBLE, user=user_id):
+            pass
+
+        def work(connection: sa.Connection) -> list[Conversation]:
+            found = query.where(*matching(connection, search)) if search else query
+            return [Conversation.from_row(row) for row in connection.execute(found, {"user": user_id}).all()]
+
+        return await self._database.look(work)
 
     async def update(self, user_id: UUID, conversation_id: UUID, **values: Any) -> None:
         """Changes nothing for anyone but the owner."""
@@ -85,7 +91,26 @@ class Conversations:
 
         await self._database.transact(work, repeatable=True)
 
+    async def title_from(self, user_id: UUID, conversation_id: UUID, message_id: UUID) -> bool:
+        """Titles the owner's conversation with one of its messages, and gives whether there is such a message."""
+        inside = messages.c.id == message_id, messages.c.conversation_id == conversation_id
+        owned = conversations.update().where(IS_NAMED, IS_OWNED)
+        where = {"user": user_id, "conversation": conversation_id}
+
+        def work(connection: sa.Connection) -> bool:
+            # The locks make whoever deletes the message either come first, or see this title.
+            connection.execute(owned.values(revision=conversations.c.revision), where)
+            content = connection.scalar(sa.select(messages.c.content).where(*inside).with_for_update(read=True))
+            if content is not None:
+                connection.execute(owned.values(title=title_of(content)), where)
+            return content is not None
+
+        return await self._database.transact(work, repeatable=True)
+
     async def delete(self, user_id: UUID, conversation_id: UUID) -> None:
+        owned = sa.select(conversations.c.id).filter_by(id=conversation_id, user_id=user_id).scalar_subquery()
+        # The last step alone would do, but for one statement it may be too much.
+        await delete_messages(self._database, messages.c.conversation_id == owned)
         delete = conversations.delete().where(IS_NAMED, IS_OWNED).returning(conversations.c.id)
         if not await self._database.erase(delete, user=user_id, conversation=conversation_id):
             raise ConversationNotFound

@@ -76,7 +76,6 @@ class Database:
         self._driver = driver
         self.name = self._driver.name
         self.insert = self._driver.insert
-        self.contains = self._driver.contains
         self._readers = asyncio.Semaphore(self._driver.readers)
         self._writers = asyncio.Semaphore(self._driver.writers)
         self._running: set[asyncio.Task[Any]] = set()

@@ -44,9 +44,6 @@ class Driver(Protocol):
     def insert(self, table: sa.Table) -> Any:
         """The dialect's own, which knows ON CONFLICT."""
 
-    def contains(self, column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
-        """Whether the column holds the text, in any case."""
-
     async def run(self, work: Work[T], mode: Mode) -> T:
         """Ends in bounded time. What the work has not committed is rolled back."""
 

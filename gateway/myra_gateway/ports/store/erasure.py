@@ -10,6 +10,7 @@ from myra_gateway.ports.store.media import media
 from myra_gateway.ports.store.requests import NOBODYS, requests
 from myra_gateway.ports.store.run_tables import run_events, runs
 from myra_gateway.ports.store.tables import conversations, messages, users
+from myra_gateway.ports.store.titles import delete_messages
 
 
 async def erase(database: Database, user_id: UUID) -> None:
@@ -17,7 +18,7 @@ async def erase(database: Database, user_id: UUID) -> None:
     own_conversations = sa.select(conversations.c.id).where(conversations.c.user_id == user_id)
     own_runs = sa.select(runs.c.id).where(runs.c.user_id == user_id)
     # The last step alone would do, but one statement that takes so much with it would hold up turns.
-    await in_batches(database, messages.delete(), messages.c.author_id == user_id)
+    await delete_messages(database, messages.c.author_id == user_id)
     await in_batches(database, messages.delete(), messages.c.conversation_id.in_(own_conversations))
     await in_batches(database, media.delete(), media.c.user_id == user_id, rows=1)
     await in_batches(database, run_events.delete(), run_events.c.run_id.in_(own_runs))

@@ -1,6 +1,6 @@
 """Messages, and the one write gate that typed messages, turns and answers all pass."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -17,18 +17,21 @@ from myra_gateway.ports.store.sharing import (
     check_writable,
 )
 from myra_gateway.ports.store.tables import conversations, messages
+from myra_gateway.ports.store.titles import TEXT, retitle, title_of
 
 # Words cannot be said again, so they wait out a restart or a failover of the database.
 PATIENCE_S = 20.0
 
 # Built once: building a statement costs more than running it.
 _COLUMNS = [messages.c[field.name] for field in fields(Message)]
-_ALL = sa.select(*_COLUMNS).join(conversations).where(IS_NAMED, IS_VISIBLE).order_by(messages.c.position.desc())
+_VISIBLE = sa.select(*_COLUMNS).join(conversations).where(IS_NAMED, IS_VISIBLE)
+_ALL = _VISIBLE.order_by(messages.c.position.desc())
 LAST = _ALL.limit(sa.bindparam("last"))
 _THIS = (messages.c.id == sa.bindparam("message")) & (messages.c.conversation_id == sa.bindparam("conversation"))
 _FIND = _ALL.where(_THIS)
 _INSERT = messages.insert().returning(*_COLUMNS)
 _OWN = _THIS & (messages.c.author_id == sa.bindparam("user"))
+_OWN_TEXT = sa.select(*TEXT).where(_OWN)
 _REWRITE = messages.update().where(_OWN).returning(*_COLUMNS)
 _GATE = (
     conversations.update()
@@ -38,14 +41,28 @@ _GATE = (
 )
 
 
+@dataclass(frozen=True)
+class MessagePage:
+    messages: list[Message]
+    # The `after` of the next page, if there is one.
+    last_position: int | None
+
+
 class Messages:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def of(self, user_id: UUID, conversation_id: UUID) -> list[Message]:
-        """In the order in which they were stored."""
-        rows = await self._database.read(_ALL, user=user_id, conversation=conversation_id)
-        return [Message(*row) for row in reversed(rows)]
+    async def page(
+        self, user_id: UUID, conversation_id: UUID, limit: int, after: int | None = None, *, newest_first: bool = False
+    ) -> MessagePage:
+        """In the order in which they were stored, or its reverse."""
+        position = messages.c.position
+        query = _VISIBLE.add_columns(position).order_by(position.desc() if newest_first else position)
+        if after is not None:
+            query = query.where(position < after if newest_first else position > after)
+        rows = await self._database.read(query.limit(limit + 1), user=user_id, conversation=conversation_id)
+        last_position = rows[limit - 1].position if len(rows) > limit else None
+        return MessagePage([Message(*row[:-1]) for row in rows[:limit]], last_position)
 
     async def find(self, user_id: UUID, conversation_id: UUID, message_id: UUID) -> Message | None:
         rows = await self._database.read(_FIND, user=user_id, conversation=conversation_id, message=message_id)
@@ -62,7 +79,8 @@ class Messages:
 
     async def cut(self, user_id: UUID, conversation_id: UUID, message_id: UUID, content: str) -> None:
         """Shortens an answer to what was heard of it. With nothing heard, it goes."""
-        change = messages.update().values(content=content, stopped_partial=True) if content else messages.delete()
+        shortened = {"content": content, "stopped_partial": True, "finish_reason": None}
+        change = messages.update().values(shortened) if content else messages.delete()
         await self._alter(user_id, conversation_id, message_id, change.where(messages.c.role == Author.ASSISTANT))
 
     async def remove(self, user_id: UUID, conversation_id: UUID, message_id: UUID) -> None:
@@ -76,7 +94,9 @@ class Messages:
         def work(connection: sa.Connection) -> None:
             where = {"user": user_id, "conversation": conversation_id}
             _pass_gate(connection, where)
-            connection.execute(change.where(_OWN), where | {"message": message_id})
+            before = connection.execute(_OWN_TEXT, where | {"message": message_id}).all()
+            if connection.execute(change.where(_OWN), where | {"message": message_id}).rowcount:
+                retitle(connection, before)
 
         await self._database.transact(work, repeatable=True, patience_s=PATIENCE_S)
 
@@ -92,8 +112,9 @@ class Messages:
             position = _pass_gate(connection, where)
             row = None
             if replacing:
-                change = where | {"message": replacing, "content": values["content"]}
-                row = connection.execute(_REWRITE, change).first()
+                this = where | {"message": replacing}
+                retitle(connection, connection.execute(_OWN_TEXT, this).all(), title_of(values["content"]))
+                row = connection.execute(_REWRITE, this | {"content": values["content"]}).first()
             if row is None and may_have_landed:
                 row = connection.execute(_FIND, where | {"message": values["id"]}).first()
             if row is None:

@@ -17,7 +17,6 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from myra_gateway.ports.store.channel_binding import BoundConnector
 from myra_gateway.ports.store.driver import Mode, T, Trouble, Work, root_cause
 from myra_gateway.ports.store.postgres_url import read_url
-from myra_gateway.ports.store.search import spellings
 from myra_service.errors import first_line
 
 CONNECT_S = 4.0
@@ -73,10 +72,6 @@ class Postgres:
 
     def insert(self, table: sa.Table) -> Any:
         return insert(table)
-
-    def contains(self, column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
-        sets = ("".join(f"\\U{ord(character):08x}" for character in each) for each in spellings(text))
-        return column.regexp_match("".join(f"[{each}]" for each in sets))
 
     async def run(self, work: Work[T], mode: Mode) -> T:
         def connected(connection: sa.Connection) -> T:

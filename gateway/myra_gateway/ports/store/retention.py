@@ -11,9 +11,10 @@ from myra_gateway.ports.store.batches import HEAVY_ROWS, ROWS, in_batches
 from myra_gateway.ports.store.columns import now
 from myra_gateway.ports.store.database import Database, StorageFault
 from myra_gateway.ports.store.media import media
-from myra_gateway.ports.store.requests import requests
 from myra_gateway.ports.store.run_tables import runs
 from myra_gateway.ports.store.tables import conversations, drivers, messages, tenants, users
+from myra_gateway.ports.store.titles import delete_messages
+from myra_gateway.ports.store.usage import roll_up
 from myra_gateway.pure.runs import Status
 
 log = structlog.get_logger()
@@ -57,12 +58,10 @@ async def _sweep_tenant(database: Database, tenant_id: UUID, before: datetime) -
     said = messages.c.conversation_id.in_(sa.select(conversations.c.id).where(theirs))
     ended = runs.c.user_id.in_(people) & (runs.c.status != Status.RUNNING)
     emptied = theirs & _IS_EMPTY & ~_IS_DRIVEN
-    deleted = 0
+    deleted = await delete_messages(database, said & (messages.c.created_at < before))
     for time, which, rows in (
-        (messages.c.created_at, said, ROWS),
         (runs.c.created_at, ended, HEAVY_ROWS),
         (conversations.c.updated_at, emptied, ROWS),
-        (requests.c.created_at, requests.c.tenant_id == tenant_id, ROWS),
     ):
         deleted += await in_batches(database, time.table.delete(), which & (time < before), rows)
-    return deleted
+    return deleted + await roll_up(database, tenant_id, before)

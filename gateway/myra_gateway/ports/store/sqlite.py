@@ -13,7 +13,6 @@ from sqlalchemy.dialects.sqlite import insert
 
 from myra_gateway.ports.store.driver import Mode, T, Trouble, Work, root_cause
 from myra_gateway.ports.store.reserve import Reserve
-from myra_gateway.ports.store.search import spellings
 from myra_gateway.ports.store.sqlite_files import make_private
 from myra_service.errors import first_line
 
@@ -57,11 +56,6 @@ class Sqlite:
 
     def insert(self, table: sa.Table) -> Any:
         return insert(table)
-
-    def contains(self, column: sa.ColumnElement[str], text: str) -> sa.ColumnElement[bool]:
-        # GLOB has no escape but a set, and a set that opens with ^ is negated.
-        sets = "".join(each if each == "^" else f"[{each}]" for each in spellings(text))
-        return column.bool_op("GLOB")(f"*{sets}*")
 
     async def run(self, work: Work[T], mode: Mode) -> T:
         job = self._write if mode is Mode.WRITE else self._alone if mode is Mode.ALONE else self._connected

@@ -2,21 +2,11 @@
 
 import { api } from "../page/api.js";
 
-const TITLE_CHARACTERS = 48;
 // After a stop or a lost connection the gateway stores the last words on its own time, which it bounds at 10 s.
 const CATCH_UP_MS = [400, 2000, 10_000];
 
 // By the question's id. Only the browser that heard an answer knows how long it took.
 const latencies = new Map();
-
-function titleOf(text) {
-  const characters = [...text.trim().replace(/\s+/g, " ")];
-  if (characters.length <= TITLE_CHARACTERS) return characters.join("");
-  return `${characters
-    .slice(0, TITLE_CHARACTERS)
-    .join("")
-    .replace(/[,;:]? \S*$/, "")}…`;
-}
 
 /** Fires `change` for anything that shows, `stored` when the list of conversations may be out of date, and `deleted`. */
 export class Thread extends EventTarget {
@@ -28,7 +18,6 @@ export class Thread extends EventTarget {
   messages = [];
   #drafts = new Set();
   #caption = { text: "", extendsId: null };
-  #ownTitle = "";
   #creating = null;
   #reading = null;
   #stale = false;
@@ -127,11 +116,7 @@ export class Thread extends EventTarget {
     this.#stale = true;
     if (!known) this.refresh();
     this.#fire("stored");
-    const title = titleOf(this.messages[0].content);
-    if ([this.#ownTitle, ""].includes(this.title) && title !== this.title) {
-      this.title = this.#ownTitle = title;
-      this.update({ title }).catch(() => {});
-    }
+    if (!this.title) this.#titleFrom(this.messages[0]).catch(() => {});
   }
 
   hear(text, extendsId) {
@@ -175,6 +160,13 @@ export class Thread extends EventTarget {
     this.#fire("change");
   }
 
+  /** The gateway makes the title, since this page's copy of the message may have been erased since. */
+  async #titleFrom({ id }) {
+    this.title = (await api.put(`${this.path}/title`, { message_id: id })).title;
+    this.#stale = true;
+    this.#fire("stored");
+  }
+
   async #read() {
     let whole;
     while (this.#stale && this.id) {
@@ -184,9 +176,7 @@ export class Thread extends EventTarget {
     if (!this.id || whole.id !== this.id) return;
     const grew = whole.messages.length !== this.messages.length && this.loaded;
     Object.assign(this, { model: whole.model, readOnly: whole.read_only, ownerId: whole.owner_id });
-    Object.assign(this, { messages: whole.messages, loaded: true });
-    // The title that `put` chose may still be on its way to the gateway.
-    this.title = whole.title || this.#ownTitle;
+    Object.assign(this, { title: whole.title, messages: whole.messages, loaded: true });
     this.#fire(grew ? "stored" : "change");
   }
 

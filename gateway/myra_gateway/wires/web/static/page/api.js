@@ -34,4 +34,10 @@ const calling = (method) => async (path, body) => {
   return response.status === 204 ? null : response.json();
 };
 
-export const api = { get: calling("GET"), post: calling("POST"), patch: calling("PATCH"), delete: calling("DELETE") };
+export const api = {
+  get: calling("GET"),
+  post: calling("POST"),
+  put: calling("PUT"),
+  patch: calling("PATCH"),
+  delete: calling("DELETE"),
+};
