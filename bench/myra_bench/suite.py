@@ -16,6 +16,9 @@ from myra_bench.arena import Plan
 from myra_bench.barge_in import run as barge_in
 from myra_bench.barge_in.call import Scene
 from myra_bench.barge_in.cases import Case, Kind, cases_of
+from myra_bench.isolation import run as isolation
+from myra_bench.isolation.database import Seeded
+from myra_bench.isolation.result import render as render_isolation
 from myra_bench.local import LocalStack
 from myra_bench.progress import track
 from myra_bench.recordings import KINDS, Recording, load_recordings
@@ -68,6 +71,10 @@ class Suite:
         file = uploads.LongFile.of(read or requests, minutes)
         result = target.run(uploads.run, cut_all(requests), file, pause_s)
         self._add(Section("uploads", "Beside a long file", result, uploads.render(result)))
+
+    def isolation(self, target: Target, seeded: Seeded, metrics_url: str) -> None:
+        result = target.run(isolation.run, cut_all(self.recordings("commands")), seeded, metrics_url)
+        self._add(Section("isolation", "Beside other users' work", result, render_isolation(result)))
 
     def memory(self, target: Target, conversations: int) -> None:
         stack = LocalStack.at(target.plan.url)

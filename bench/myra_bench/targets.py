@@ -13,6 +13,10 @@ P95_OF_PEER = 0.7
 READY_BEFORE_FLOOR = {("stream", "standard"): 0.6}
 # Median first audio as a multiple of one caller's, by the number of callers.
 P50_OF_ONE_CALLER = {4: 2.5}
+# Median first audio during other users' heavy requests, as a multiple of that alone.
+P50_OF_ALONE = 1.3
+# The time of an export, as a multiple of that of one with a tenth of the messages.
+EXPORT_OF_A_TENTH = 12
 
 
 @dataclass(frozen=True)

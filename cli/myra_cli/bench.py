@@ -1,7 +1,9 @@
 """`myra-voice bench`."""
 
+import asyncio
 import contextlib
 import os
+import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -46,6 +48,7 @@ _GATEWAY_S = 60
 _TARGET_P95_MS = 4000
 _FILE_MINUTES = 10
 _BETWEEN_CALLS_S = 4
+_ISOLATION_CALLS = 8
 _LONG_ANSWER = "Tell me a long story about a dragon."
 
 MetricsUrl = Annotated[str | None, Option(help="The gateway's /metrics, for its stages and the floor.")]
@@ -151,6 +154,30 @@ def uploads(
 
 
 @command
+def isolation(
+    files: Files,
+    folder: Folder = None,
+    limit: Limit = _ISOLATION_CALLS,
+    messages: Annotated[
+        int, Option(min=40_000, max=4_000_000, help="In the database, with a user for each 200.")
+    ] = 400_000,
+    profile: ProfileOption = Profile.SMALL,
+) -> None:
+    """The first audio during other users' erasures, searches and uploads, on a large SQLite database of its own."""
+    suite = files.suite(folder, limit)
+    from myra_bench.isolation.database import seed
+    from myra_bench.own_stack import own_stack
+
+    if folder:
+        suite.recordings("commands")  # Before the database and the stack take their time.
+    with tempfile.TemporaryDirectory(prefix="myra-bench-") as scratch:
+        with err.status("Filling the database"):
+            seeded = asyncio.run(seed(Path(scratch) / "myra.db", messages))
+        with own_stack(profile, Path(scratch)) as own:
+            suite.isolation(Stack(own.url, None, own.data_dir).target(suite, profile, clips=1), seeded, own.metrics_url)
+
+
+@command
 def memory(calls: Calls, files: Files, folder: Folder = None, conversations: Conversations = _CONVERSATIONS) -> None:
     """The resident size of a local `up`'s four processes, before, halfway through and after many conversations."""
     suite = files.suite(folder)
@@ -212,7 +239,7 @@ def everything(
     traces: Traces = None,
     profile: ProfileOption = Profile.SMALL,
 ) -> None:
-    """Every benchmark but faults and soak, in one report."""
+    """Every benchmark but isolation, faults and soak, in one report."""
     suite, peer_runs = material.recorded(), peer.runs()
     from myra_bench.barge_in.call import Scene
     from myra_bench.own_stack import own_stack

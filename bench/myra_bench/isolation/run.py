@@ -1,0 +1,179 @@
+"""Times one caller alone, and during each load in turn."""
+
+import asyncio
+import contextlib
+import itertools
+import statistics
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+import httpx
+
+from myra_bench.arena import Arena, Plan, open_arena
+from myra_bench.call import call
+from myra_bench.isolation.database import Seeded, is_indexed
+from myra_bench.isolation.loads import Load, Request, kept_up, mostly_silent_hour, search_texts
+from myra_bench.isolation.result import During, Export, IsolationResult
+from myra_bench.progress import track
+from myra_bench.speech import Speech, last_loud_frame
+from myra_bench.timeline import Timeline
+from myra_bench.trial import Trial
+from myra_client import Client
+from myra_gateway.ports.store.scrubber import GATHER_S
+from myra_service.errors import SetupError
+
+ERASURES, SEARCHES, UPLOADS = 8, 40, 4
+_EXPORTS = 3
+_PATIENCE_S = 900
+_POLL_S = 0.2
+# A file rests for 3 s after live speech. This lets it get going again before the next call.
+_UPLOAD_PAUSE_S = 4
+_PAUSE_S = 0.5
+# How long before the end of the speech a load begins that cannot last for the whole call.
+_LEAD_S = 0.3
+
+
+@dataclass(frozen=True)
+class _Run:
+    admin: Client
+    arena: Arena
+    http: httpx.AsyncClient
+    speeches: Sequence[Speech]
+
+    async def call(self, speech: Speech, cue: Callable[[], Awaitable[object]] | None = None) -> Timeline:
+        return await call(self.arena.ours[0], speech, self.arena.plan.manner, cue)
+
+    def trial(self, speech: Speech, timeline: Timeline) -> Trial:
+        return Trial.of(speech, timeline, self.arena.ours[0].hold_ms)
+
+    def speech_s(self, speech: Speech) -> float:
+        frame_ms = self.arena.plan.manner.frame_ms
+        return last_loud_frame(speech.pcm, frame_ms) * frame_ms / 1000
+
+    async def headers_of(self, user_id: UUID | str) -> dict[str, str]:
+        return _bearer((await self.admin.request("POST", f"/users/{user_id}/tokens"))["token"])
+
+    async def alone(self) -> dict[str, Trial]:
+        trials = {}
+        for speech in track(self.speeches, "Alone"):
+            await self.arena.settle()
+            trials[speech.name] = self.trial(speech, await self.call(speech))
+        return trials
+
+    async def throughout(
+        self, name: str, requests: Iterator[Request], at_once: int, pause_s: float
+    ) -> tuple[str, Load, list[Trial]]:
+        load, trials = Load(), []
+        await self.arena.settle()
+        async with kept_up(load, requests, at_once):
+            for speech in track(self.speeches, f"During {name}"):
+                await asyncio.sleep(pause_s)
+                if load.covers(timeline := await self.call(speech)):
+                    trials.append(self.trial(speech, timeline))
+        return name, load, trials
+
+    async def erasing(self, erasures: Iterator[Request]) -> tuple[str, Load, list[Trial]]:
+        """Only while the caller waits, or they would use up the users."""
+        name, load, trials = f"{ERASURES} erasures", Load(), []
+        for speech in track(self.speeches, f"During {name}"):
+            await asyncio.sleep(_UPLOAD_PAUSE_S / 2)
+            async with contextlib.AsyncExitStack() as running:
+                erasing = kept_up(load, erasures, ERASURES, self.speech_s(speech) - _LEAD_S)
+                timeline = await self.call(speech, partial(running.enter_async_context, erasing))
+            if load.covers(timeline):
+                trials.append(self.trial(speech, timeline))
+        return name, load, trials
+
+    async def rewriting(
+        self, erasures: Iterator[Request], seeded: Seeded, metrics_url: str
+    ) -> list[tuple[str, Load, list[Trial]]]:
+        """The first request's speech is timed to end just after the rewrite has begun."""
+        clock, rewrite, refill, calls = asyncio.get_running_loop().time, Load(), Load(), []
+
+        async def erase(request: Request) -> float:
+            (await request()).raise_for_status()
+            return clock()
+
+        async def watch() -> None:
+            rewrite.start_s = await _when(partial(self.is_rewriting, metrics_url), True)
+            rewrite.end_s = refill.start_s = await _when(partial(self.is_rewriting, metrics_url), False)
+            refill.end_s = await _when(partial(asyncio.to_thread, is_indexed, seeded.file), True)
+
+        due_s = min(await asyncio.gather(*map(erase, itertools.islice(erasures, ERASURES)))) + GATHER_S
+        speeches = itertools.cycle(self.speeches)
+        await asyncio.sleep(due_s - clock() - self.speech_s(self.speeches[0]) + 2 * _POLL_S)
+        async with asyncio.TaskGroup() as tasks:
+            watching = tasks.create_task(watch())
+            while not watching.done():
+                calls.append((speech := next(speeches), await self.call(speech)))
+                await asyncio.sleep(_PAUSE_S)
+        return [
+            (name, load, [self.trial(*each) for each in calls if load.covers(each[1])])
+            for name, load in (("the rewrite", rewrite), ("the index's refill", refill))
+        ]
+
+    async def is_rewriting(self, metrics_url: str) -> bool:
+        lines = (await self.http.get(metrics_url)).raise_for_status().text.splitlines()
+        return "aig_voice_scrub_running 1.0" in lines
+
+    async def export(self, user_id: UUID, messages: int) -> Export:
+        clock, headers, times_s = asyncio.get_running_loop().time, await self.headers_of(user_id), []
+        for _ in track(range(_EXPORTS), f"Exporting {messages:,} messages"):
+            start_s = clock()
+            response = await self.http.get("/admin/v1/me/export", headers=headers)
+            times_s.append(clock() - start_s)
+            if (found := len(response.raise_for_status().json()["messages"])) != messages:
+                raise SetupError(f"An export holds {found:,} of its user's {messages:,} messages.")
+        return Export(messages, statistics.median(times_s))
+
+
+async def run(
+    admin: Client, plan: Plan, speeches: Sequence[Speech], seeded: Seeded, metrics_url: str
+) -> IsolationResult:
+    large, small, *others = seeded.users
+    file_mib, hour = seeded.file.stat().st_size / 2**20, mostly_silent_hour(speeches)
+    async with (
+        open_arena(admin, plan, {speech.language for speech in speeches}) as arena,
+        httpx.AsyncClient(base_url=plan.url, timeout=_PATIENCE_S, trust_env=False) as http,
+    ):
+        it, side = _Run(admin, arena, http, speeches), arena.ours[0]
+        as_admin, as_large = await it.headers_of((await admin.me()).id), await it.headers_of(large)
+        erasures = (partial(http.delete, f"/admin/v1/users/{each}", headers=as_admin) for each in others)
+        search = partial(http.get, "/admin/v1/conversations", headers=as_large)
+        searches = (partial(search, params={"q": text}) for text in search_texts(seeded.words))
+        as_uploader = _bearer(await side.accounts.new_token(side.pace, "auto"))
+        upload = partial(
+            http.post, "/v1/audio/transcriptions", headers=as_uploader, files={"file": ("hour.flac", hour)}
+        )
+
+        # A gateway begins with a rewrite.
+        await _when(partial(it.is_rewriting, metrics_url), False)
+        await arena.warm_up(speeches)
+        alone = await it.alone()
+        exports = [await it.export(each, seeded.users[each]) for each in (large, small)]
+        measured = await it.rewriting(erasures, seeded, metrics_url)
+        rewrite_s, refill_s = (load.end_s - load.start_s for _, load, _ in measured)
+        measured.append(await it.throughout(f"{SEARCHES} searches", searches, SEARCHES, _PAUSE_S))
+        measured.append(await it.throughout(f"{UPLOADS} uploads", itertools.repeat(upload), UPLOADS, _UPLOAD_PAUSE_S))
+        await arena.settle()
+        measured.append(await it.erasing(erasures))
+    during = tuple(During.of(*each, alone) for each in measured)
+    size = seeded.messages, len(seeded.users), file_mib
+    return IsolationResult(arena.conditions, *size, tuple(alone.values()), during, rewrite_s, refill_s, *exports)
+
+
+def _bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+async def _when(ask: Callable[[], Awaitable[bool]], wanted: bool) -> float:
+    """The time at which the answer is first seen."""
+    loop = asyncio.get_running_loop()
+    deadline_s = loop.time() + _PATIENCE_S
+    while await ask() != wanted:
+        if loop.time() > deadline_s:
+            raise SetupError("The rewrite of the database or the refill of its index did not come, or did not end.")
+        await asyncio.sleep(_POLL_S)
+    return loop.time()
