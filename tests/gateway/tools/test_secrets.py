@@ -1,7 +1,9 @@
 """Tools' secrets at rest: their key, its loss and its rotation."""
 
 import asyncio
+import json
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -16,6 +18,7 @@ from tests.gateway.tools.test_calls import Server
 from tests.support.databases import PostgresDatabase, on_both, on_postgres
 from tests.support.fake_services import tool_call
 from tests.support.people import refusal
+from tests.support.stack import COMMAND, environment
 
 VALUE = "Bearer private-value"
 SECRET = {"header": "Authorization", "value": VALUE}
@@ -135,3 +138,19 @@ def test_processes_that_start_together_agree_on_one_key(tmp_path):
     file.write_text("too short")
     with pytest.raises(SetupError, match="32 or more characters"):
         SecretKeys(file=file).check()
+
+
+@pytest.mark.system
+async def test_the_commands_work_beside_a_running_gateway(gateway, server):
+    async def command(*words):
+        line = (COMMAND, *words, "--data-dir", gateway.data_dir)
+        return await asyncio.to_thread(subprocess.check_output, line, env=environment(), text=True)
+
+    await register(gateway, server)
+    gateway.sql(f"UPDATE tools SET secret = '{VALUE}'")
+    await command("migrate")
+    assert b"private-value" not in gateway.database.contents()
+    assert "Encrypted 1 secret" in await command("secrets", "rotate")
+    assert await sent(gateway, server) == [VALUE]
+    recovered = json.loads(await command("tokens", "recover", "--json"))
+    assert (await gateway.client(recovered["token"]).get("/me")).json() == gateway.me

@@ -11,6 +11,7 @@ from pydantic import SecretStr
 from myra_gateway.ports.store.database import Database
 from myra_gateway.ports.store.driver import Mode
 from myra_gateway.ports.store.secret_keys import ENCRYPTED, SecretKeys
+from myra_gateway.ports.store.sqlite import checkpoint
 from myra_gateway.ports.store.tools import tools
 
 log = structlog.get_logger()
@@ -88,14 +89,8 @@ async def encrypt_stored(database: Database, keys: SecretKeys, *, again: bool = 
 
     encrypted = await database.set_up(work)
     if encrypted.count:
-        # Not for a rotation, which runs beside a gateway whose writes it would hold up.
-        if not again:
-            await database.set_up(_rewrite_sqlite, Mode.WRITE)
+        if database.has_one_writer:
+            # The rows' own pages, at once. In a large file, the scrub for stray copies comes later.
+            await database.look(lambda connection: checkpoint(connection, "TRUNCATE"))
         await database.scrub()
     return encrypted
-
-
-def _rewrite_sqlite(connection: sa.Connection) -> None:
-    """A row that was once moved may have left a copy in a page, which no update reaches."""
-    if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("VACUUM").close()

@@ -7,9 +7,9 @@ from uuid import UUID, uuid4
 
 import sqlalchemy as sa
 
-from myra_gateway.ports.store.batches import ROWS
+from myra_gateway.ports.store.batches import ROWS, in_batches
 from myra_gateway.ports.store.columns import Instant, metadata
-from myra_gateway.ports.store.database import Database
+from myra_gateway.ports.store.database import Database, Rows
 from myra_gateway.ports.store.requests import during, requests
 
 
@@ -68,27 +68,19 @@ async def totals(
 
 async def roll_up(database: Database, tenant_id: UUID, before: datetime) -> int:
     """Deletes the older rows of the request log, and keeps their sums by day. Gives their number."""
-    old = sa.select(requests.c.id).where(requests.c.tenant_id == tenant_id, requests.c.created_at < before)
-    batch = old.order_by(requests.c.created_at).limit(ROWS).with_for_update(skip_locked=True).correlate(None)
-    delete = requests.delete().where(requests.c.id.in_(batch))
-    delete = delete.returning(requests.c.created_at, *requests.c[_GROUPS], *_LABELLED)
 
-    def work(connection: sa.Connection) -> int:
-        rows, groups = connection.execute(delete).all(), defaultdict(list)
+    def keep_sums(connection: sa.Connection, rows: Rows) -> None:
+        groups = defaultdict(list)
         for row in rows:
             day = row.created_at.replace(hour=0, minute=0, second=0, microsecond=0)
             groups[day, row.user_id, row.model, row.outcome].append(row)
         for key, group in groups.items():
             where = {"tenant_id": tenant_id} | dict(zip(("day", *_GROUPS), key, strict=True))
             _add(connection, where, {name: sum(getattr(row, name) for row in group) for name in _AMOUNTS})
-        return len(rows)
 
-    deleted = 0
-    # Looking for work takes no lock, and mostly there is none.
-    if await database.read(old.limit(1)):
-        while count := await database.transact(work, repeatable=True):
-            deleted += count
-    return deleted
+    delete = requests.delete().returning(requests.c.created_at, *requests.c[_GROUPS], *_LABELLED)
+    old = (requests.c.tenant_id == tenant_id) & (requests.c.created_at < before)
+    return await in_batches(database, delete, old, ROWS, then=keep_sums)
 
 
 def _add(connection: sa.Connection, where: dict[str, Any], amounts: dict[str, Any]) -> None:
