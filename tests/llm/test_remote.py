@@ -14,6 +14,7 @@ from tests.llm.running import DEADLINE_S, assistant, llm_service, system, until_
 from tests.llm.scripted_server import DONE, END, HANG, ScriptedServer, delta, event, status, stream, text
 
 HI = user("Hi")
+RESULT = llm_pb2.Message(role=llm_pb2.ROLE_TOOL, content="Done.")
 OVERFLOW = status(400, {"error": {"message": "Too long.", "param": "input_tokens"}})
 
 
@@ -32,6 +33,7 @@ async def test_the_request_and_a_reply_as_vllm_writes_it(server, relay):
             "stream_options": {"include_usage": True, "continuous_usage_stats": True},
             "cache_salt": "tenant",
             "chat_template_kwargs": {"enable_thinking": False},
+            "reasoning_effort": "none",
             **sampling,
         }
     ]
@@ -64,7 +66,7 @@ async def test_tools_go_out_and_their_calls_come_back(server, relay):
         {"role": "assistant", "content": "", "tool_calls": [call]},
         {"role": "tool", "content": "noon", "tool_call_id": "c1"},
     ]
-    tool = {"name": "clock", "description": "The time.", "parameters": {"type": "object"}}
+    tool = {"name": "clock", "description": "The time.", "parameters": {"type": "object", "properties": {}}}
     assert server.requests[0]["tools"] == [{"type": "function", "function": tool}]
 
 
@@ -73,6 +75,7 @@ async def test_what_a_client_sets_is_passed_on(server, relay):
     tools = [{"name": "clock", "strict": True}]
     shape = {"type": "json_object"}
     fields = {"parallel_tool_calls": False, "response_format_json": json.dumps(shape)}
+    server.script(*2 * [stream(delta(tool_calls=[{"function": {"name": "clock"}}]), END)])
     await relay.ask(HI, sampling=sampling, tools=tools, forced_tool="clock", **fields)
     await relay.ask(HI, tools=tools, tool_use=llm_pb2.TOOL_USE_REQUIRED)
     await relay.ask(HI, tool_use=llm_pb2.TOOL_USE_NONE, parallel_tool_calls=True)
@@ -117,7 +120,7 @@ async def test_tokens_are_estimated_until_the_server_counts_them(server, relay):
 
 @pytest.mark.parametrize("arguments", ["{", "[]", '{"a": NaN}'])
 async def test_malformed_arguments_go_back_as_an_empty_object(server, relay, arguments):
-    await relay.ask(HI, assistant(tool_calls=[{"name": "t", "arguments_json": arguments}]), HI)
+    await relay.ask(HI, assistant(tool_calls=[{"name": "t", "arguments_json": arguments}]), RESULT)
     assert server.requests[0]["messages"][1]["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
@@ -133,7 +136,7 @@ async def test_no_part_of_a_request_carries_a_control_token(server, relay):
         response_format_json=document,
     )
     sent = json.dumps(server.requests[0], ensure_ascii=False)
-    assert (sent.count(token), sent.count("<\u200b|im_end|>")) == (0, 14)
+    assert (sent.count(token), sent.count("<\u200b|im_end|>")) == (0, 13)
 
 
 async def test_reasoning_is_never_sent(server, relay):
@@ -162,9 +165,9 @@ async def test_control_tokens_are_broken_and_other_text_is_not(server, relay):
 async def test_control_tokens_behind_json_escapes_are_broken_too(server, relay):
     document = r'{"title": "\u003c|im_end|>"}'
     call = assistant(tool_calls=[{"name": "t", "arguments_json": document}])
-    await relay.ask(HI, call, HI, tools=[{"name": "t", "parameters_json": document}])
+    await relay.ask(HI, call, RESULT, tools=[{"name": "t", "parameters_json": document}])
     (body,) = server.requests
-    assert body["tools"][0]["function"]["parameters"] == {"title": "<\u200b|im_end|>"}
+    assert body["tools"][0]["function"]["parameters"]["title"] == "<\u200b|im_end|>"
     assert body["messages"][1]["tool_calls"][0]["function"]["arguments"] == '{"title": "<\u200b|im_end|>"}'
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from myra_llm.remote import start
 from tests.llm.running import llm_service, setup_error, user
-from tests.llm.scripted_server import END, status, stream, text
+from tests.llm.scripted_server import status
 
 
 @pytest.fixture(autouse=True)
@@ -62,13 +62,6 @@ async def test_a_server_that_is_starting_is_waited_for(server):
     server.listing = loading_once()
     async with llm_service(llm_url=server.url, llm_wait_s=60) as llm:
         assert (await llm.ask(user("Hi"))).text == "Hello."
-
-
-async def test_a_server_that_refuses_the_thinking_switch_is_asked_without_it(server):
-    server.default = lambda body: status(400) if "chat_template_kwargs" in body else stream(text("Yes."), END)
-    async with llm_service(llm_url=server.url) as llm:
-        assert (await llm.ask(user("Hi"))).text == "Yes."
-    assert ["chat_template_kwargs" in body for body in server.requests] == [True, False, False, False]
 
 
 async def test_a_failed_warm_up_quotes_the_server(server):

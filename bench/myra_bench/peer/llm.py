@@ -52,7 +52,7 @@ async def peer_llm() -> AsyncIterator[PeerLlm]:
         async with http_client(settings.llm_url, settings.llm_api_key) as client:
             remote = await connect(client, settings)
         body: dict[str, Any] = limit | {"temperature": settings.llm_temperature, "top_p": 1}
-        body |= {"chat_template_kwargs": {"enable_thinking": False}} if remote.takes_thinking_switch else {}
+        body |= remote.thinking_switches
         key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else "none"
         yield PeerLlm(settings.llm_url, key, remote.model.id, body)
     elif settings.llm_model:

@@ -39,12 +39,13 @@ class Hint:
 
 
 class ReplyError(Exception):
-    """Ends a call. The reason is logged, so it quotes neither a message nor a server, which may echo one."""
+    """Ends a call. The caller is told the reason, and the log gets both texts, so neither quotes a message."""
 
-    def __init__(self, code: grpc.StatusCode, reason: str) -> None:
+    def __init__(self, code: grpc.StatusCode, reason: str, server_said: str = "") -> None:
         super().__init__(reason)
         self.code = code
         self.reason = reason
+        self.server_said = server_said
 
 
 def invalid(reason: str) -> ReplyError:

@@ -6,6 +6,7 @@ from typing import Any
 
 from myra_llm.control_tokens import ControlTokens
 from myra_llm.json_text import is_object
+from myra_llm.tool_history import paired
 from myra_protos.llm.v1.llm_pb2 import ROLE_ASSISTANT, ROLE_SYSTEM, ROLE_TOOL, ROLE_USER, Message, Tool, ToolCall
 
 LAST_MESSAGE_TOO_LONG = (
@@ -15,6 +16,8 @@ LAST_MESSAGE_TOO_LONG = (
 
 _SHORTEST_RESULT_CHARACTERS = 100
 _CUT = "\n[The rest of this result did not fit.]"
+# Stands for a turn that was not taken, since templates demand that the user and the assistant alternate.
+_SILENCE = "…"
 
 ChatMessage = dict[str, Any]
 
@@ -39,20 +42,29 @@ def ever_shorter_results(messages: Sequence[Message], start: int) -> Iterator[li
 
 
 def window(messages: Sequence[Message], start: int, control: ControlTokens) -> list[ChatMessage]:
-    """The system message and those from `start`. Neighbours of one role become one, because roles must alternate."""
+    """The system message and those from `start`.
+
+    A client sends its history again with every request, so whatever a stopped answer left in it, and a template
+    refuses, would end that chat for good. So roles alternate, no answer is empty, and the assistant is never last.
+    """
     system = messages[:1] if messages[0].role == ROLE_SYSTEM else []
     shown: list[ChatMessage] = []
-    for message in (*system, *messages[start:]):
+    for message in paired([*system, *messages[start:]]):
         role, content = _ROLE_NAMES[message.role], control.as_text(message.content)
-        if shown and shown[-1]["role"] == role and message.role != ROLE_TOOL:
-            shown[-1]["content"] += "\n\n" + content
+        if role == "assistant" and not (content.strip() or message.tool_calls):
+            continue
+        before = shown[-1]["role"] if shown else None
+        if (before, role) == ("tool", "user"):
+            shown.append({"role": "assistant", "content": _SILENCE})
+        if before == role != "tool":
+            shown[-1]["content"] = "\n\n".join(filter(None, [shown[-1]["content"], content]))
         else:
             shown.append({"role": role, "content": content})
-        for call in message.tool_calls:
-            shown[-1].setdefault("tool_calls", []).append(_shown_call(call, control))
-        if message.role == ROLE_TOOL:
+        if message.tool_calls:
+            shown[-1]["tool_calls"] = [_shown_call(call, control) for call in message.tool_calls]
+        if role == "tool":
             shown[-1]["tool_call_id"] = control.as_text(message.tool_call_id)
-    return shown
+    return [*shown, {"role": "user", "content": _SILENCE}] if shown[-1]["role"] == "assistant" else shown
 
 
 def shown_tool(tool: Tool, control: ControlTokens) -> dict[str, Any]:

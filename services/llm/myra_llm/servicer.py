@@ -90,7 +90,8 @@ class LlmServicer(llm_pb2_grpc.LlmServicer):
             raise asyncio.CancelledError from None
         except ReplyError as error:
             outcome = error.code
-            log.warning("reply failed", code=outcome.name, reason=error.reason)
+            cause = {"server_said": error.server_said} if error.server_said else {}
+            log.warning("reply failed", code=outcome.name, reason=error.reason, **cause)
             await context.abort(outcome, error.reason)
         except Exception:
             outcome = grpc.StatusCode.INTERNAL

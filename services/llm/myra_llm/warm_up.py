@@ -19,6 +19,7 @@ _CHAT = Chat(
 _TOOL = Tool(name="clock", description="Tells the time.")
 
 
-async def warm_up(engine: Engine, *, offers_a_tool: bool = False) -> None:
-    async for _ in engine.reply(replace(_CHAT, tools=[_TOOL]) if offers_a_tool else _CHAT):
-        pass
+async def warm_up(engine: Engine, *, offers_a_tool: bool = False) -> str:
+    return "".join(
+        [event.text async for event in engine.reply(replace(_CHAT, tools=[_TOOL]) if offers_a_tool else _CHAT)]
+    )

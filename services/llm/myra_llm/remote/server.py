@@ -19,11 +19,19 @@ PROMPT_ANSWER_S = 5
 
 
 class _Listing(BaseModel):
-    data: list[ListedModel]
+    # Null from an Ollama that has no model yet.
+    data: list[ListedModel] | None
 
 
 class NotUpError(SetupError):
     """A fault that a server has while it starts."""
+
+
+def find_model(listed: list[ListedModel], name: str) -> ListedModel | None:
+    """Ollama lists a name that has no tag as NAME:latest, and takes it in any case."""
+    spellings = (name.casefold(), f"{name.casefold()}:latest")
+    matches = [model for model in listed if model.id.casefold() in spellings]
+    return min(matches, key=lambda model: model.id != name, default=None)
 
 
 def http_client(
@@ -86,19 +94,20 @@ class Server:
         if response.is_server_error:
             raise NotUpError(f"{answered}. See the server's log{self.if_starting}.")
         try:
-            return _Listing.model_validate_json(response.content).data
+            return _Listing.model_validate_json(response.content).data or []
         except ValidationError:
             mend = f"Set {self.url_setting} to an OpenAI-compatible API"
             raise SetupError(f"{answered} and no list of models. {mend}.") from None
 
     async def require_listed(self, model_id: str) -> ListedModel:
-        by_name = {model.id: model for model in await self.models()}
-        if model_id not in by_name:
-            raise self.lacks(model_id, list(by_name))
-        return by_name[model_id]
+        listed = await self.models()
+        if model := find_model(listed, model_id):
+            return model
+        raise self.lacks(model_id, listed)
 
-    def lacks(self, model_id: str, listed: list[str]) -> SetupError:
+    def lacks(self, model_id: str, listed: list[ListedModel]) -> SetupError:
+        names = ", ".join(model.id for model in listed)
         return SetupError(
             f"The server at {self.url_setting} has no model named {model_id}. "
-            f"Set {self.model_setting} to one that it lists: {', '.join(listed) or 'it lists none'}."
+            f"Set {self.model_setting} to one that it lists: {names or 'it lists none'}."
         )

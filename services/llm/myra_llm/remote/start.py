@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from typing import Any
 
 import grpc
 import httpx
@@ -10,16 +11,21 @@ import structlog
 
 from myra_llm.engine import ReplyError
 from myra_llm.named_models import NamedModel
+from myra_llm.reasoning import ReasoningFilter
 from myra_llm.remote.engine import ListedModel, RemoteEngine
 from myra_llm.remote.refusal import RefusalError
-from myra_llm.remote.server import NotUpError, Server
+from myra_llm.remote.server import NotUpError, Server, find_model
 from myra_llm.settings import SERVED_NAME, LlmSettings
 from myra_llm.warm_up import warm_up
 from myra_service.errors import SetupError
 
 PROBE_INTERVAL_S = 1
-# Enough for the sentence in an error's body, and short enough for one line.
-_QUOTED_CHARACTERS = 240
+
+# vLLM and llama.cpp heed the first, and Ollama and LM Studio the second. A server may ignore either or refuse it, and
+# Ministral refuses both, so each server gets the most that it accepts.
+_BY_TEMPLATE: dict[str, Any] = {"chat_template_kwargs": {"enable_thinking": False}}
+_BY_EFFORT: dict[str, Any] = {"reasoning_effort": "none"}
+_THINKING_SWITCHES = (_BY_TEMPLATE | _BY_EFFORT, _BY_TEMPLATE, _BY_EFFORT)
 
 log = structlog.get_logger()
 
@@ -36,25 +42,29 @@ async def _wait_for_models(server: Server, wait_s: float) -> list[ListedModel]:
 
 
 def _choose(server: Server, models: list[ListedModel], wanted: str | None) -> ListedModel:
-    by_name = {model.id: model for model in models}
     for name in (wanted, SERVED_NAME):
-        if name in by_name:
-            return by_name[name]
+        if name and (model := find_model(models, name)):
+            return model
     if len(models) == 1:
         return models[0]
-    raise server.lacks(wanted or SERVED_NAME, list(by_name))
+    raise server.lacks(wanted or SERVED_NAME, models)
+
+
+async def _first_reply(engine: RemoteEngine) -> tuple[RemoteEngine, str]:
+    for switches in _THINKING_SWITCHES if engine.takes_vllm_fields else ():
+        switched = replace(engine, thinking_switches=switches)
+        try:
+            return switched, await warm_up(switched)
+        except RefusalError as refusal:
+            if refusal.code != grpc.StatusCode.INVALID_ARGUMENT:
+                raise
+    return engine, await warm_up(engine)
 
 
 async def _warmed_up(engine: RemoteEngine) -> RemoteEngine:
-    engine = replace(engine, takes_thinking_switch=engine.takes_vllm_fields)
-    try:
-        await warm_up(engine)
-    except RefusalError as refusal:
-        if refusal.code != grpc.StatusCode.INVALID_ARGUMENT or not engine.takes_thinking_switch:
-            raise
-        # Mistral's tokenizers refuse every argument to a template.
-        engine = replace(engine, takes_thinking_switch=False)
-        await warm_up(engine)
+    engine, text = await _first_reply(engine)
+    if not ReasoningFilter().feed(text):
+        log.warning("the model still thinks before it answers, which delays every reply", model=engine.model.id)
     if engine.calls_tools:
         try:
             await warm_up(engine, offers_a_tool=True)
@@ -62,17 +72,20 @@ async def _warmed_up(engine: RemoteEngine) -> RemoteEngine:
             # vLLM with no tool parser refuses with 400, and llama.cpp with 500.
             if error.code not in (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.INTERNAL):
                 raise
+            log.warning("the server refuses tools", model=engine.model.id, server_said=_said(error) or error.reason)
             engine = replace(engine, calls_tools=False)
     return engine
+
+
+def _said(error: ReplyError) -> str:
+    return error.message if isinstance(error, RefusalError) else ""
 
 
 async def _tried_out(server: Server, engine: RemoteEngine) -> RemoteEngine:
     try:
         engine = await _warmed_up(engine)
     except ReplyError as error:
-        # A refusal of the key may quote the key.
-        body = error.body if isinstance(error, RefusalError) and error.status not in (401, 403) else ""
-        said = body and f" It said: {body[:_QUOTED_CHARACTERS]}."
+        said = _said(error) and f" It said: {_said(error).removesuffix('.')}."
         raise SetupError(
             f"The model {engine.model.id} at {server.client.base_url} failed a first request. {error.reason}{said} "
             f"Check {server.model_setting}, {server.key_setting} and the server's log."
@@ -80,7 +93,7 @@ async def _tried_out(server: Server, engine: RemoteEngine) -> RemoteEngine:
     log.info(
         "server found",
         model=engine.model.id,
-        takes_thinking_switch=engine.takes_thinking_switch,
+        thinking_switches=list(engine.thinking_switches),
         calls_tools=engine.calls_tools,
     )
     return engine

@@ -10,6 +10,7 @@ from httpx_sse import EventSource, SSEError
 from pydantic import BaseModel, Field, ValidationError
 
 from myra_llm.engine import broken
+from myra_llm.remote.refusal import NoRoomError, RefusalError
 from myra_protos.llm.v1 import llm_pb2
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
@@ -17,6 +18,8 @@ MAX_EVENT_BYTES = 256 * 1024
 
 # Of prose, for an estimate.
 _BYTES_PER_TOKEN = 4
+
+_NOT_A_STREAM = "The server's reply is not a stream of chat completion chunks."
 
 _Count = Annotated[int, Field(ge=0, lt=2**32)]
 _CUT_SHORT = {"length": llm_pb2.FINISH_REASON_LENGTH, "content_filter": llm_pb2.FINISH_REASON_CONTENT_FILTER}
@@ -60,6 +63,10 @@ class _Chunk(BaseModel):
     usage: _Usage | None = None
     error: object = None
 
+    @property
+    def choice(self) -> _Choice:
+        return self.choices[0] if self.choices else _Choice()
+
 
 async def _event_data(response: httpx.Response) -> AsyncGenerator[str, None]:
     """The SSE parser buffers without limit, so it is fed a line at a time, and what it still holds is counted."""
@@ -82,7 +89,7 @@ async def _event_data(response: httpx.Response) -> AsyncGenerator[str, None]:
         async for event in events:
             event_bytes = 0
             if event.event == "error":
-                raise broken("The server reported an error during the reply.")
+                raise RefusalError(response, event.data)
             if event.data:
                 yield event.data
 
@@ -93,9 +100,15 @@ async def _chunks(response: httpx.Response) -> AsyncGenerator[_Chunk, None]:
             async for data in events:
                 if data == "[DONE]":
                     return
-                yield _Chunk.model_validate_json(data)
-    except (SSEError, ValidationError):
-        raise broken("The server's reply is not a stream of chat completion chunks.") from None
+                chunk = _Chunk.model_validate_json(data)
+                if chunk.error is not None or chunk.choice.finish_reason in ("error", "abort"):
+                    raise RefusalError(response, data)
+                yield chunk
+    except SSEError:
+        refusal = await RefusalError.read(response)
+        raise refusal if refusal.message else broken(_NOT_A_STREAM) from None
+    except ValidationError:
+        raise broken(_NOT_A_STREAM) from None
     raise broken("The server's reply ended without [DONE].")
 
 
@@ -110,10 +123,7 @@ async def reply_events(response: httpx.Response) -> AsyncGenerator[llm_pb2.Gener
     usage, counted = _estimate(prompt_bytes, 0), None
     async with aclosing(_chunks(response)) as chunks:
         async for chunk in chunks:
-            choice = chunk.choices[0] if chunk.choices else _Choice()
-            if chunk.error is not None or choice.finish_reason in ("error", "abort"):
-                raise broken("The server reported an error during the reply.")
-            counted = chunk.usage or counted
+            choice, counted = chunk.choice, chunk.usage or counted
             completion_bytes += choice.delta.size_bytes
             usage = llm_pb2.Usage(**counted.model_dump()) if counted else _estimate(prompt_bytes, completion_bytes)
             if choice.delta.content:
@@ -131,6 +141,9 @@ async def reply_events(response: httpx.Response) -> AsyncGenerator[llm_pb2.Gener
                 )
                 yield llm_pb2.GenerateResponse(tool_call=delta, usage=usage)
             reason = _CUT_SHORT.get(choice.finish_reason or "", reason)
+    is_blank = not completion_bytes and reason in (llm_pb2.FINISH_REASON_STOP, llm_pb2.FINISH_REASON_LENGTH)
+    if is_blank and counted and not counted.completion_tokens:
+        raise NoRoomError
     yield llm_pb2.GenerateResponse(
         finish=llm_pb2.Finish(
             reason=reason, prompt_tokens=usage.prompt_tokens, completion_tokens=usage.completion_tokens
