@@ -11,6 +11,9 @@ BUILD_ARGS ?=
 # Whose models `make models-image` packs.
 PROFILE ?= gpu
 
+# Other projects' packages that tests run. Each has a venv of its own, since their pins conflict with ours.
+VENVS := $(basename $(notdir $(wildcard tests/venvs/*.in)))
+
 .PHONY: up bench-gpu test test-system test-models install tools lint generate lock images models-image
 
 up: install $(if $(filter gpu --profile=gpu,$(ARGS) $(MYRA_PROFILE)),.venv/cuda)
@@ -47,12 +50,17 @@ install: .venv/installed
 	touch $@
 
 # The servers and programs that some tests run. Without them, those tests skip.
-tools: .tools/installed
+tools: .tools/installed $(VENVS:%=.tools/venvs/%/installed)
 
 .tools/installed: .ci/tools.txt
 	@command -v micromamba >/dev/null || { echo "make tools needs micromamba on the PATH." >&2; exit 1; }
 	rm -rf .tools
 	micromamba create --quiet --yes --prefix "$(CURDIR)/.tools" --override-channels --channel conda-forge --file $<
+	touch $@
+
+.tools/venvs/%/installed: tests/venvs/%.txt .tools/installed
+	.tools/bin/uv venv --quiet --clear --python $(PYTHON) $(@D)
+	.tools/bin/uv pip sync --quiet --python $(@D) $<
 	touch $@
 
 lint: install
@@ -89,8 +97,12 @@ generate: install
 	$(BIN)/python docs/generate.py
 
 # Moves every pin but torch's to its newest release. A local version such as "+cpu" is dropped: no index has it.
-lock:
+lock: .tools/installed
 	$(PYTHON) -m venv --clear .venv-lock
 	.venv-lock/bin/pip install -q torch==2.13.0 '.[dev,cuda]'
 	.venv-lock/bin/pip list --format=freeze --exclude myra-voice --exclude pip | sed 's/+.*//' > constraints.txt
 	rm -r .venv-lock
+	for name in $(VENVS); do \
+		.tools/bin/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header --no-annotate \
+			tests/venvs/$$name.in --output-file tests/venvs/$$name.txt || exit; \
+	done

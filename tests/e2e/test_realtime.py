@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -12,10 +11,10 @@ import openai
 import pytest
 import soxr
 
+from tests.support.programs import venv_python
 from tests.support.realtime import checked
 from tests.support.speech import RATE, spoken
 
-PIPECAT_PYTHON = os.environ.get("MYRA_TEST_PIPECAT_PYTHON", "")
 STORY, INTERRUPTION = "Tell me a long story about a dragon.", "Stop. What is the capital of France?"
 TRANSCRIBED = "conversation.item.input_audio_transcription.completed"
 FRAME_BYTES, FRAME_S = 1920, 0.04
@@ -76,13 +75,13 @@ async def test_the_sdk_holds_a_spoken_conversation_with_an_interruption(stack, v
     assert last.content == answer["output"][0]["content"][0]["transcript"]
 
 
-@pytest.mark.skipif(not PIPECAT_PYTHON, reason="MYRA_TEST_PIPECAT_PYTHON does not name a Python that has Pipecat")
+@pytest.mark.system
 async def test_pipecats_realtime_service_holds_a_conversation(stack, voice_path, tmp_path):
     files = [tmp_path / name for name in ("story.pcm", "interruption.pcm")]
     for file, text in zip(files, (STORY, INTERRUPTION), strict=True):
         file.write_bytes(at_24k(voice_path, text))
     url = stack.url.replace("http", "ws", 1) + "/v1/realtime"
-    command = [PIPECAT_PYTHON, Path(__file__).with_name("pipecat_caller.py"), url, *files]
+    command = [venv_python("pipecat"), Path(__file__).with_name("pipecat_caller.py"), url, *files]
     done = subprocess.run(command, input=stack.token, capture_output=True, text=True, timeout=180)
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout.splitlines()[-1])

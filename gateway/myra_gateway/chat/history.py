@@ -31,12 +31,8 @@ class HistoryWindow:
         return [Line(author, "\n".join(line.text for line in run)) for author, run in runs]
 
     def fit(self, given: Sequence[Line | ToolResult], cue: str) -> list[Line | ToolResult]:
-        """The same for a client's own lines. `cue` speaks for the user where the client has given them no word."""
-        lines = list(given)
-        if not lines or _is_by(lines[-1], Author.ASSISTANT):
-            lines.append(Line(Author.USER, cue))
-        if not _is_by(lines[0], Author.USER):
-            lines.insert(0, Line(Author.USER, cue))
+        """The same for a client's own lines."""
+        lines = with_cues(given, cue)
         first, room_bytes = None, self.max_bytes
         for index in reversed(range(len(lines))):
             room_bytes -= len(lines[index].text.encode())
@@ -50,6 +46,23 @@ class HistoryWindow:
                 line = replace(line, text=f"{fitted.pop().text}\n{line.text}".strip())
             fitted.append(line)
         return fitted
+
+
+def with_cues(given: Sequence[Line | ToolResult], cue: str) -> list[Line | ToolResult]:
+    """A model speaks only after the user, so `cue` speaks for them where a client has given them no word."""
+    lines = list(given)
+    while lines and _is_blank_answer(lines[-1]):
+        lines.pop()
+    if not lines or _is_by(lines[-1], Author.ASSISTANT):
+        lines.append(Line(Author.USER, cue))
+    if not _is_by(lines[0], Author.USER):
+        lines.insert(0, Line(Author.USER, cue))
+    return lines
+
+
+def _is_blank_answer(line: Line | ToolResult) -> bool:
+    """What a client keeps of an answer that was stopped before its first word."""
+    return isinstance(line, Line) and line.author is Author.ASSISTANT and not (line.text.strip() or line.tool_calls)
 
 
 def _is_by(line: Line | ToolResult, author: Author) -> bool:

@@ -1,10 +1,12 @@
 """The answer to an API request, which brings its own messages, and may name a conversation to keep them in."""
 
+import re
 from dataclasses import dataclass, replace
 from uuid import UUID
 
 from myra_gateway.chat.backing import Backing
-from myra_gateway.chat.persona import system_prompt
+from myra_gateway.chat.history import with_cues
+from myra_gateway.chat.persona import CUES, system_prompt
 from myra_gateway.chat.reply import Reply
 from myra_gateway.chat.rounds import Rounds
 from myra_gateway.chat.routing import Turn
@@ -12,9 +14,14 @@ from myra_gateway.ports.access import Principal
 from myra_gateway.ports.briefing import Briefing
 from myra_gateway.ports.services.llm_request import Line, Request, ToolResult
 from myra_gateway.ports.store.records import Author, Message
+from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.pure.text_language import language_of
 
 # A turn that is still being answered has only the answers of its earlier rounds and tries after it.
 _LOOK_BACK_MESSAGES = 20
+_TELLS_LANGUAGE_CHARACTERS = 1000
+# Clients name one of these unless they are told otherwise.
+_OPENAI_MODEL = re.compile(r"(chat)?gpt-\d|o\d(-|$)")
 
 
 @dataclass(frozen=True)
@@ -31,29 +38,54 @@ class Marks:
         return Turn.SPOKEN if self.conversation_id else Turn.UNBOUND
 
 
-def last_user_text(request: Request) -> str:
-    return [line.text for line in request.lines if isinstance(line, Line) and line.author is Author.USER][-1]
+def last_user_text(request: Request) -> str | None:
+    """None for a greeting, and for an instruction that comes after the user has had their answer."""
+    is_instructed = False
+    for line in reversed(request.lines):
+        if isinstance(line, ToolResult):
+            continue
+        if line.is_instruction:
+            is_instructed = True
+        elif line.author is Author.USER:
+            return line.text
+        elif is_instructed and line.text.strip() and not line.tool_calls:
+            break
+    return None
 
 
 class RequestedReply(Reply):
     def __init__(self, backing: Backing, user: Principal, request: Request, marks: Marks) -> None:
         super().__init__(backing, user, marks.conversation_id, marks.parent_id, marks.turn)
         self._request = request
+        self._question = last_user_text(request)
         self._voice_language = marks.voice_language if marks.conversation_id else None
 
     async def _plan(self) -> Rounds:
         request, conversation_id = self._request, self._conversation_id
         briefing = await self._backing.briefing(self._user, conversation_id, 0 if self.turn_id else _LOOK_BACK_MESSAGES)
         briefing.check_writable()
-        route = await self._route(briefing, request.model or briefing.model)
+        route = await self._route(briefing, await self._model_meant(briefing))
         if request.tools:
             route = route.with_tools(request.tool_choice)
-        if conversation_id and not self.turn_id:
-            self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id)
+        if conversation_id and not self.turn_id and self._question is not None:
+            self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id, self._question)
         system = system_prompt(self._voice_language, briefing.persona, given=request.system)
         personal = bool(briefing.persona or request.system)
-        request = replace(request, system=system, personal_system=personal)
+        request = replace(request, system=system, personal_system=personal, lines=with_cues(request.lines, self._cue()))
         return self._begin(briefing, route, request, self._may_act)
+
+    async def _model_meant(self, briefing: Briefing) -> str | None:
+        """One of OpenAI's names means the tenant's first local model: nobody chose to have words leave the building."""
+        asked = self._request.model or briefing.model
+        is_free = self._turn is Turn.TYPED and not briefing.local_only
+        if is_free and _OPENAI_MODEL.match(self._request.model) and asked not in briefing.models:
+            local = {name for name, model in (await self._backing.llm.models()).items() if model.local}
+            return next((name for name in briefing.models if name in local), asked)
+        return asked
+
+    def _cue(self) -> str:
+        written = (self._question or self._request.system)[:_TELLS_LANGUAGE_CHARACTERS]
+        return CUES.get(self._voice_language or "") or CUES[language_of(written, LANGUAGES[0])]
 
     async def _may_act(self) -> bool:
         await self._check_still_writable()
@@ -61,7 +93,7 @@ class RequestedReply(Reply):
 
     async def _is_turn_stored(self) -> bool:
         if not (self._conversation_id and self.turn_id):
-            return False
+            return self._question is None  # An answer that nobody asked for needs none.
         turn = await self._backing.store.messages.find(self._user.user_id, self._conversation_id, self.turn_id)
         # An answer is erased with the user who asked for it, so it cannot belong to another's turn.
         return turn is not None and turn.role is Author.USER and turn.author_id in (None, self._user.user_id)
@@ -77,9 +109,8 @@ class RequestedReply(Reply):
             return goes_on or (answer.stopped_partial and not answer.finish_reason and answer.content not in shown)
 
         stored = [message for message in briefing.messages if message.role is Author.USER or not is_this_try(message)]
-        asked = (Author.USER, self._user.user_id, last_user_text(self._request))
+        asked = (Author.USER, self._user.user_id, self._question)
         return next((last.id for last in stored[-1:] if (last.role, last.author_id, last.content) == asked), None)
 
-    async def _store_turn(self, conversation_id: UUID) -> UUID:
-        text = last_user_text(self._request)
+    async def _store_turn(self, conversation_id: UUID, text: str) -> UUID:
         return (await self._backing.store.messages.append(self._user.user_id, conversation_id, Author.USER, text)).id

@@ -33,7 +33,9 @@ class Limits:
     shutdown_end_s: float = _limit(3, "The same, when the gateway is shutting down")
     frame_bytes: int = _limit(32_000, "Largest audio frame")
     text_frame_bytes: int = _limit(4 * _KIB, "Largest text frame from a client")
-    message_bytes: int = _limit(16 * _MIB, "A larger message gets close code 1009 with no `error` frame")
+    message_bytes: int = _limit(
+        16 * _MIB, "Largest message on any socket. A larger one ends it unread, with close code 1009"
+    )
     backlog_s: float = _limit(30, "Audio that may wait for the recogniser")
 
     answer_s: float = _limit(420, "Time for an answer, from `answer_start`")
@@ -45,7 +47,7 @@ class Limits:
     tool_argument_bytes: int = _limit(16 * _KIB, "Largest arguments of a tool call")
     tool_result_bytes: int = _limit(8 * _KIB, "Largest result of a tool")
     shutdown_tool_s: float = _limit(5, "Wait for tool calls in flight, when the gateway is shutting down")
-    chat_body_bytes: int = _limit(2 * _MIB, "Largest request to `/v1/chat/completions`")
+    chat_body_bytes: int = _limit(2 * _MIB, "Largest request to `/v1/chat/completions` or `/v1/responses`")
     spoken_bytes: int = _limit(64 * _KIB, "Text that one answer may speak")
     clip_bytes: int = _limit(1 * _MIB, "Largest clip")
     unsent_audio_bytes: int = _limit(2 * _MIB, "Audio waiting for the client, above which speaking pauses")

@@ -50,8 +50,11 @@ async def test_the_official_client_talks_to_the_real_model(start_gateway, llm_pa
             short = await client.chat.completions.create(**ask, max_tokens=2)
             with pytest.raises(openai.BadRequestError, match="context"):
                 await client.chat.completions.create(model="myra", messages=[{"role": "user", "content": "1 " * 9000}])
-            with pytest.raises(openai.BadRequestError, match="tools"):
-                await client.chat.completions.create(**ask, tools=[OWN_TOOL])
+            with pytest.raises(openai.BadRequestError, match="cannot call tools"):
+                await client.chat.completions.create(**ask, tools=[OWN_TOOL], tool_choice="required")
+            greeting = [{"role": "system", "content": "You are Sam."}, {"role": "developer", "content": "Say hello."}]
+            greeted = await client.chat.completions.create(model="gpt-4.1", messages=greeting, max_tokens=4)
+    assert "Hello" in greeted.choices[0].message.content
     text = whole.choices[0].message.content
     assert "Paris" in text
     assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks[:-1]) == text
@@ -113,9 +116,10 @@ async def test_messages_and_options_reach_the_model(gateway):
     said(await post(gateway, messages=messages, response_format={"type": "json_object"}, **options, **harmless))
     [request] = gateway.llm.requests
     assert shown(request) == [
-        ("system", "Be a pirate.\n\nOne."),
+        ("system", "Be a pirate."),
         ("user", "One.\nTwo."),
         ("assistant", "Arr."),
+        ("user", "[System message: One.]"),
         ("user", "What time is it?"),
     ]
     assert request.sampling == llm_pb2.Sampling(**options)
@@ -132,7 +136,6 @@ async def test_what_cannot_be_honoured_is_refused_by_name(gateway):
         ("tools", [{"type": "custom", "custom": {"name": "x"}}]),
         ("messages", []),
         ("messages", image),
-        ("messages", [{"role": "system", "content": "Hi."}]),
         ("messages", [{"role": "user", "content": 5}]),
         ("messages", [*QUESTION, {"role": "tool", "content": "Done."}]),
     ]:

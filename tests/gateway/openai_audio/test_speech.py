@@ -1,5 +1,7 @@
 import asyncio
+import base64
 import io
+import json
 import wave
 
 import av
@@ -10,6 +12,7 @@ import soundfile
 
 from myra_gateway.pure.limits import Limits
 from myra_gateway.pure.text_language import language_of
+from myra_gateway.wires.http import allowance
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND
 from tests.gateway.openai_audio.scene import fault, logged, pitch, tone
 from tests.support.gateway import until
@@ -106,7 +109,7 @@ async def test_speed_divides_the_length_and_keeps_the_pitch(start):
 async def test_the_voice_and_the_wording_follow_the_text(start):
     gateway, audio = await start()
     for text, options, voice, spoken in [
-        ("It costs **$5**.", {"instructions": ""}, "en-voice", "It costs five dollars."),
+        ("It costs **$5**.", {"instructions": "Just read out the text."}, "en-voice", "It costs five dollars."),
         ("Das kostet 5 €.", {"voice": "nova", "model": "gpt-4o-mini-tts"}, "de-voice", "Das kostet fünf Euro."),
         ("It is 5.", {"voice": {"id": "de-voice"}}, "de-voice", "It is fünf."),
     ]:
@@ -150,8 +153,7 @@ def test_the_language_of_a_text(text, usual, language):
 async def test_bad_input_names_its_field(start):
     gateway, audio = await start()
     for options, expected in [
-        ({"instructions": "Whisper it."}, (400, "unsupported_parameter", "instructions")),
-        ({"stream_format": "sse"}, (400, "unsupported_parameter", "stream_format")),
+        ({"stream_format": "ndjson"}, (400, "invalid_request", "stream_format")),
         ({"extra_body": {"pitch": 2}}, (400, "unsupported_parameter", "pitch")),
         ({"speed": 4.1}, (400, "invalid_request", "speed")),
         ({"response_format": "wma"}, (400, "invalid_request", "response_format")),
@@ -184,3 +186,28 @@ async def test_a_hang_up_stops_the_work_and_a_fault_breaks_the_file_off(start):
     assert await fault(speak(audio, "How are you?")) == (503, "provider_unavailable", None)
     rows = await logged(gateway, "outcome", "spoken_s")
     assert rows == [("aborted", 1.5), ("provider_unavailable", 1), ("provider_unavailable", 0)]
+
+
+@pytest.mark.parametrize("format", ["pcm", "mp3"])
+async def test_server_sent_events_hold_the_same_file(start, format):
+    _, audio = await start()
+    plain, sse = [await speak(audio, response_format=format, stream_format=each) for each in ("audio", "sse")]
+    assert sse.response.headers["content-type"].startswith("text/event-stream")
+    *deltas, done = [json.loads(chunk.removeprefix("data: ")) for chunk in sse.text.strip().split("\n\n")]
+    assert ({each["type"] for each in deltas}, done["type"]) == ({"speech.audio.delta"}, "speech.audio.done")
+    assert b"".join(base64.b64decode(each["audio"]) for each in deltas) == plain.content
+
+
+async def test_more_sentences_than_a_user_may_have_at_once_wait_their_turn_but_not_for_ever(start, monkeypatch):
+    gateway, audio = await start(Limits(calls_at_once=1))
+    through, _ = hold_the_second_sentence(gateway)
+    first = asyncio.create_task(speak(audio, "How are you?"))
+    await until(lambda: gateway.tts.requests)
+    with monkeypatch.context() as patch:
+        patch.setattr(allowance, "WAIT_S", 0.05)
+        assert await fault(speak(audio)) == (429, "too_many_calls", None)
+    others = [asyncio.create_task(speak(audio, "Good morning.")) for _ in range(5)]
+    await asyncio.sleep(0.2)
+    assert len(gateway.tts.requests) == 1
+    through.set()
+    assert all(speech.content for speech in await asyncio.gather(first, *others))

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
 from myra_gateway.pure.limits import Limits
@@ -69,7 +70,7 @@ EVENTS = [
     (CREATE, {"item": text_item("Hi.", "king")}, INVALID, "item.role"),
     *((CREATE, {"item": text_item(text)}, INVALID, "item.content") for text in (" ", "a\0", "a" * 17_000)),
     ("session.update", {"session": {"instructions": "a" * 300_000}}, "event_too_large", None),
-    (CREATE, {"item": text_item("Hi.") | {"id": "taken"}}, INVALID, "item.id"),
+    (CREATE, {"item": text_item("Hi.") | {"id": "taken"}}, "item_create_duplicate_item_id", "item.id"),
     (CREATE, {"item": text_item("Hi."), "previous_item_id": "absent"}, INVALID, "previous_item_id"),
     (CREATE, {"item": ORPHAN}, "invalid_tool_call_id", "item.call_id"),
     ("conversation.item.retrieve", {"item_id": "absent"}, "item_retrieve_invalid_item_id", "item_id"),
@@ -126,10 +127,15 @@ async def test_only_a_local_model_answers_whatever_is_asked_for(gateway):
     await peer.update(model="small")
     await peer.respond()
     tools = {"tools": [{"type": "function", "name": "now"}]}
-    assert await peer.refused("session.update", session=tools) == (UNSUPPORTED, "session.tools")
+    await peer.update(**tools)
+    assert (await peer.respond())["status"] == "completed"
+    assert await peer.refused("session.update", session={"tool_choice": "required"}) == (
+        UNSUPPORTED,
+        "session.tool_choice",
+    )
     await gateway.admin.patch(tenant, json={"models": ["cloud"]})
     assert (await peer.respond())["status_details"]["error"]["code"] == "model_not_local"
-    assert [(each.model, each.local_only) for each in gateway.llm.requests] == [("myra", True), ("small", True)]
+    assert [(each.model, each.local_only) for each in gateway.llm.requests] == [("myra", True), *2 * [("small", True)]]
 
 
 async def test_the_gates_are_those_of_the_voice_socket_in_openais_shape(gateway):
@@ -145,7 +151,7 @@ async def test_the_gates_are_those_of_the_voice_socket_in_openais_shape(gateway)
     assert await refusal(token=(await gateway.user("viewer"))["token"]) == (403, "forbidden", None)
     assert await refusal(token=off["token"]) == (403, "not_entitled", None)
     assert await refusal(origin="https://elsewhere.example") == (403, "origin_forbidden", None)
-    assert await refusal("/v1/realtime?intent=transcription") == (400, UNSUPPORTED, "intent")
+    assert await refusal("/v1/realtime?intent=translation") == (400, UNSUPPORTED, "intent")
     assert await refusal(headers=beta) == (400, UNSUPPORTED, "OpenAI-Beta")
     assert (await gateway.admin.get(f"{gateway.url}/v1/realtime")).json()["error"]["code"] == "websocket_required"
 
@@ -180,3 +186,21 @@ async def test_a_client_that_sends_no_audio_has_a_longer_idle_time_and_limited_r
     await peer.create(text_item("a" * 100))
     assert await peer.refused(CREATE, item=text_item("a" * 100)) == (INVALID, "item")
     assert await peer.closed() == ("idle_timeout", 4000)
+
+
+async def test_cancelling_nothing_is_refused_in_the_words_that_livekit_takes_as_harmless(gateway):
+    peer = await dial(gateway)
+    assert await peer.refused("response.cancel") == ("response_cancel_not_active", None)
+    assert peer.frames[-1]["error"]["message"].startswith("Cancellation failed")
+
+
+@pytest.mark.parametrize("parts", [1, 3])
+async def test_a_message_too_large_to_read_is_told_why_while_it_is_still_being_sent(gateway, parts):
+    url, headers = f"ws://127.0.0.1:{gateway.port}/v1/realtime", {"Authorization": f"Bearer {gateway.token}"}
+    part = "A" * (Limits.message_bytes // parts + 1)
+    async with connect(url, additional_headers=headers, proxy=None) as connection:
+        peer, sending = Peer(connection), asyncio.create_task(connection.send(part if parts == 1 else [part] * parts))
+        assert await peer.closed() == ("event_too_large", 1009)
+        await asyncio.gather(sending, return_exceptions=True)
+    assert str(Limits.message_bytes) in peer.frames[-1]["error"]["message"]
+    await gateway.idle()

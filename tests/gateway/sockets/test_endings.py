@@ -73,11 +73,11 @@ async def test_a_text_frame_that_is_not_utf_8(gateway):
     await assert_flushed(gateway, line)
 
 
-async def test_a_message_too_large_to_read_gets_a_bare_1009(start_gateway):
+async def test_a_message_too_large_to_read_gets_its_error_too(start_gateway):
     gateway = await start_gateway(Limits(message_bytes=40_000))
     line = await in_mid_sentence(gateway)
     await line.send(bytes(40_002))
-    assert await line.closed() == (None, 1009)
+    assert await line.closed() == ("frame_too_large", 1009)
     await gateway.idle()
     assert await gateway.texts(line.conversation) == [f"{WORDS} {MORE}"]
 

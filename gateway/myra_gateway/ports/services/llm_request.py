@@ -25,6 +25,8 @@ class Line:
     author: Author
     text: str
     tool_calls: Sequence[ToolCall] = ()
+    # A client's instruction that takes the user's turn. The user never said it, so it is not stored.
+    is_instruction: bool = False
 
 
 @dataclass(frozen=True)

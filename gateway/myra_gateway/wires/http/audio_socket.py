@@ -12,7 +12,7 @@ from starlette.websockets import WebSocketState
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.pure.limits import SAMPLE_BYTES, Limits
 from myra_gateway.wires.http.errors import Refusal
-from myra_gateway.wires.http.socket import MALFORMED
+from myra_gateway.wires.http.socket import MALFORMED, TOO_LARGE
 
 # Frames that are already buffered are received without ever yielding, so a flood would starve the other sessions.
 _FRAMES_BETWEEN_YIELDS = 32
@@ -29,10 +29,17 @@ class Error(BaseModel):
 
 
 class AudioSocket:
-    def __init__(self, socket: WebSocket, limits: Limits) -> None:
+    def __init__(self, socket: WebSocket, limits: Limits, too_large: str = "") -> None:
+        """`too_large` is the last frame after a message that is too large to read, if that is not an `Error`."""
+        socket.scope["extensions"][TOO_LARGE] = {"text": too_large or _error(Close.FRAME_TOO_LARGE)}
         self._socket = socket
         self._limits = limits
         self._received = 0
+
+    @property
+    def is_closed(self) -> bool:
+        """As far as a send has found."""
+        return self._socket.application_state is not WebSocketState.CONNECTED
 
     async def message(self) -> Message:
         """The next, unchecked."""
@@ -59,7 +66,7 @@ class AudioSocket:
 
     async def close(self, close: Close) -> None:
         if close.is_error:
-            await self.send(Error(code=close.code, message=close.message).model_dump_json())
+            await self.send(_error(close))
         if close is not Close.HUNG_UP:
             await self.send_close(close.number, close.code)
 
@@ -68,10 +75,14 @@ class AudioSocket:
 
     async def _send(self, message: Message) -> None:
         """A hang-up is left for `receive` to find, behind the audio that is still to be read."""
-        if self._socket.application_state is WebSocketState.CONNECTED:
+        if not self.is_closed:
             # uvicorn raises RuntimeError once it has closed the socket over a framing fault.
             with contextlib.suppress(WebSocketDisconnect, RuntimeError):
                 await self._socket.send(message)
+
+
+def _error(close: Close) -> str:
+    return Error(code=close.code, message=close.message).model_dump_json()
 
 
 async def without_upgrade() -> None:

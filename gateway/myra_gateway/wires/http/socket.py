@@ -6,10 +6,13 @@ import time
 
 from uvicorn._types import ASGIReceiveEvent
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
-from websockets.frames import Frame
+from websockets.exceptions import PayloadTooBig
+from websockets.frames import Frame, Opcode
 
 # Set on an ASGI message that came in fragments, or is text that is not UTF-8. Its data is under "bytes" or "text".
 MALFORMED = "myra.malformed"
+# Under this key of the scope's extensions, an app leaves the text that says why a message too large to read ends it.
+TOO_LARGE = "myra.too_large"
 
 # The kernel would otherwise take megabytes for a client that is not reading, out of sight of the outbox's limit.
 _UNSENT_BYTES = 128 * 1024
@@ -22,12 +25,15 @@ _REST_RATIO = 20
 _FRAGMENTS = 256
 # A transport that is closed waits for ever for a client that is not reading.
 _LINGER_S = 10
+# After this long with no more of a message that is too large, it has all been sent.
+_QUIET_S = 0.5
 
 
 class AudioSocketProtocol(WebSocketsSansIOProtocol):
     _unparsed = b""
     _resting = False
     _owed_pong = b""
+    _quiet_timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
@@ -47,6 +53,23 @@ class AudioSocketProtocol(WebSocketsSansIOProtocol):
         if self._resting and not self.transport.is_closing():
             self.transport.pause_reading()
         return message
+
+    def handle_parser_exception(self) -> None:
+        """The library has closed the connection before the app knows. The rest of the message is read and dropped."""
+        if not isinstance(self.conn.parser_exc, PayloadTooBig):
+            super().handle_parser_exception()
+            return
+        if not self.close_sent:
+            self.close_sent = True
+            if text := self.scope["extensions"].get(TOO_LARGE, {}).get("text"):
+                self.transport.write(Frame(Opcode.TEXT, str(text).encode()).serialize(mask=False))
+            self.transport.write(b"".join(self.conn.data_to_send()))
+            self.queue.put_nowait({"type": "websocket.disconnect", "code": 1009})
+            self.close_timer = self.loop.call_later(_LINGER_S, self.transport.abort)
+        # A client that is cut off while it sends fails at that, and never reads why.
+        if self._quiet_timer:
+            self._quiet_timer.cancel()
+        self._quiet_timer = self.loop.call_later(_QUIET_S, self.transport.close)
 
     def handle_ping(self) -> None:
         """A client that pings and does not read is owed only its last pong."""

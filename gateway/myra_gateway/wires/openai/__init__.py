@@ -17,4 +17,5 @@ router.include_router(realtime.router)
 
 
 def largest_bodies(limits: Limits) -> dict[str, int]:
-    return {"/v1/chat/completions": limits.chat_body_bytes, "/v1/audio/transcriptions": largest_body_bytes(limits)}
+    chats = dict.fromkeys(("/v1/chat/completions", "/v1/responses"), limits.chat_body_bytes)
+    return chats | {"/v1/audio/transcriptions": largest_body_bytes(limits)}

@@ -1,7 +1,7 @@
 """An option that we do not support is refused by name, unless ignoring it cannot change the result."""
 
 import json
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from myra_gateway.wires.http.errors import Refusal
@@ -9,6 +9,13 @@ from myra_gateway.wires.http.errors import Refusal
 
 def unsupported(name: str, but: str = "") -> Refusal:
     return Refusal(400, "unsupported_parameter", f"{name[:100]} is not supported{but}.", field=name[:100])
+
+
+def without_hints(body: Any, hints: Mapping[str, Sequence[Any]]) -> Any:
+    """`hints` has, for some options, the values that are taken as a wish and not as a demand."""
+    if not isinstance(body, dict):
+        return body
+    return {name: value for name, value in body.items() if value not in hints.get(name, ())}
 
 
 def honoured(body: Any, known: Container[str], neutral: Mapping[str, Any]) -> dict[str, Any]:

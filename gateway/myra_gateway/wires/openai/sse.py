@@ -9,6 +9,6 @@ EVENTS = "text/event-stream; charset=utf-8"
 DONE = format_sse_event(data_str="[DONE]")
 
 
-def event(data: dict[str, Any]) -> bytes:
+def event(data: dict[str, Any], name: str | None = None) -> bytes:
     # ASCII only: some readers also end a line at U+2028.
-    return format_sse_event(data_str=json.dumps(data, separators=(",", ":")))
+    return format_sse_event(data_str=json.dumps(data, separators=(",", ":")), event=name)

@@ -76,13 +76,16 @@ class SpeechBody(BaseModel):
     voice: Annotated[str, BeforeValidator(_voice_name)] = "alloy"
     response_format: str = MP3.name
     speed: float = Field(1, ge=0.25, le=4)
+    stream_format: Literal["audio", "sse"] = "audio"
+    # A voice has one manner of speaking, and some clients always send a wish for it.
+    instructions: str = ""
     # Not one of OpenAI's.
     stream: bool = True
 
     @model_validator(mode="before")
     @classmethod
     def _only_what_is_honoured(cls, body: Any) -> Any:
-        return honoured(body, {*cls.model_fields, "user"}, {"instructions": "", "stream_format": "audio"})
+        return honoured(body, {*cls.model_fields, "user"}, {})
 
     @field_validator("response_format")
     @classmethod

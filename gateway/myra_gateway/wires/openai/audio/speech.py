@@ -1,16 +1,15 @@
 """Text in, one audio file out, sent as it is synthesised."""
 
 import asyncio
+import base64
 import contextlib
 from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
 
-from myra_gateway.ports.access import Principal
 from myra_gateway.ports.audio.encoding import GrowingFile
 from myra_gateway.ports.services.tts import Voice
 from myra_gateway.pure.limits import SAMPLE_BYTES
-from myra_gateway.pure.text_language import language_of
 from myra_gateway.session import Resources
 from myra_gateway.wires.http.allowance import Allowed
 from myra_gateway.wires.http.callers import Shared, Writer
@@ -18,15 +17,18 @@ from myra_gateway.wires.http.errors import Refusal
 from myra_gateway.wires.http.gates import entitled
 from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.http.metering import Used, metered
-from myra_gateway.wires.http.speaking import say_in_chunks, sentences_of, usual_language, voices
+from myra_gateway.wires.http.speaking import say_in_chunks, sentences_of, voices
 from myra_gateway.wires.openai.audio.bodies import SpeechBody
-from myra_gateway.wires.openai.audio.language_names import NAMES
 from myra_gateway.wires.openai.audio.stoppable import stoppable
-from myra_gateway.wires.openai.voices import OPENAI_VOICES
+from myra_gateway.wires.openai.audio.voice_choice import voice_for
+from myra_gateway.wires.openai.sse import EVENTS, event
 from myra_gateway.wires.openai.written import Outlet, Written
 
 # OpenAI's, which a client of `pcm` has no header to learn.
 _SAMPLE_RATE = 24_000
+# As base64 it stays below the longest line that aiohttp reads.
+_DELTA_BYTES = 32 * 1024
+_DONE = event({"type": "speech.audio.done", "usage": {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}})
 
 router = APIRouter()
 
@@ -36,29 +38,27 @@ async def speak(body: SpeechBody, request: Request, caller: Writer, resources: S
     entitled(caller, converses=True)
     if len(body.input) > (limit := resources.limits.synthesis_characters):
         raise Refusal(400, "content_too_long", f"input: It may have at most {limit} characters.", field="input")
-    voice = replace(_voice_for(body, caller, await voices(resources)), sample_rate=_SAMPLE_RATE)
+    voice = replace(voice_for(body.voice, body.input, caller, await voices(resources)), sample_rate=_SAMPLE_RATE)
 
     async def work(outlet: Outlet) -> None:
-        with allowance.call(caller.user_id), metered(resources, caller, "synthesised") as used:
-            async with stoppable(resources, caller, converses=True):
-                last = await unless_hung_up(request, _speak(resources, body, voice, outlet, used))
-        await outlet.write(body.format.mime_type, last, is_last=True)
+        async with allowance.queued_call(caller.user_id):
+            with metered(resources, caller, "synthesised") as used:
+                async with stoppable(resources, caller, converses=True):
+                    last = await unless_hung_up(request, _speak(resources, body, voice, outlet, used))
+        await outlet.write(*_framed(body, last, is_last=True), is_last=True)
 
     return Written(work, resources.limits.answer_s)
 
 
-def _voice_for(body: SpeechBody, caller: Principal, loaded: list[Voice]) -> Voice:
-    language = language_of(body.input, usual_language(caller))
-    if named := [voice for voice in loaded if voice.id == body.voice]:
-        return max(named, key=lambda voice: voice.language == language)
-    ours = ", ".join(dict.fromkeys(voice.id for voice in loaded)) or "none"
-    if body.voice.lower() not in OPENAI_VOICES:
-        fault = "There is no such voice. Name one of OpenAI's, such as alloy, or one that is loaded"
-    elif fitting := [voice for voice in loaded if voice.language == language]:
-        return fitting[0]
-    else:
-        fault = f"No voice is loaded for {NAMES[language].title()}. To have the text read anyway, name one that is"
-    raise Refusal(400, "voice_not_found", f"voice: {fault}: {ours}.", field="voice")
+def _framed(body: SpeechBody, audio: bytes, *, is_last: bool = False) -> tuple[str, bytes]:
+    """Gives the media type, and the bytes to send."""
+    if body.stream_format == "audio":
+        return body.format.mime_type, audio
+    events = [
+        event({"type": "speech.audio.delta", "audio": base64.b64encode(audio[start : start + _DELTA_BYTES]).decode()})
+        for start in range(0, len(audio), _DELTA_BYTES)
+    ]
+    return EVENTS, b"".join(events) + (_DONE if is_last else b"")
 
 
 async def _speak(resources: Resources, body: SpeechBody, voice: Voice, outlet: Outlet, used: Used) -> bytes:
@@ -73,7 +73,7 @@ async def _speak(resources: Resources, body: SpeechBody, voice: Voice, outlet: O
                 used.spoken_s += seconds
                 used.unsent_s += seconds
                 if ready := await asyncio.to_thread(file.add, pcm):
-                    await outlet.write(body.format.mime_type, ready)
+                    await outlet.write(*_framed(body, ready))
                     used.unsent_s = 0
         if file.held_bytes > (limit := resources.limits.upload_bytes):
             message = f"stream: Without it, the file may have at most {limit} bytes."

@@ -1,4 +1,4 @@
-"""Chat completions."""
+"""Chat completions and responses."""
 
 from myra_gateway.wires.openai.chat.routes import router
 

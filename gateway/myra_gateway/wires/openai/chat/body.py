@@ -1,16 +1,18 @@
 """The body of a chat request, and what it asks of the model."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
+from myra_gateway.chat.instructions import Instruction, place_instructions
 from myra_gateway.ports.services.llm_request import Line, Request, Sampling, ToolCall, ToolOffer, ToolResult, ToolUse
 from myra_gateway.ports.store.records import Author
 from myra_gateway.wires.http.errors import Refusal
-from myra_gateway.wires.openai.options import honoured
+from myra_gateway.wires.openai.options import honoured, without_hints
 
 # These are about accounting, caching or speed, and never change an answer.
-_IGNORED = frozenset({"user", "safety_identifier", "metadata", "store", "service_tier", "prediction"}) | {
+IGNORED = frozenset({"user", "safety_identifier", "metadata", "store", "service_tier", "prediction"}) | {
     f"prompt_cache_{name}" for name in ("key", "retention", "options")
 }
 # Each of these is accepted with the one value that asks for what happens anyway.
@@ -23,22 +25,25 @@ _NEUTRAL = {
     "reasoning_effort": "none",
     "verbosity": "medium",
 }
+# Voice clients add these by themselves, to get the quick and short answers that they get anyway.
+LOW_EFFORTS = ("none", "minimal", "low")
+_HINTS = {"reasoning_effort": LOW_EFFORTS, "verbosity": ("low",)}
 
 
-def _text_of(content: Any) -> Any:
+def text_of(content: Any, kinds: Sequence[str] = ("text",)) -> Any:
     if not isinstance(content, list):
         return "" if content is None else content
-    texts: list[Any] = [part.get("text") for part in content if isinstance(part, dict) and part.get("type") == "text"]
+    texts: list[Any] = [part.get("text") for part in content if isinstance(part, dict) and part.get("type") in kinds]
     if len(texts) < len(content) or not all(isinstance(text, str) for text in texts):
-        raise ValueError('Only parts of the form {"type": "text", "text": ...} are supported')
+        raise ValueError(f'Only parts of the form {{"type": "{kinds[0]}", "text": ...}} are supported')
     return "\n".join(texts)
 
 
-class _Named(BaseModel):
+class Named(BaseModel):
     name: str = Field(pattern=r"^[A-Za-z0-9_.-]{1,128}$")
 
 
-class _Function(_Named):
+class Function(Named):
     description: str | None = None
     parameters: dict[str, Any] | None = None
     strict: bool | None = None
@@ -46,7 +51,7 @@ class _Function(_Named):
 
 class _Tool(BaseModel):
     type: Literal["function"]
-    function: _Function
+    function: Function
 
     def offer(self) -> ToolOffer:
         function = self.function
@@ -56,7 +61,7 @@ class _Tool(BaseModel):
 
 class _ChosenTool(BaseModel):
     type: Literal["function"]
-    function: _Named
+    function: Named
 
 
 class _Invocation(BaseModel):
@@ -73,7 +78,7 @@ class _Message(BaseModel):
     """Other keys are let through, because clients send back whole the messages that they were given."""
 
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: Annotated[str, BeforeValidator(_text_of)] = ""
+    content: Annotated[str, BeforeValidator(lambda content: text_of(content))] = ""
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
 
@@ -85,11 +90,9 @@ class _Message(BaseModel):
             raise ValueError("Only an assistant message can have tool_calls")
         return self
 
-    @property
-    def instructs(self) -> bool:
-        return self.role in ("system", "developer")
-
-    def line(self) -> Line | ToolResult:
+    def line(self) -> Instruction | Line | ToolResult:
+        if self.role in ("system", "developer"):
+            return Instruction(self.content)
         if self.role == "tool":
             return ToolResult(self.tool_call_id or "", self.content)
         calls = [ToolCall(call.id, call.function.name, call.function.arguments) for call in self.tool_calls or ()]
@@ -105,7 +108,7 @@ class _Format(BaseModel):
     json_schema: dict[str, Any] | None = None
 
 
-_Tokens = Annotated[int, Field(ge=1, lt=2**31)]
+Tokens = Annotated[int, Field(ge=1, lt=2**31)]
 _Penalty = Annotated[float, Field(ge=-2, le=2)]
 _Stops = Annotated[
     list[Annotated[str, Field(min_length=1)]],
@@ -121,8 +124,8 @@ class ChatBody(BaseModel):
     stream_options: _StreamOptions = _StreamOptions()
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
-    max_tokens: _Tokens | None = None
-    max_completion_tokens: _Tokens | None = None
+    max_tokens: Tokens | None = None
+    max_completion_tokens: Tokens | None = None
     stop: _Stops = []
     seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
     presence_penalty: _Penalty = 0
@@ -135,16 +138,15 @@ class ChatBody(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _only_what_is_honoured(cls, body: Any) -> Any:
-        return honoured(body, cls.model_fields.keys() | _IGNORED, _NEUTRAL)
+        return honoured(without_hints(body, _HINTS), cls.model_fields.keys() | IGNORED, _NEUTRAL)
 
     def request(self, cache_salt: str, *, local_only: bool) -> Request:
-        if all(message.role != "user" for message in self.messages):
-            raise Refusal(400, "invalid_request", "messages: There is no user message.", field="messages")
+        system, lines = place_instructions([message.line() for message in self.messages])
         is_greedy = self.top_p == 0
         return Request(
             model=self.model,
-            system="\n\n".join(message.content for message in self.messages if message.instructs),
-            lines=[message.line() for message in self.messages if not message.instructs],
+            system=system,
+            lines=lines,
             cache_salt=cache_salt,
             local_only=local_only,
             sampling=Sampling(

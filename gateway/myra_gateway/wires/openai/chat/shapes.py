@@ -8,6 +8,9 @@ from uuid import UUID, uuid4
 from myra_gateway.chat import Reply
 from myra_gateway.ports.services.llm_reply import ToolCallDelta
 from myra_gateway.ports.services.llm_request import ToolCall
+from myra_gateway.wires.http.errors import Refusal
+from myra_gateway.wires.openai.errors import error_body
+from myra_gateway.wires.openai.sse import DONE, event
 
 Json = dict[str, Any]
 
@@ -25,21 +28,27 @@ class Completion:
         if calls := self._reply.calls_for_caller:
             message |= {"content": text or None, "tool_calls": _calls(calls)}
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": self._reply.finish}
-        return self._shaped("chat.completion", [choice]) | {"usage": self._usage()} | self._stored(message_id)
+        return (
+            self._shaped("chat.completion", [choice]) | {"usage": self._usage()} | stored_ids(self._reply, message_id)
+        )
 
-    def opening(self) -> Json:
-        return self._chunk({"role": "assistant", "content": ""})
+    def opening(self) -> bytes:
+        return event(self._chunk({"role": "assistant", "content": ""}))
 
-    def piece(self, delta: str | ToolCallDelta) -> Json:
+    def piece(self, delta: str | ToolCallDelta) -> bytes:
         if isinstance(delta, str):
-            return self._chunk({"content": delta})
+            return event(self._chunk({"content": delta}))
         function = {"arguments": delta.arguments_json} | ({"name": delta.name} if delta.name else {})
         call = {"index": self._places.setdefault(delta.index, len(self._places)), "function": function}
-        return self._chunk({"tool_calls": [call | ({"id": delta.id, "type": "function"} if delta.id else {})]})
+        return event(self._chunk({"tool_calls": [call | ({"id": delta.id, "type": "function"} if delta.id else {})]}))
 
-    def closing(self, message_id: UUID | None) -> list[Json]:
-        last = self._chunk({}, self._reply.finish) | self._stored(message_id)
-        return [last, last | {"choices": [], "usage": self._usage()}] if self._include_usage else [last]
+    def closing(self, text: str, message_id: UUID | None) -> bytes:
+        last = self._chunk({}, self._reply.finish) | stored_ids(self._reply, message_id)
+        usage = event(last | {"choices": [], "usage": self._usage()}) if self._include_usage else b""
+        return event(last) + usage + DONE
+
+    def failure(self, refusal: Refusal) -> bytes:
+        return event(error_body(refusal)) + DONE
 
     def _chunk(self, delta: Json, finish: str | None = None) -> Json:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
@@ -52,9 +61,10 @@ class Completion:
         prompt, completion = self._reply.usage.prompt_tokens, self._reply.usage.completion_tokens
         return {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": prompt + completion}
 
-    def _stored(self, message_id: UUID | None) -> Json:
-        ids = {"aig_message_id": message_id, "aig_parent_msg_id": self._reply.turn_id}
-        return {name: value and str(value) for name, value in ids.items()}
+
+def stored_ids(reply: Reply, message_id: UUID | None) -> Json:
+    ids = {"aig_message_id": message_id, "aig_parent_msg_id": reply.turn_id}
+    return {name: value and str(value) for name, value in ids.items()}
 
 
 def _calls(calls: Sequence[ToolCall]) -> list[Json]:

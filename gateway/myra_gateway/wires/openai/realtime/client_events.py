@@ -134,7 +134,8 @@ class CancelResponse(_Event):
 
 
 _ItemEvent = CreateItem | RetrieveItem | DeleteItem | TruncateItem
-Event = Update | Append | Commit | Clear | _ItemEvent | CreateResponse | CancelResponse
+Listening = Update | Append | Commit | Clear
+Event = Listening | _ItemEvent | CreateResponse | CancelResponse
 _EVENTS: dict[str, type[Event]] = {
     "session.update": Update,
     "input_audio_buffer.append": Append,

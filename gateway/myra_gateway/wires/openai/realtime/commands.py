@@ -34,8 +34,7 @@ class Commands:
         self._editor = Editor(session, reporter, caller, resources, post)
 
     def show_session(self, type: str) -> None:
-        head = {"id": str(self._reporter.conversation_id), "object": "realtime.session"}
-        self._post(type, {"session": head | self._reporter.order.settings.shown()})
+        self._post(type, self._reporter.order.settings.as_session(self._reporter.conversation_id))
 
     def must_wait(self, event: client.Event) -> bool:
         """Events take effect in their order, although a commit takes a while."""
@@ -46,6 +45,8 @@ class Commands:
         return not (isinstance(event, client.Append) or self._session.is_settled)
 
     async def carry_out(self, event: client.Event) -> None:
+        if self._reporter.order.settings.only_transcribes and not isinstance(event, client.Listening):
+            raise invalid("type", "A transcription session takes only session.update and input_audio_buffer events")
         match event:
             case client.Append():
                 await self._microphone.append(event.audio, self._reporter.order.settings.audio.input)
@@ -69,7 +70,9 @@ class Commands:
                 active = self._reporter.active
                 if active is None or event.response_id not in (None, active.id):
                     field = "response_id" if active else None
-                    raise Refusal(400, "response_cancel_not_active", "No such response is in progress.", field=field)
+                    # LiveKit knows by its first words that this is harmless.
+                    message = "Cancellation failed: no such response is in progress."
+                    raise Refusal(400, "response_cancel_not_active", message, field=field)
                 self._session.tell(inputs.Cancel())
 
     async def _update(self, changes: Json) -> None:
@@ -84,11 +87,11 @@ class Commands:
     async def _order(self, changes: Json, under: str) -> Order:
         old = self._reporter.order
         order = replace(old, settings=old.settings.updated(changes, under))
-        if order.settings.offers and (order.settings.model != old.settings.model or not old.settings.offers):
-            await self._check_calls_tools(order.settings.model, f"{under}.tools")
+        if order.settings.must_call and (order.settings.model != old.settings.model or not old.settings.must_call):
+            await self._check_calls_tools(order.settings.model, f"{under}.tool_choice")
         if (voice := order.settings.audio.output.voice) == old.settings.audio.output.voice:
             return order
-        return replace(order, voice=await self._voice(voice, f"{under}.audio.output.voice"))
+        return replace(order, voice=await voice_named(self._resources, voice, f"{under}.audio.output.voice"))
 
     async def _check_calls_tools(self, model: str, field: str) -> None:
         try:
@@ -98,17 +101,6 @@ class Commands:
         if local and not local.get(model, next(iter(local.values()))).calls_tools:
             raise unsupported(field, " by this model, which cannot call tools")
 
-    async def _voice(self, name: str, field: str) -> str | None:
-        if name in OPENAI_VOICES:
-            return None
-        try:
-            voices = {voice.id: voice.name for voice in await self._resources.tts.voices()}
-        except AnswerError:
-            raise Refusal(503, "unavailable", "Speech synthesis cannot be reached.", field=field) from None
-        if name not in voices:
-            raise invalid(field, f"It must be one of {', '.join([*voices, *sorted(OPENAI_VOICES)])}")
-        return voices[name]
-
     async def _respond(self, options: client.ResponseOptions) -> None:
         order = await self._order(options.model_dump(), "response")
         given = None if options.input is None else await self._editor.context_of(options.input)
@@ -117,3 +109,16 @@ class Commands:
             raise Refusal(400, "conversation_already_has_active_response", message)
         self._reporter.next_order = replace(order, metadata=options.metadata, context=given)
         self._session.tell(inputs.Respond(self._reporter.context.written(otherwise=order.settings.instructions)))
+
+
+async def voice_named(resources: Resources, name: str, field: str) -> str | None:
+    """The synthesiser's name for it. None follows the answer's language."""
+    if name in OPENAI_VOICES:
+        return None
+    try:
+        voices = {voice.id: voice.name for voice in await resources.tts.voices()}
+    except AnswerError:
+        raise Refusal(503, "unavailable", "Speech synthesis cannot be reached.", field=field) from None
+    if name not in voices:
+        raise invalid(field, f"It must be one of {', '.join([*voices, *sorted(OPENAI_VOICES)])}")
+    return voices[name]

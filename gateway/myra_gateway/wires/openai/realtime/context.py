@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
 
+from myra_gateway.chat.instructions import Instruction
 from myra_gateway.ports.services.llm_request import Line, ToolCall, ToolResult
 from myra_gateway.ports.store.records import Author
 
@@ -47,9 +48,9 @@ class Context:
         text = otherwise if last is None else "" if last.is_turn else last.text
         return text[:_TELLS_LANGUAGE_CHARACTERS]
 
-    def lines(self, but: UUID) -> list[Line | ToolResult]:
+    def lines(self, but: UUID) -> list[Instruction | Line | ToolResult]:
         """A call stands just before its output, or neither does: models take them in no other way."""
-        lines: list[Line | ToolResult] = []
+        lines: list[Instruction | Line | ToolResult] = []
         # Some models give every answer's first call the same id, so an output belongs to the nearest call before it.
         calls = self.calls
         for body in self.bodies:
@@ -58,7 +59,9 @@ class Context:
                     calls[body.id] = body
                 case ToolResult() if body.call_id in calls:
                     lines += [Line(Author.ASSISTANT, "", [calls[body.call_id]]), body]
-                case Said() if body.role != "system" and body.text and body.message_id != but:
+                case Said(role="system"):
+                    lines.append(Instruction(body.text))
+                case Said() if body.text and body.message_id != but:
                     lines.append(Line(Author(body.role), body.text))
         return lines
 

@@ -33,8 +33,10 @@ class Editor:
         given, size_bytes = event.item, len(event.item.model_dump_json().encode())
         if event.previous_item_id and event.previous_item_id != ROOT:
             self._item(event.previous_item_id, "previous_item_id")
-        if given.id == ROOT or self._items.get(given.id or ""):
-            raise invalid("item.id", "This id is taken")
+        if given.id == ROOT:
+            raise invalid("item.id", "This id is reserved")
+        if self._items.get(given.id or ""):
+            raise invalid("item.id", "This id is taken", "item_create_duplicate_item_id")
         if size_bytes > self._room_bytes:
             raise invalid("item", f"A session takes {self._resources.limits.realtime_items_bytes} bytes of items")
         body = await self._body(given, self._items.context, "item")

@@ -6,6 +6,7 @@ It follows the session in step, and not through the outbox, so a client that rea
 from uuid import UUID, uuid4
 
 from myra_gateway.chat import Brief
+from myra_gateway.chat.instructions import Instruction, place_instructions
 from myra_gateway.ports.services.llm_request import Line
 from myra_gateway.ports.services.tts import Voicing
 from myra_gateway.ports.store.records import Author
@@ -45,11 +46,13 @@ class Reporter:
 
     def brief(self, question: fx.Question) -> Brief:
         settings, context = (self.next_order or self.order).settings, self.context
-        lines = context.lines(but=question.message_id)
+        asked = [Line(Author.USER, question.text)] if question.text else []
+        given = [Instruction(settings.instructions), *context.lines(but=question.message_id), *asked]
+        instructions, lines = place_instructions(given)
         return Brief(
             turn_id=question.message_id if question.text else context.last_turn_id,
-            lines=[*lines, Line(Author.USER, question.text)] if question.text else lines,
-            instructions="\n\n".join(filter(None, [settings.instructions, *context.instructions])),
+            lines=lines,
+            instructions=instructions,
             is_spoken=settings.is_spoken,
             model=settings.model,
             tools=settings.offers,

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from typing import Annotated, Any, Literal
+from uuid import UUID
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from myra_gateway.ports.services.llm_request import ToolOffer, ToolUse
 from myra_gateway.pure.dialogue import AnswersStart, Policy, TurnsEnd
 from myra_gateway.pure.limits import LANGUAGES, Limits
+from myra_gateway.wires.openai.options import unsupported
 from myra_gateway.wires.openai.realtime.parsing import Part, invalid, parsed
 
 # More than the recogniser reads, which is the end.
@@ -66,7 +68,8 @@ class _ServerVad(_Detection):
     silence_duration_ms: Annotated[int, Field(ge=0, le=10_000)] = 500
     # The recogniser's own, which a stream cannot change.
     threshold: Annotated[float, _only(0.5)] = 0.5
-    prefix_padding_ms: Annotated[int, _only(300)] = 300
+    # Clients send their own defaults. The recogniser keeps the start of a word whatever this is.
+    prefix_padding_ms: Annotated[int, Field(ge=0, le=10_000)] = 300
 
     def applied(self, policy: Policy) -> Policy:
         return policy.by_silence(self.silence_duration_ms)
@@ -141,7 +144,7 @@ class _Tool(_ChosenTool):
 class Settings(Part):
     ignored = frozenset({"id", "object", "expires_at", "tracing"})
 
-    type: Literal["realtime"] = "realtime"
+    type: Literal["realtime", "transcription"] = "realtime"
     model: _Name = "myra"
     instructions: Annotated[str, AfterValidator(_instructions)] = ""
     # Audio comes with its transcript, so asking for both is asking for audio.
@@ -161,6 +164,14 @@ class Settings(Part):
         return self.output_modalities == ["audio"]
 
     @property
+    def only_transcribes(self) -> bool:
+        return self.type == "transcription"
+
+    @property
+    def must_call(self) -> bool:
+        return self.tool_choice not in ("auto", "none")
+
+    @property
     def offers(self) -> list[ToolOffer]:
         tools = [] if self.tool_choice == "none" else self.tools
         return [ToolOffer(tool.name, tool.description, tool.parameters, tool.strict) for tool in tools]
@@ -173,9 +184,17 @@ class Settings(Part):
     def shown(self) -> dict[str, Any]:
         shown = self.model_dump(exclude_none=True)
         shown["audio"]["input"] = dict.fromkeys(Input.model_fields) | shown["audio"]["input"]
-        return shown
+        return {"type": self.type, "audio": {"input": shown["audio"]["input"]}} if self.only_transcribes else shown
+
+    def as_session(self, id: UUID) -> dict[str, Any]:
+        kind = "realtime.transcription_session" if self.only_transcribes else "realtime.session"
+        return {"session": {"id": str(id), "object": kind} | self.shown()}
 
     def updated(self, changes: dict[str, Any], under: str) -> "Settings":
+        if changes.get("type") not in (None, self.type):
+            raise invalid(f"{under}.type", f"It must be {self.type}, as ?intent=transcription or its absence decided")
+        for name in changes.keys() - {"type", "audio", "include", *self.ignored} if self.only_transcribes else ():
+            raise unsupported(f"{under}.{name}", " in a transcription session")
         settings = parsed(Settings, _merged(self.shown() | {"tools": self.tools}, changes), under)
         names, choice = [tool.name for tool in settings.tools], settings.choice
         if (isinstance(choice, str) and choice not in names) or (choice is ToolUse.REQUIRED and not names):
@@ -187,7 +206,8 @@ class Settings(Part):
         policy = replace(account, language=heard.language or account.language, prompt=heard.prompt)
         if detection is None:
             return replace(policy, turns_end=TurnsEnd.ON_REQUEST, answers_start=AnswersStart.ON_REQUEST, eager=False)
-        start = AnswersStart.BY_THEMSELVES_OR_ON_REQUEST if detection.create_response else AnswersStart.ON_REQUEST
+        answers = detection.create_response and not self.only_transcribes
+        start = AnswersStart.BY_THEMSELVES_OR_ON_REQUEST if answers else AnswersStart.ON_REQUEST
         policy = replace(policy, answers_start=start, barge_in=detection.interrupt_response)
         return detection.applied(policy)
 
