@@ -6,9 +6,13 @@ that has not arrived is put off. So the result does not depend on how the deltas
 The end of the text may be a cut through a secret. Whatever could still have become one there is redacted too.
 """
 
+import bisect
+import functools
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+
+from myra_gateway.pure import source_code
 
 MARKER = "[redacted]"
 
@@ -44,15 +48,29 @@ _PEM_END = re.compile(r"-----END [A-Z0-9 ]{1,47}-----|(?=```)")
 _NAMES = (
     r"pass(?:word|wort|phrase|code|wd)|kennwort|mot de passe|(?:api|access|secret|private)[ _-]?key|secret(?=[\"']? ?=)"
     r"|(?:api|zugangs)[ -]?schlüssel|cl(?:é|ef) (?:d['’])?api|(?:api|access|auth|refresh)[ _-]?token"
-    r"|[_-](?:secret|token)"
+    r"|[_-]secret|(?<![eb]os)(?<!pad|unk|sep|cls|max|per)(?<!mask|next|stop)[_-]token"
 )
 _LABEL = re.compile(
-    rf"(?:{_NAMES})[*_\"'`]{{0,3}}"
+    rf"(?P<name>{_NAMES})[*_\"'`]{{0,3}}"
     r"(?: (?:for|to|of|für|zum|zur|des|von|pour|de|du)(?: [\w'’@.-]{1,24}){1,4})?"
-    r"(?:\s?(?P<sign>[:=])| (?:is|ist|lautet|est)(?: (?:now|jetzt|nun|maintenant|désormais))?(?:\s?:)?(?=[\s*]))"
-    r"(?P<gap>[\s*]{0,8}(?:```\w{0,12}\n)?)(?P<quote>[\"'`“„‘]|«\s?)?\Z",
+    r"(?:(?:: [\w\[\]|&]{3,16}(?= = ))?\s?(?P<sign>:=|=>|={1,3}|:)"
+    r"| (?:is|ist|lautet|est)(?: (?:now|jetzt|nun|maintenant|désormais))?(?:\s?:)?(?=[\s*]))"
+    r"(?P<gap>[\s*]{0,8}(?:```\w{0,12}\n)?)(?:[bfr]?(?P<quote>[\"'`“„‘]|«\s?))?\Z",
     re.IGNORECASE,
 )
+# As in `password = SecretStr("...")`, or the default in `os.getenv("PASSWORD", "...")`.
+_ARGUMENT = re.compile(
+    rf"(?:{_NAMES})[\"']? ?[:=] ?[\w.]+"
+    r"(?:\((?:[\"'][\w.-]+[\"'](?:, ?|\) or ))?| (?:\|\||\?\?) )b?(?P<quote>[\"'])\Z",
+    re.IGNORECASE,
+)
+_FENCE = re.compile(r"```([\w+#]{0,12})\r?\n")
+# In these, unlike in a shell or a settings file, a text needs quotes.
+_PROGRAMMING_LANGUAGE = re.compile(
+    r"py(?:thon3?)?|[jt]sx?|(?:java|type)script|java|kotlin|go|rust|c|cpp|c\+\+|c#|cs(?:harp)?|php|ruby|swift|dart|lua|sql",
+    re.IGNORECASE,
+)
+_BLOCK_HEAD = re.compile(r"\b(?:if|elif|while|for|with|case) [^\n]*\Z")
 _SCHEME = re.compile(r"(?:(?P<header>authorization[\"']?: [\"']?(?:basic|bearer))|\bbearer) {1,4}\Z", re.IGNORECASE)
 _URL_USER = re.compile(r"://(?P<user>[^\s/:\[]{0,80}):\Z")
 _CLOSING_QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "„": '“”"', "‘": "’", "«": "»"}
@@ -95,8 +113,21 @@ class _Secret:
     end: re.Pattern[str]
 
 
+class _Fences:
+    """Which places of a text lie in a fenced block of a programming language."""
+
+    def __init__(self, text: str, starts_in_program: bool) -> None:
+        fences = list(_FENCE.finditer(text))
+        self._ends = [fence.end() for fence in fences]
+        self._states = [starts_in_program, *(bool(_PROGRAMMING_LANGUAGE.fullmatch(fence[1])) for fence in fences)]
+
+    def in_program(self, position: int) -> bool:
+        return self._states[bisect.bisect_right(self._ends, position)]
+
+
 class Redactor:
     def __init__(self) -> None:
+        self._in_program = False
         self._context = ""
         self._held = ""
         self._secret_end: re.Pattern[str] | None = None
@@ -111,13 +142,14 @@ class Redactor:
         text = self._context + self._held + delta
         position = len(self._context)
         starts = _ANY_START if _CUE.search(text) else _TOKEN_START
+        fences = _Fences(text, self._in_program)
         released: list[str] = []
         while position < len(text):
             if self._secret_end:
                 position = self._skip_secret(self._secret_end, text, position, ended)
                 if self._secret_end:
                     break
-            start, secret = _next_secret(starts, text, position, ended)
+            start, secret = _next_secret(starts, text, position, fences, ended)
             released.append(text[position:start])
             position = start
             if secret is None:
@@ -126,6 +158,7 @@ class Redactor:
             position += secret.known_chars
             self._secret_end = secret.end
         self._context, self._held = text[max(0, position - _CONTEXT_CHARS) : position], text[position:]
+        self._in_program = fences.in_program(position)
         return "".join(released)
 
     def _skip_secret(self, end: re.Pattern[str], text: str, position: int, ended: bool) -> int:
@@ -141,7 +174,9 @@ def redact(text: str) -> str:
     return redactor.feed(text) + redactor.finish()
 
 
-def _next_secret(starts: re.Pattern[str], text: str, position: int, ended: bool) -> tuple[int, _Secret | None]:
+def _next_secret(
+    starts: re.Pattern[str], text: str, position: int, fences: _Fences, ended: bool
+) -> tuple[int, _Secret | None]:
     """Where the harmless text stops, and the secret that begins there if that is already certain."""
     for candidate in starts.finditer(text, position):
         start = candidate.start()
@@ -151,7 +186,8 @@ def _next_secret(starts: re.Pattern[str], text: str, position: int, ended: bool)
             continue
         if MARKER.startswith(ahead) and not ended:
             return start, None
-        for rule in (_private_key, _url_password, _labelled_value, _scheme_value, _token):
+        labelled_value = functools.partial(_labelled_value, in_program=fences.in_program(start))
+        for rule in (_private_key, _url_password, labelled_value, _argument, _scheme_value, _token):
             verdict = rule(before, ahead, ended)
             if verdict is not _Verdict.HARMLESS:
                 return start, verdict if isinstance(verdict, _Secret) else None
@@ -163,6 +199,10 @@ def _run(pattern: re.Pattern[str], text: str) -> str:
     return found[0] if found else ""
 
 
+def _may_go_on(run: str, ahead: str, ended: bool) -> bool:
+    return run == ahead and len(run) < _MAX_HELD_CHARS and not ended
+
+
 def _token(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
     if before[-1:].isascii() and before[-1:].isalnum():
         return _Verdict.HARMLESS
@@ -171,9 +211,13 @@ def _token(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
         return _Verdict.UNDECIDED if ahead in _TOKEN_STARTS and not ended else _Verdict.HARMLESS
     body = _run(_TOKEN_RUN, ahead[len(prefix) :])
     rest = ahead[len(prefix) + len(body) :]
-    if len(body) >= _TOKEN_CHARS_BY_PREFIX[prefix] or (ended and body and not rest):
-        return _Secret(len(prefix), _TOKEN_END)
-    return _Verdict.UNDECIDED if rest in ("", ".") and not ended else _Verdict.HARMLESS
+    is_full = len(ahead) == _MAX_HELD_CHARS
+    if rest in ("", ".") and not ended and not is_full:
+        return _Verdict.UNDECIDED
+    if source_code.is_name(body):
+        return _Verdict.HARMLESS
+    is_token = len(body) >= _TOKEN_CHARS_BY_PREFIX[prefix] or (ended and body and not rest)
+    return _Secret(len(prefix), _TOKEN_END) if is_token else _Verdict.HARMLESS
 
 
 def _private_key(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
@@ -194,43 +238,100 @@ def _url_password(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
         return _Verdict.HARMLESS
     word = _run(_WORD, ahead)
     is_open = word == ahead
-    if is_open and len(word) < _MAX_HELD_CHARS and not ended:
+    if _may_go_on(word, ahead, ended):
         return _Verdict.UNDECIDED
     may_be_cut = is_open and word.isdigit() and len(word) < 4 and "." not in url["user"] and url["user"] != "localhost"
-    if _PORT.fullmatch(word) and not may_be_cut:
+    password = word.rpartition("@")[0] or word
+    if (_PORT.fullmatch(word) and not may_be_cut) or password == "password" or source_code.is_placeholder(password):
         return _Verdict.HARMLESS
     if "@" in word[1:]:
         return _Secret(word.rindex("@"), _AT_SIGN)
     return _Secret(1, _WORD_END) if is_open else _Verdict.HARMLESS
 
 
-def _labelled_value(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+def _labelled_value(before: str, ahead: str, ended: bool, *, in_program: bool) -> _Secret | _Verdict:
     label = _LABEL.search(before)
     if not label:
         return _Verdict.HARMLESS
     if label["quote"]:
-        closers = _CLOSING_QUOTES[label["quote"][0]]
-        return _Verdict.HARMLESS if ahead[0] in closers else _Secret(1, re.compile(rf"(?=\s?[{closers}]|\n)"))
-    if ahead[0] in "*:=" or ahead[0] in _CLOSING_QUOTES:
+        return _quoted_value(label, ahead, ended)
+    if ahead[0] in "*:=>" or ahead[0] in _CLOSING_QUOTES:
         return _Verdict.HARMLESS
-    if label["sign"] == "=":
+    word = _run(_WORD, ahead)
+    if _may_go_on(word, ahead, ended):
+        return _Verdict.UNDECIDED
+    # At the end of the text, "Summer(20" may be a password that was cut, and no call.
+    is_cut = word == ahead and re.fullmatch(r"[A-Z][a-z]+[(\[<]\d*", word)
+    if not is_cut and _is_code(label, word, in_program):
+        return _Verdict.HARMLESS
+    if label["sign"] and "=" in label["sign"]:
         return _Secret(1, _WORD_END)
-    return _value(ahead, ended, is_field=label["sign"] == ":" and "\n" not in label["gap"])
+    return _value(ahead, is_field=label["sign"] == ":" and "\n" not in label["gap"])
+
+
+def _is_code(label: re.Match[str], word: str, in_program: bool) -> bool:
+    before, sign = label.string[: label.start()], label["sign"]
+    if re.match("[bfr][\"']", word) or source_code.is_placeholder(word) or source_code.is_expression(word):
+        return True
+    if not sign:
+        return False
+    if "\n" in label["gap"] and "```" not in label["gap"]:
+        # The value is empty or a block, and this word begins the next statement or setting.
+        return sign != ":" or bool(_BLOCK_HEAD.search(before) or re.fullmatch(r"[A-Za-z_]+:", word))
+    if sign != ":" and re.fullmatch(r"\d\d?[,;:)]*", word):
+        return True
+    is_spaced = sign != ":" and label["gap"] == " "
+    return source_code.is_variable(
+        word, label["name"], before, is_spaced=is_spaced, in_program=in_program or "==" in sign
+    )
+
+
+def _quoted_value(label: re.Match[str], ahead: str, ended: bool) -> _Secret | _Verdict:
+    quote = label["quote"][0]
+    closers = _CLOSING_QUOTES[quote]
+    # In `input("Password: ")` the quote closes a string.
+    is_in_string = label.string[: label.start("quote")].rpartition("\n")[2].count(quote) % 2 == 1
+    if ahead[0] in closers or (is_in_string and ahead[0] in "),;+]}>."):
+        return _Verdict.HARMLESS
+    value = _run(re.compile(rf"[^{closers}\n]*"), ahead)
+    if _may_go_on(value, ahead, ended):
+        return _Verdict.UNDECIDED
+    is_code = quote == "`" and source_code.is_expression(value.split(" ")[0])
+    if is_code or source_code.is_placeholder(value):
+        return _Verdict.HARMLESS
+    return _Secret(1, re.compile(rf"(?=\s?[{closers}]|\n)"))
+
+
+def _argument(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+    argument = _ARGUMENT.search(before)
+    if not argument:
+        return _Verdict.HARMLESS
+    literal = _run(re.compile(rf"[^{argument['quote']}\n]*"), ahead)
+    if _may_go_on(literal, ahead, ended):
+        return _Verdict.UNDECIDED
+    return (
+        _Secret(1, re.compile(rf"(?=[{argument['quote']}\n])"))
+        if source_code.looks_random(literal)
+        else _Verdict.HARMLESS
+    )
 
 
 def _scheme_value(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
     scheme = _SCHEME.search(before)
     if not scheme:
         return _Verdict.HARMLESS
-    return _Secret(1, _WORD_END) if scheme["header"] else _value(ahead, ended, is_field=False)
+    word = _run(_WORD, ahead)
+    if _may_go_on(word, ahead, ended):
+        return _Verdict.UNDECIDED
+    if word[0] in "\"'`" or word.rstrip(_CLOSERS).lower() == "token" or source_code.is_placeholder(word):
+        return _Verdict.HARMLESS
+    return _Secret(1, _WORD_END) if scheme["header"] else _value(ahead, is_field=False)
 
 
-def _value(ahead: str, ended: bool, *, is_field: bool) -> _Secret | _Verdict:
+def _value(ahead: str, *, is_field: bool) -> _Secret | _Verdict:
     """A word where a secret may stand. As the whole value of a `name: value` line, a plain word is one too."""
     word = _run(_WORD, ahead)
     is_open = word == ahead
-    if is_open and len(word) < _MAX_HELD_CHARS and not ended:
-        return _Verdict.UNDECIDED
     core = word.rstrip(_CLOSERS + "!?…_").lstrip("(_")
     if not core or _PREDICATES.fullmatch(core):
         return _Verdict.HARMLESS

@@ -44,6 +44,19 @@ SECRETS = [
     ("Le mot de passe est ", "Zqx_wk7", ". Voilà."),
     ("Mot de passe : « ", "zqxwk", " »."),
     ("La clé API est ", BODY, "."),
+    ("[db]\npassword = ", "zqxwk", "\n"),
+    ("Use user=anna, password=", "zqxwk", ", port=22."),
+    ('connect(user="anna", password="', "zqxwk", '")'),
+    ("connect(password=", "zqxwk2", ")"),
+    ('password: str = "', "zqxwk", '"'),
+    ('if password == "', "zqxwk", '":'),
+    ("'password' => '", "zqxwk", "',"),
+    ('SECRET_KEY = b"', "zqxwk", '"'),
+    ("password = ", "Zqxwk(2024", ")\n"),
+    ("password=", "zqx.wk.qz", "\n"),
+    ("password=", "$zqx7", "\n"),
+    ('```python\ndsn = "host=db password=', "zqxwk", '"\n```'),
+    ("```python\nx = 1\n```\n```ini\npassword = ", "zqxwk", "\n```"),
 ]
 PROSE = [
     "Your password is too short.",
@@ -62,6 +75,47 @@ PROSE = [
     f"The file starts with {PEM_HEADER} and has many lines.",
     "A line:\n-----\nSo it goes",
 ]
+CODE = """
+    password = read_password()
+    client = Client(api_key=api_key)
+    client = Client(api_key=os.environ["SERVICE_KEY"]).chat
+    api_key = os.environ.get('API_KEY', '')
+    password = input("Enter your password: ")
+    def login(user: str, password: str, api_key=None) -> bool:
+    self.password = password
+    if password == confirm:
+    if not api_key:¶    sys.exit(1)
+    const apiKey = process.env.API_KEY;
+    const { password: hashedPassword } = user;
+    password: string;
+    let accessToken = await getToken();
+    $password = $_POST['password'];
+    password := os.Getenv("PW")
+    export API_KEY=$API_KEY
+    export API_KEY="your-api-key-here"
+    API_KEY=<your key>
+    DB_PASSWORD=¶DB_USER=anna
+    password: ${DB_PASSWORD}
+    password: "{{ vault_password }}"
+    password:¶  valueFrom:
+    headers = {"Authorization": f"Bearer {token}"}
+    headers = {"Authorization": "Bearer " + token}
+    curl -H "Authorization: Bearer $TOKEN" https://a.example
+    url = f"postgres://{user}:{password}@{host}/db"
+    UPDATE users SET password = ? WHERE id = ?
+    data = {"user": user, "password": password}
+    access_token = response.json()["access_token"]
+    tokenizer.pad_token = "[PAD]"
+    password = user_input
+    connect(¶    user=user,¶    password=typed,¶)
+    print("Password:", password)
+    <label>Password:</label>
+    api_key = load_key("key2.pem")
+    Set `api_key=api_key` in the call.
+    The API key is `os.environ["KEY"]` here.
+    from huggingface_hub import hf_hub_download
+    ```python¶password = candidate¶```
+"""
 
 
 def streamed(deltas):
@@ -99,6 +153,19 @@ def test_an_at_sign_in_a_urls_password_does_not_end_it():
     assert redact("ftp://anna:" + "Zq@xw" + "@example.org/a") == "ftp://anna:[redacted]@example.org/a"
 
 
+@pytest.mark.parametrize("ending", ["", "\nrun()\n"])
+@pytest.mark.parametrize("line", CODE.strip().splitlines())
+def test_code_that_holds_no_secret_is_untouched(line, ending):
+    text = line.strip().replace("¶", "\n") + ending
+    assert redact(text) == streamed(text) == text
+
+
+@pytest.mark.parametrize("call", ['SecretStr("{}")', 'os.getenv("PW", "{}")', 'process.env.PW || "{}";'])
+def test_a_secret_is_found_inside_the_code_that_wraps_it(call):
+    text = "password = " + call.format("zqxwk22")
+    assert redact(text) == streamed(text) == "password = " + call.format("[redacted]")
+
+
 @pytest.mark.parametrize("text", PROSE)
 def test_prose_is_untouched(text):
     assert redact(text) == streamed(text) == text
@@ -129,7 +196,8 @@ def test_an_endless_secret_is_announced_early_and_then_dropped(opening):
 
 WORDS = 'sk- eyJ myra_ AKIA password Passwort Bearer :// : = @ / . , ! * ` " « » - ``` is for now a 80 Zq7 [redacted]'
 LONG_PIECES = ["password is ", "password:", "x://a:", BODY, BODY * 3, PEM_HEADER, PEM_FOOTER]
-PIECES = [*WORDS.split(), *LONG_PIECES, " ", " ", "\n"]
+CODE_PIECES = ["password = ", "api_key", "get(", ")", "$", "{", "self.", "```python\n", "```\n", "your_key"]
+PIECES = [*WORDS.split(), *LONG_PIECES, *CODE_PIECES, " ", " ", "\n"]
 
 
 @settings(max_examples=500, deadline=None)

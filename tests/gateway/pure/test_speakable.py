@@ -82,11 +82,18 @@ def test_sentences_end_only_at_the_bars(language, marked):
         ("Paris[1] is big [2, 3].[^4] Yes【5†x】![6][7]\n[^4]: A book.", ["Paris is big.", "Yes!"]),
         ("<think>Let me see. Hm.</think>\n\nIt is four.<|im_end|>", ["It is four."]),
         ("Four.<think>never closed. More.", ["Four."]),
-        ("*laughs* Well (sighs), fine [pause] then. *clears throat*", ["Well, fine then."]),
+        ("*laughs* Well (sighs), fine. [pause] Go. *clears throat*", ["Well, fine.", "Go."]),
         ("*lacht* Gut (seufzt). *sourit* Bien (rires).", ["Gut.", "Bien."]),
         ("Press *pause* (the left key) and *never* stop.", ["Press pause (the left key) and never stop."]),
         ("... *** 😀 ?!\n- \n()", []),
         ("I am Myra 😊 How are you? I ❤️ Paris.", ["I am Myra", "How are you?", "I Paris."]),
+        (
+            "It opens at nine [1][2]. It is near [3], [4]. [5] Come by [6](https://a.example).",
+            ["It opens at nine.", "It is near.", "Come by 6."],
+        ),
+        ("*smiles warmly* Hello! *waves* Come in. [Music] (Laughs) Good.", ["Hello!", "Come in.", "Good."]),
+        ("<answer>Four.</answer>\n<script>\nlet a;\n</script>\nDone.", ["Four.", "Done."]),
+        ("Like this: ```sh\nls\n```\nDone.", ["Like this:", "Done."]),
         ("", []),
     ],
 )
@@ -94,20 +101,29 @@ def test_markup_is_left_out(markdown, expected):
     assert texts(markdown) == expected
 
 
+@pytest.mark.parametrize("heading", ["Sources:", "**Quellen:**", "Sources :", "## References", "---\n### Quellen"])
 @pytest.mark.parametrize(
-    "footer",
-    ["\n\nSources:", "\n**Quellen:**", "\nSources :", "\n## References", "\n---\n### Quellen", " Sources: a book."],
+    "entries",
+    [
+        "- [The opening hours](https://a.example)\n- Something else. By someone.",
+        "https://a.example/a\nhttps://a.example/b",
+        "[1] Opening hours\n[2] Prices",
+        "1. The staff handbook\n2. Prices",
+        "Roth, A. (2019). On waiting. Leipzig.",
+        "- hours.pdf",
+    ],
 )
-def test_a_sources_footer_silences_the_rest(footer):
-    assert texts(f"It is so.{footer}\n- A book. By someone.\n\nMore.") == ["It is so."]
+def test_a_list_of_sources_is_left_out_and_what_follows_it_is_not(heading, entries):
+    assert texts(f"It is so.\n\n{heading}\n{entries}\n\nAnything else?") == ["It is so.", "Anything else?"]
 
 
-def test_sources_as_a_subject_are_spoken():
-    assert texts("Sources say so.\n- Sources: fruit\nSource: a book\nEat.") == [
-        "Sources say so.",
-        "Sources: fruit",
-        "Eat.",
-    ]
+def test_any_list_is_one_of_sources_once_the_answer_has_cited_it():
+    assert texts("It is so [1].\nSources:\n1. Opening hours") == ["It is so."]
+    assert texts("It is so.\nSources:\n1. Opening hours") == ["It is so.", "Sources:", "Opening hours"]
+
+
+def test_one_source_silences_only_itself():
+    assert texts("It is so. Source: a book.\n- Eat.") == ["It is so.", "Eat."]
 
 
 @pytest.mark.parametrize(
@@ -227,6 +243,7 @@ def test_endless_repeats_stay_within_the_limits(unit):
 WORDS = """
     . ! ? , : … " „ “ « » ' ( ) [ ] ]( ![ * ** _ ` ``` ~ # - | < > <b> <think> </think> &amp; \\ 【 】 😀 / € $ %
     Dr z B M a Then Mai am laughs Sources https:// 0 1 3 12 30 000 2024 h km Uhr pm er ½ ² ٣ [redacted]
+    St Mon Fr IV I Ⅲ A call code 112 555 0100 62704 ^ ⁻ = x m s T Z 2026-03-04 \\frac{ } @ º [1] Sources: <a
 """
 PIECES = [*WORDS.split(), " ", " ", " ", ". ", ". ", "\n", "\n", "    ", "1. ", "word " * 30, " and ", "and"]
 

@@ -1,7 +1,8 @@
 """A chat model's deltas in, sentences that a synthesiser can read out.
 
-markup      takes out what is not prose, and remembers where each remaining character came from
+markup      takes out what is certainly not prose, and remembers where each remaining character came from
 boundaries  cuts that plain text into sentences
+footer      takes out a list of sources
 wording     spells out numbers, units and abbreviations
 alignment   finds the written words among the spoken ones
 """

@@ -8,7 +8,7 @@ from myra_gateway.pure.speakable.splitter import Sentence
 from myra_gateway.pure.speakable.wording import say
 
 _WORD = re.compile(r"\S+")
-_PUNCTUATION = ".,;:!?…\"'“”„‘’«»()"
+_PUNCTUATION = ".,;:!?…\"'“”„‘’«»()[]<>$"
 
 
 def spoken_starts(sentence: Sentence, language: str) -> list[int]:

@@ -57,6 +57,7 @@ class Span:
     offsets: list[int]
     # It ends before a conjunction, so no mark tells the voice that the sentence goes on.
     is_open: bool = False
+    starts_line: bool = False
 
     def part(self, start: int, stop: int) -> "Span":
         return Span(self.text[start:stop], self.offsets[start : stop + 1])
@@ -77,6 +78,7 @@ class SentenceCutter:
         self._clauses = clauses
         self._clause_room_chars = clauses.value
         self._is_open = False
+        self._starts_line = True
         # It rests at the start of the open sentence, and `_offsets` begins with its text.
         self._cursor = Cursor()
         self._offsets: list[int] = []
@@ -93,6 +95,7 @@ class SentenceCutter:
         with suppress(Starved):
             while cursor.available:
                 if cursor.at(0) in " \n":
+                    self._starts_line = self._starts_line or cursor.at(0) == "\n"
                     cursor.index += 1
                 elif length := self._scan():
                     spans.append(self._take(length))
@@ -100,9 +103,10 @@ class SentenceCutter:
 
     def _take(self, length: int) -> Span:
         cursor = self._cursor
-        span = Span(cursor.peek(length), self._offsets[cursor.index : cursor.index + length + 1], self._is_open)
+        offsets = self._offsets[cursor.index : cursor.index + length + 1]
+        span = Span(cursor.peek(length), offsets, self._is_open, self._starts_line)
         cursor.index += length
-        self._scanned, self._is_open = 0, False
+        self._scanned, self._is_open, self._starts_line = 0, False, False
         if any(map(str.isalnum, span.text)):
             self._clause_room_chars -= length
         return span

@@ -2,187 +2,125 @@
 
 import html
 import re
+import string
 import unicodedata
-from dataclasses import dataclass
 
-from myra_gateway.pure.redaction import MARKER
-from myra_gateway.pure.speakable import asides
+from myra_gateway.pure.speakable import brackets, tags
 from myra_gateway.pure.speakable.cursor import Cursor
-from myra_gateway.pure.speakable.prose import ITEM
-
-
-@dataclass(frozen=True)
-class Step:
-    """Reads `length` characters and writes `text`, then passes over all through the first match of `skip_through`."""
-
-    length: int
-    text: str = ""
-    skip_through: re.Pattern[str] | None = None
-
-
-LINE_END = re.compile(r"(?=\n)")
-# A bracket that has not closed by then is text, and must not hold the answer back.
-_BRACKET_CHARS = 200
-_DIRECTION_CHARS = 48
-_NAME_CHARS = 24
+from myra_gateway.pure.speakable.directions import direction_length
+from myra_gateway.pure.speakable.prose import ITEM, Prose
+from myra_gateway.pure.speakable.step import NAME_CHARS, Markup, Step
 
 _URL_STARTS = ("https://", "http://", "www.", "ftp://")
 _URL_END = re.compile(r"(?=[.,;:!?)\]\"'*`»“”]{0,6}[\s<>|]|\]\()")
-# A target may hold a pair of parentheses itself.
-_LINK_TARGET = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
-_LONG_LINK_TARGET_END = re.compile(r"\)|(?=\n)")
-_TAG_END = re.compile(">")
-_COMMENT_END = re.compile("-->")
-_HIDDEN_ELEMENTS = {
-    name: re.compile(f"</{name}>", re.IGNORECASE)
-    for name in ("think", "thinking", "reasoning", "tool_call", "file", "script", "style", "pre", "svg")
-}
-_BLOCK_ELEMENTS = re.compile(r"br|p|div|li|[uo]l|tr|table|h[1-6r]|blockquote|details|summary")
-
-_LETTERS = re.compile(r"[^\W\d_]*")
-_NAME = re.compile(r"[\w-]*")
-_WORDS = re.compile(r"(?:[^\W_]|[ ,'’])*")
-_IN_BRACKETS = re.compile(r"[^\[\]\n]*")
-_IN_WIDE_BRACKETS = re.compile(r"[^【】\n]*")
-_IN_TAG = re.compile(r"[^<>\n]*")
-_UNSPACED = re.compile(r"\S*")
 _SPACES = re.compile(r"[ \t\r]*")
+_FENCE_LANGUAGE = re.compile(r"[\w+#\r-]*")
 _FACE = re.compile("[\U0001f600-\U0001f64f\U0001f910-\U0001f92f]")
 _NO_WORD = re.compile(r"[^\w\n.!?,]*")
 _ENTITY = re.compile(r"[#\w]*", re.ASCII)
 _REPEATS = {char: re.compile(f"[{char}]*") for char in "`~*_"}
+_DIALLED = re.compile(r"\b(?:dial|press|wählen Sie|wähle|composez(?: le)?|tapez) \Z", re.IGNORECASE)
+_KEYS = re.compile(r"[\d*#]*")
+# Unicode files these with the emoji and the accents, but they stand for words.
+_SPOKEN_SYMBOLS = re.compile("[°˚℃℉№^´⌘♯♭\u3380-\u33df]")
 
 
-def read(cursor: Cursor, last_visible_char: str) -> Step:
-    char = cursor.at(0)
+def read(cursor: Cursor, prose: Prose) -> Step:
+    char, last_visible_char = cursor.at(0), prose.last_visible_char
     match char:
-        case "h" | "w" | "f":
-            is_url = any(cursor.starts(start) for start in _URL_STARTS)
-            return Step(1, skip_through=_URL_END) if is_url else Step(1, char)
         case "`" | "~":
-            return _fence(cursor, char)
+            return _fence(cursor, char, prose)
         case "*" | "_":
-            return _emphasis(cursor, char, last_visible_char)
+            return _emphasis(cursor, char, prose)
         case "(":
-            return Step(length) if (length := _direction_length(cursor, ")")) else Step(1, char)
+            return Step(length) if (length := direction_length(cursor, ")", prose)) else Step(1, char)
         case "!":
-            return _image(cursor)
+            return brackets.image(cursor)
         case "[":
-            return _bracket(cursor, last_visible_char)
+            return brackets.opening(cursor, prose)
         case "]":
-            return _after_label(cursor)
+            return brackets.closing(cursor, prose)
         case "【":
-            inner = cursor.run(_IN_WIDE_BRACKETS, 1, _BRACKET_CHARS)
-            return Step(len(inner) + 2 if cursor.at(len(inner) + 1) == "】" else 1)
+            return brackets.wide(cursor)
         case "<":
-            return _tag(cursor)
+            return tags.read(cursor, prose)
         case "&":
             name = cursor.run(_ENTITY, 1, 10)
             if cursor.at(len(name) + 1) == ";" and len(meant := html.unescape(f"&{name};")) == 1:
                 return Step(len(name) + 2, _visible(meant))
             return Step(1, char)
         case "\\":
-            return Step(2) if cursor.at(1) in ("(", ")", "[", "]") else Step(1)
+            return _backslash(cursor)
         case "|":
-            is_last = cursor.at(len(cursor.run(_SPACES, 1, _NAME_CHARS)) + 1) == "\n"
+            is_last = cursor.at(len(cursor.run(_SPACES, 1, NAME_CHARS)) + 1) == "\n"
             return Step(1, "" if is_last or last_visible_char in "\n,.!?:;" else ", ")
         case _ if _FACE.match(char) and last_visible_char.isalnum():
             # Models often put a face where the full stop would be.
-            gap = cursor.run(_NO_WORD, 0, _NAME_CHARS)
+            gap = cursor.run(_NO_WORD, 0, NAME_CHARS)
             return Step(1, "\n" if cursor.at(len(gap)).isupper() else " ")
         case _:
-            return Step(1, _visible(char))
+            return read_code(cursor)
+
+
+def read_code(cursor: Cursor) -> Step:
+    """Between backticks, where nothing is markup."""
+    char = cursor.at(0)
+    if char == "`":
+        return Step(len(cursor.run(_REPEATS[char], 0, 8)), markup=Markup.CODE_MARK)
+    if char in "hwf" and any(cursor.starts(start) for start in _URL_STARTS):
+        return Step(1, skip_through=_URL_END, markup=Markup.LINK)
+    return Step(1, _visible(char))
 
 
 def _visible(char: str) -> str:
     category = unicodedata.category(char)
-    if char.isspace() or char in (ITEM, "】", "‼", "⁉") or (category in ("So", "Sk", "Cn") and char not in "°℃℉№^´"):
+    is_picture = category in ("So", "Sk", "Cn") and not _SPOKEN_SYMBOLS.match(char)
+    if char.isspace() or char in (ITEM, "】", "‼", "⁉") or is_picture:
         return " "
     return "" if category[0] == "C" or category == "Me" or "\ufe00" <= char <= "\ufe0f" else char
 
 
-def _fence(cursor: Cursor, char: str) -> Step:
+def _backslash(cursor: Cursor) -> Step:
+    after = cursor.at(1)
+    if after in "()[],;!\\":
+        return Step(2, "" if after in "()[]" else " ")
+    if after in string.punctuation:
+        return Step(2, after)
+    # It begins a LaTeX command, or parts the names in a path.
+    return Step(1, "\\" if after.isalnum() else "")
+
+
+def _fence(cursor: Cursor, char: str, prose: Prose) -> Step:
     fence = cursor.run(_REPEATS[char], 0, 8)
-    if len(fence) >= 3:
+    if len(fence) >= 3 and (
+        (char == "`" and prose.last_visible_char in ("\n", ITEM))
+        or cursor.at(len(fence) + len(cursor.run(_FENCE_LANGUAGE, len(fence), NAME_CHARS))) == "\n"
+    ):
         return Step(len(fence), "\n", skip_through=re.compile(f"{fence}(?=[^{char}])"))
+    if char == "`" and not cursor.previous.isalnum():
+        return Step(len(fence), markup=Markup.CODE_MARK)
     return Step(len(fence), fence if fence == "~" else "")
 
 
-def _emphasis(cursor: Cursor, char: str, last_visible_char: str) -> Step:
+def _emphasis(cursor: Cursor, char: str, prose: Prose) -> Step:
     marks = cursor.run(_REPEATS[char], 0, 8)
     before, after = cursor.previous, cursor.at(len(marks))
+    if marks in ("*", "**"):
+        is_alone = before == " " and after in " .,?" and prose.last_visible_char.isalnum()
+        is_between = (before.isalnum() or before == ")") and (after.isdigit() or (after == "(" and marks == "*"))
+        if (is_alone and (marks == "*" or cursor.at(3).isdigit())) or (before == after == " " and marks == "*"):
+            return Step(len(marks), "" if prose.last_visible_char == "\n" else marks.replace("**", "^"))
+        if is_between and (marks == "*" or before.isdigit() or prose.tail[-2:-1] in " (\n"):
+            return Step(len(marks), marks.replace("**", "^"))
     if len(marks) > 1:
         return Step(len(marks))
-    if char == "_" and before.isalnum() and after.isalnum():
-        return Step(1, char)
-    if char == "*" and (
-        (before == after == " " and last_visible_char != "\n") or (before.isdigit() and after.isdigit())
-    ):
-        return Step(1, char)
     if before.isalnum():
-        return Step(1)
-    return Step(_direction_length(cursor, char, may_be_emphasis=last_visible_char.isalnum()) or 1)
+        return Step(1, char * after.isalnum())
+    if char == "*" and after.isdigit() and _is_star_code(cursor, prose):
+        return Step(1, char)
+    return Step(direction_length(cursor, char, prose) or 1)
 
 
-def _direction_length(cursor: Cursor, closer: str, *, may_be_emphasis: bool = False) -> int:
-    if not asides.may_open_direction(cursor.run(_LETTERS, 1, _NAME_CHARS)):
-        return 0
-    inner = cursor.run(_WORDS, 1, _DIRECTION_CHARS)
-    is_direction = cursor.at(len(inner) + 1) == closer and asides.is_direction(inner, may_be_emphasis=may_be_emphasis)
-    return len(inner) + 2 if is_direction else 0
-
-
-def _image(cursor: Cursor) -> Step:
-    if cursor.at(1) == "[":
-        alt = cursor.run(_IN_BRACKETS, 2, _BRACKET_CHARS)
-        if cursor.starts("](", len(alt) + 2) and not (asides.is_citation(alt) and cursor.previous.isalnum()):
-            return _through_target(cursor, len(alt) + 3)
-    return Step(1, "!")
-
-
-def _bracket(cursor: Cursor, last_visible_char: str) -> Step:
-    inner = cursor.run(_IN_BRACKETS, 1, _DIRECTION_CHARS)
-    if cursor.at(len(inner) + 1) != "]":
-        return Step(1)
-    if f"[{inner}]" == MARKER:
-        return Step(len(MARKER), MARKER)
-    after = cursor.at(len(inner) + 2)
-    if last_visible_char == "\n" and after == ":":
-        return Step(1, skip_through=LINE_END)
-    is_checkbox = last_visible_char == ITEM and inner in (" ", "x", "X")
-    if is_checkbox or asides.is_citation(inner) or (after != "(" and asides.is_direction(inner)):
-        return _through_target(cursor, len(inner) + 2) if after == "(" else Step(len(inner) + 2)
-    return Step(1)
-
-
-def _after_label(cursor: Cursor) -> Step:
-    if cursor.at(1) == "(":
-        return _through_target(cursor, 1)
-    if cursor.at(1) == "[":
-        reference = cursor.run(_NAME, 2, _NAME_CHARS)
-        if cursor.at(len(reference) + 2) == "]":
-            return Step(len(reference) + 3)
-    return Step(1)
-
-
-def _through_target(cursor: Cursor, start: int) -> Step:
-    target = _LINK_TARGET.match(cursor.run(_UNSPACED, start, _BRACKET_CHARS))
-    return Step(start + target.end()) if target else Step(start, skip_through=_LONG_LINK_TARGET_END)
-
-
-def _tag(cursor: Cursor) -> Step:
-    if cursor.starts("<!--"):
-        return Step(4, skip_through=_COMMENT_END)
-    start = 2 if cursor.at(1) in ("/", "|") else 1
-    if not cursor.at(start).isalpha():
-        return Step(1, "<")
-    name = cursor.run(_NAME, start, _NAME_CHARS).lower()
-    rest = cursor.run(_IN_TAG, start + len(name), _BRACKET_CHARS)
-    is_closed = len(rest) == _BRACKET_CHARS or cursor.at(start + len(name) + len(rest)) == ">"
-    # "a<b and c>d" has no attribute in it.
-    if not is_closed or not (rest.strip() in ("", "/", "|") or "=" in rest or rest.startswith("://")):
-        return Step(1, "<")
-    if start == 1 and name in _HIDDEN_ELEMENTS and not rest.endswith("/"):
-        return Step(1, "\n", skip_through=_HIDDEN_ELEMENTS[name])
-    gap = "\n" if _BLOCK_ELEMENTS.fullmatch(name) else " " if name in ("td", "th") else ""
-    return Step(1, gap, skip_through=_TAG_END)
+def _is_star_code(cursor: Cursor, prose: Prose) -> bool:
+    keys = cursor.run(_KEYS, 1, NAME_CHARS)
+    return keys.endswith("#") or ("*" not in keys and len(keys) < 3 and _DIALLED.search(prose.tail) is not None)

@@ -9,15 +9,21 @@ from enum import Enum, auto
 
 from myra_gateway.pure.speakable import inline
 from myra_gateway.pure.speakable.cursor import Cursor, Starved
-from myra_gateway.pure.speakable.inline import Step
-from myra_gateway.pure.speakable.prose import ITEM, Prose
-from myra_gateway.pure.speakable.wording.german import MONTHS
+from myra_gateway.pure.speakable.prose import ITEM, Prose, References
+from myra_gateway.pure.speakable.step import BRACKET_CHARS, LINE_END, NAME_CHARS, Markup, Step
+from myra_gateway.pure.speakable.wording.german import ORDINAL_NOUN
 
 # Stops before a word that could be a URL.
 _ORDINARY = re.compile(r"(?:(?:(?!(?<![^\W_])[hwf])[^\W_]|[.,;:?'\"’)%/-]) ?)+")
 _INDENT = re.compile(r"[ \t]*")
 _HASHES = re.compile(r"#*")
 _DIGITS = re.compile(r"[0-9]*")
+_IN_LINE = re.compile(r"[^\n]*")
+# An indented line may as well be an address or a verse.
+_CODE = re.compile(
+    r"[={}]|\w[(\[_]|;\s*$| --?[a-z]|^\s*(?:[$#] |//|<|(?:import|from \S+ import|return|def|class|sudo|pip|npm|git) )"
+    r"|^\s*(?:(?:if|elif|else|for|while|try|except|with)\b.*:|pass|break|continue)\s*$"
+)
 _LETTERS = re.compile(r"[^\W\d_]*")
 # The longest text that any pattern for the end of a skipped stretch needs to see.
 _END_CHARS = 16
@@ -39,8 +45,13 @@ class MarkupReader:
         self._line: _Line | None = None
         self._line_before = _Line.PARAGRAPH
         self._in_list = False
+        self._in_code = False
         self._item_number = 0
         self._skip_through: re.Pattern[str] | None = None
+
+    @property
+    def references(self) -> References:
+        return self._prose.references
 
     def feed(self, delta: str) -> tuple[str, list[int]]:
         """The prose that is now certain, and for each of its characters the index in all the text fed."""
@@ -63,14 +74,25 @@ class MarkupReader:
             self._end_line()
         elif self._line is None:
             self._take(self._start_line())
+        elif self._line is _Line.HEADING_OR_ROW and cursor.previous == " " and cursor.starts("#\n"):
+            self._take(Step(1))
         elif ordinary := _ORDINARY.match(cursor.text, cursor.index):
             self._prose.copy(ordinary[0], cursor.offset)
             cursor.index = ordinary.end()
         else:
-            self._take(inline.read(cursor, self._prose.last_visible_char))
+            self._take(inline.read_code(cursor) if self._in_code else inline.read(cursor, self._prose))
 
     def _take(self, step: Step) -> None:
         self._prose.put(step.text, self._cursor.offset)
+        match step.markup:
+            case Markup.LINK:
+                self.references.links.append(self._cursor.offset)
+            case Markup.CITATION:
+                self.references.citations.append(self._cursor.offset)
+            case Markup.CODE_MARK:
+                self._in_code = not self._in_code
+            case None:
+                pass
         self._cursor.index += step.length
         self._skip_through = step.skip_through
 
@@ -91,6 +113,7 @@ class MarkupReader:
         is_wrapped = self._line is _Line.PARAGRAPH and (last.isalnum() or last == ",") and self._cursor.at(1).islower()
         self._take(Step(1, " " if is_wrapped else "\n"))
         self._line_before, self._line = self._line or _Line.BLANK, None
+        self._in_code = False
 
     def _start_line(self) -> Step:
         cursor = self._cursor
@@ -98,8 +121,9 @@ class MarkupReader:
             is_deep = len(indent.expandtabs(_CODE_INDENT)) >= _CODE_INDENT
             is_code = is_deep and self._line_before is _Line.BLANK and not self._in_list
             is_code = is_code and cursor.at(len(indent)) not in ("`", "-", "*")
-            return Step(len(indent), skip_through=inline.LINE_END if is_code else None)
-        if cursor.at(0) in ">\r":
+            is_code = is_code and _CODE.search(cursor.run(_IN_LINE, len(indent), BRACKET_CHARS)) is not None
+            return Step(len(indent), skip_through=LINE_END if is_code else None)
+        if cursor.at(0) == "\r" or (cursor.at(0) == ">" and not cursor.at(1).isdigit() and cursor.at(1) != "="):
             return Step(1)
         if length := self._item_marker_length():
             self._line, self._in_list = _Line.ITEM, True
@@ -119,7 +143,7 @@ class MarkupReader:
             return 0
         # "42. That is the answer" and "1. Mai" open no list.
         is_next = self._in_list or int(digits) in (1, self._item_number + 1)
-        if not is_next or cursor.run(_LETTERS, len(digits) + 2, 10) in MONTHS:
+        if not is_next or ORDINAL_NOUN.fullmatch(cursor.run(_LETTERS, len(digits) + 2, NAME_CHARS)):
             return 0
         self._item_number = int(digits)
         return len(digits) + 2

@@ -6,21 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from myra_gateway.pure.speakable.boundaries import Clauses, SentenceCutter, Span, cut_point
+from myra_gateway.pure.speakable.footer import FooterFilter
 from myra_gateway.pure.speakable.markup import MarkupReader
 from myra_gateway.pure.speakable.prose import ITEM
 from myra_gateway.pure.speakable.wording import say
 
 # Keeps a clip far below the size of a frame, however many numbers its sentence holds.
 _MAX_SPOKEN_CHARS = 1000
+_LEAD_CHARS = 80
 
-_FOOTER = re.compile(
-    r"\(?(?:(?:sources|quellen(?:angaben?|verzeichnis)?|r[eé]f[eé]rences|referenzen|citations|bibliograph(?:y|ie))"
-    r"(?: used| utilisées)?(?: ?:.*)?|(?:source|quelle) ?:?)",
-    re.IGNORECASE,
-)
-# One such line may as well be a field in the middle of an answer, so it does not silence the rest.
-_ONE_SOURCE = re.compile(r"\(?(?:source|quelle) ?:.+", re.IGNORECASE)
-_EMPTIED_BRACKETS = re.compile(r"\([ ,;]*\)|\" ?\"|<>|(?<= )#+$")
+_EMPTIED_BRACKETS = re.compile(r"\([ ,;]*\)|\" ?\"|(?<!\S)<>(?! \w)|(?<= )##+$")
 _GAP_BEFORE_MARK = re.compile(r" (?=[.,)](?!\w|\.))")
 _GAP_BEFORE_TALL_MARK = re.compile(r" (?=[!?;:](?: |$))")
 _STRANDED_MARKS = re.compile(r"^[,;: ]+|^\.(?: |$)|[,:](?=[.!?](?: |$))|,(?=,)")
@@ -42,36 +37,35 @@ class Sentence:
 
 class Splitter:
     def __init__(self, language: str, *, clauses: Clauses = Clauses.NEVER, keeps_sources: bool = False) -> None:
-        self._keeps_sources = keeps_sources
         self._language = language
         self._markup = MarkupReader()
         self._cutter = SentenceCutter(language, clauses=clauses)
-        self._in_footer = False
+        self._footer = None if keeps_sources else FooterFilter(self._markup.references)
+        # What has been said of the open sentence. "Your code is:" tells how to read the digits in the next clip.
+        self._lead = ""
 
     def feed(self, delta: str) -> list[Sentence]:
-        if self._in_footer:
-            return []
-        return self._sentences(self._cutter.feed(*self._markup.feed(delta), ended=False))
+        return self._sentences(*self._markup.feed(delta), ended=False)
 
     def finish(self) -> list[Sentence]:
-        if self._in_footer:
-            return []
-        return self._sentences(self._cutter.feed(*self._markup.finish(), ended=True))
+        return self._sentences(*self._markup.finish(), ended=True)
 
-    def _sentences(self, spans: list[Span]) -> list[Sentence]:
+    def _sentences(self, prose: str, offsets: list[int], *, ended: bool) -> list[Sentence]:
+        spans = self._cutter.feed(prose, offsets, ended=ended)
         sentences: list[Sentence] = []
-        for span in spans:
-            if not self._keeps_sources and _FOOTER.fullmatch(span.text.strip()):
-                self._in_footer = True
-                break
-            if self._keeps_sources or not _ONE_SOURCE.fullmatch(span.text):
-                sentences += self._worded(span)
+        for span in self._footer.feed(spans, ended=ended) if self._footer else spans:
+            if span.starts_line and not self._lead.endswith((": ", ", ")):
+                self._lead = ""
+            for sentence in self._worded(span):
+                sentences.append(sentence)
+                lead = f"{self._lead}{sentence.spoken} "[-_LEAD_CHARS:].lstrip()
+                self._lead = "" if sentence.spoken.endswith((".", "!", "?")) else lead
         return sentences
 
     def _worded(self, span: Span) -> Iterator[Sentence]:
         tidy = self._tidy(span.text)
         text = unicodedata.normalize("NFC", tidy)
-        spoken = say(text, self._language)
+        spoken = say(text, self._language, self._lead)
         if len(spoken) >= _MAX_SPOKEN_CHARS:
             cut = cut_point(span.text[: len(span.text) // 2])
             yield from self._worded(span.part(0, cut))

@@ -2,11 +2,11 @@
 
 import re
 
+from myra_gateway.pure.speakable.wording.day_names import name_rule
 from myra_gateway.pure.speakable.wording.lexicon import (
     DAY,
     HOUR,
     MONTH,
-    ROMAN,
     START,
     STOP,
     Lexicon,
@@ -16,7 +16,9 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     rule,
     spelled,
     text_after,
+    text_before,
 )
+from myra_gateway.pure.speakable.wording.signs import signs_of
 
 _MONTHS = (
     "janvier",
@@ -37,6 +39,13 @@ _FEMININE = re.compile(
     r" (?:heure|minute|(?:milli)?seconde|semaine|personne|fois|nuit|livre(?= sterling|s? *$)|once|page|place|chambre"
     r"|pièce|tonne|cuillère|(?:kilo)?calorie|carte|part|ligne|femme|fille|voiture|pomme|étape"
     r"|\w*(?:[st]ion|ette|ance|ence|[nr]ée|asse|eille))s?\b"
+)
+_WEEKDAYS = {day: day[:3] for day in ("lundi", "mardi", "mercredi", "jeudi", "vendredi", "samedi", "dimanche")}
+_SHORT_MONTHS = {"janvier": "janv", "février": "févr fév", "avril": "avr", "juillet": "juil", "septembre": "sept"}
+_SHORT_MONTHS |= {"octobre": "oct", "novembre": "nov", "décembre": "déc"}
+_COUNTED = re.compile(
+    r" (?!(?:dans|sans|puis|mais|vous|nous|depuis|après|vers|lors|pas|sous|les|des|aux|plus|très|toujours|dès|hors)\b)"
+    r"[a-zà-ÿ]+[sx]\b"
 )
 _FRACTION_NAMES = {2: "demi", 3: "tiers", 4: "quart"}
 
@@ -65,7 +74,9 @@ def _zeros_then_number(digits: str) -> str:
 def _phone_group(digits: str) -> str:
     if len(digits) <= 3:
         return _zeros_then_number(digits)
-    return ", ".join(map(_zeros_then_number, re.findall("..?", digits)))
+    # Europe's helplines, such as 116 117, are said in threes.
+    size = 3 if len(digits) == 6 and digits.startswith(("116", "118")) else 2
+    return ", ".join(_zeros_then_number(digits[start : start + size]) for start in range(0, len(digits), size))
 
 
 def _day(digits: str) -> str:
@@ -74,6 +85,12 @@ def _day(digits: str) -> str:
 
 def _date(day: str, month: str, year: str) -> str:
     return f"{_day(day)} {_MONTHS[int(month) - 1]} {_cardinal(int(year))}"
+
+
+def _short_date(match: re.Match[str]) -> str:
+    is_date = re.search(r"(?i:\b(?:le|du|au|\w+di|dimanche),?) $", text_before(match)) or match[2][0] == "0"
+    is_part = re.match(r" (?:d[eu]s?\b(?! \d)|d['’])", text_after(match))
+    return f"{_day(match[1])} {_MONTHS[int(match[2]) - 1]}" if is_date and not is_part else match[0]
 
 
 def _day_of_month(match: re.Match[str]) -> str:
@@ -87,7 +104,7 @@ def _time(match: re.Match[str]) -> str:
 
 
 def _of_currency(match: re.Match[str]) -> str:
-    return match[0] + ("d'" if text_after(match).startswith("e") else "de ")
+    return match[0] + ("d'" if text_after(match)[0] in "aehu" else "de ")
 
 
 def _fraction(match: re.Match[str]) -> str:
@@ -103,23 +120,7 @@ LEXICON = Lexicon(
     code="fr",
     thousands_separators=" .",
     points={",": "virgule", ".": "point"},
-    signs={
-        "+": "plus",
-        "-": "moins",
-        "×": "fois",
-        "÷": "divisé par",
-        "=": "égale",
-        "^": "puissance",
-        "±": "plus ou moins",
-        "/": "par",
-        "&": "et",
-        "~": "environ",
-        "≈": "environ",
-        "<": "moins de",
-        ">": "plus de",
-        "#": "numéro",
-        "§": "paragraphe",
-    },
+    signs=signs_of("fr"),
     range_word="à",
     redacted="masqué",
     cardinal=_cardinal,
@@ -127,12 +128,22 @@ LEXICON = Lexicon(
     decimals=_zeros_then_number,
     is_singular=lambda whole, decimals: whole < 2,
     phone_group=_phone_group,
+    counted=_COUNTED,
+    regnal=lambda number, before: "premier" if number == 1 else _cardinal(number),
+    names=[
+        name_rule(_WEEKDAYS, ("du ", "au")),
+        name_rule({month: _SHORT_MONTHS.get(month, "") for month in _MONTHS}, ("de ", "à")),
+        rule(r"\bI(?:(er|ᵉʳ)|[èe]?re|ʳᵉ)\b", lambda m: "premier" if m[1] else "première"),
+        rule(r"(?<=lisabeth )I\b", "première"),
+    ],
     calendar=[
         rule(r"\b[nN][°º] ?(?=\d)", "numéro "),
+        rule(rf"{START}24/7{STOP}", "vingt-quatre sept"),
         rule(r"\bp\. ?(?=\d)", "page "),
         rule(r"\bart\. ?(?=\d)", "article "),
         rule(rf"{START}(\d{{4}})-({MONTH})-({DAY}){STOP}", lambda m: _date(m[3], m[2], m[1])),
         rule(rf"{START}({DAY})[/.]({MONTH})[/.](\d{{4}}|(?<=/)\d\d){STOP}", lambda m: _date(m[1], m[2], m[3])),
+        rule(rf"{START}({DAY})/({MONTH}){STOP}", _short_date),
         rule(rf"{START}({DAY})(?:er)? ({_MONTH_NAME})", _day_of_month),
         rule(r"(\d ?h(?: ?\d\d)?|:\d\d) ?[-–] ?(?=\d)|(\d)[-–](?=\d\d? ?h\b)", r"\1\2 à "),
         rule(rf"{START}({HOUR}) ?h(?: ?([0-5]\d)(?: ?min)?)?\b(?!/)", _time),
@@ -142,14 +153,19 @@ LEXICON = Lexicon(
         rule(rf"{START}(\d{{1,4}})(?:i?[eè]me|e|ᵉ)(s?)\b", lambda m: _ordinal(int(m[1])) + m[2]),
     ],
     late=[
+        rule(rf"{START}(\d{{1,3}})/(20|24|100|(?<=\d\d/)\d\d?(?<!/1)|(?:5|10)(?= étoiles)){STOP}", r"\1 sur \2"),
+        rule(rf"{START}(\d{{1,3}})x(?![\w-])", r"\1 fois"),
         rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])/([2-9]|10){STOP}", _fraction),
-        rule(rf"{START}(\d{{1,2}}(?: ?h)?)/(20|24){STOP}", r"\1 sur \2"),
+        rule(rf"{START}(\d{{1,2}} ?h)/(24){STOP}", r"\1 sur \2"),
         rule(rf"{START}7 ?j/7{STOP}", "7 jours sur 7"),
     ],
     abbreviations=[
         rule(r"\b([IVX]{2,5}|[VX])(?:[eè]me|e|ᵉ)\b", lambda m: _ordinal(roman(m[1]))),
-        rule(rf"(?<=[a-zé] ){ROMAN}", lambda m: _cardinal(roman(m[0]))),
-        rule(r"\bmilli(?:on|ard)s? (?=euros|dollars)", _of_currency),
+        rule(
+            r"\bmilli(?:on|ard)s? (?=euros|dollars|utilisateurs|habitants|abonnés|personnes|clients|vues|visiteurs)",
+            _of_currency,
+        ),
+        rule(r"\bMe(?= [A-ZÀ-Ý])", "Maître"),
         rule(r"(?<![\w.-])M\.(?= [A-ZÀ-Ý]| l[e'’])", "Monsieur"),
         *abbreviations(
             {
@@ -160,6 +176,9 @@ LEXICON = Lexicon(
                 "Dr": "Docteur",
                 "Dr.": "Docteur",
                 "Pr": "Professeur",
+                "Pr.": "Professeur",
+                "bd.": "boulevard",
+                "pl.": "place",
                 "St": "Saint",
                 "Ste": "Sainte",
                 "p. ex.": "par exemple",
@@ -176,7 +195,19 @@ LEXICON = Lexicon(
                 "svp": "s'il vous plaît",
                 "rdv": "rendez-vous",
                 "vs": "contre",
+                "RDV": "rendez-vous",
+                "bât.": "bâtiment",
+                "appt": "appartement",
+                "appt.": "appartement",
+                "chap.": "chapitre",
+                "max.": "maximum",
             }
         ),
+    ],
+    letters=[
+        rule(
+            r"\by(?= (?:égale|plus|moins|fois|au carré|est (?:inf|sup|diff)))",
+            "i grec",
+        )
     ],
 )

@@ -3,22 +3,22 @@
 import re
 
 from myra_gateway.pure.speakable.wording import units
+from myra_gateway.pure.speakable.wording.day_names import name_rule
 from myra_gateway.pure.speakable.wording.lexicon import (
     DAY,
     HOUR,
     MONTH,
-    ROMAN,
     START,
     STOP,
     Lexicon,
     abbreviations,
     digit_by_digit,
-    roman,
     rule,
     spelled,
     text_after,
     text_before,
 )
+from myra_gateway.pure.speakable.wording.signs import signs_of
 
 MONTHS = (
     "Januar",
@@ -40,8 +40,11 @@ _OBLIQUE = rf"am|im|vom|zum|zur|beim|de[mns]|{_POSSESSIVE}e[mnrs]"
 # A number with a full stop is an ordinal after one of the first, or before one of the second.
 ORDINAL_CUE = re.compile(rf"\b(?:{_OBLIQUE}|der|die|das|ins|als|{_POSSESSIVE}e?) $", re.IGNORECASE)
 ORDINAL_NOUN = re.compile(
-    rf"{_MONTH_NAME}|Jahrhunderts?|Jh|Platz|Stock|Etage|Klasse|Mal|Liga|Bundesliga|Advent|Auflage|Quartal|Weltkriegs?|Geburtstag|Runde"
+    rf"{_MONTH_NAME}|Jahrhunderts?|Jh|Platz|Stock|Etage|Klasse|Mal|Liga|Bundesliga|Advent|Auflage|Quartal|Weltkriegs?|Geburtstag|Runde|OG|Obergeschoss"
 )
+
+# The emergency numbers end many a sentence, and are never ordinals.
+RANK = r"(?!11[025])\d{1,3}"
 
 _DATIVE = "mit|nach|bei|von|zu|aus|seit|in|vor|ab|an|unter"
 _FEMININE = re.compile(
@@ -51,8 +54,8 @@ _FEMININE = re.compile(
 _LABEL_CUE = re.compile(r"(?:(?:Kapitel|Absatz|Seite|Nummer|Schritt|Teil|Artikel|Gleis|Stufe|Nr\.|Abs\.|§) ?|\w)$")
 _YEAR = r"1[1-9]\d\d"
 _YEAR_CUE = re.compile(rf"(?i:\b(?:jahre?s?|seit|anno|bis|ab)|{_MONTH_NAME}) $")
-_WEEKDAYS = {day[:2]: day for day in ("Montag", "Dienstag", "Mittwoch", "Donnerstag", "Freitag", "Samstag", "Sonntag")}
-_WEEKDAY = "|".join(_WEEKDAYS)
+_WEEKDAYS = {day: day[:2] for day in ("Montag", "Dienstag", "Mittwoch", "Donnerstag", "Freitag", "Samstag", "Sonntag")}
+_QUEENS = re.compile(r"(?:Königin|Kaiserin|Elisabeth|Elizabeth|Katharina|Maria|Mary) (?:\w+ )?$")
 _FRACTION_NAMES = {3: "Drittel", 4: "Viertel", 5: "Fünftel", 8: "Achtel", 10: "Zehntel"}
 
 
@@ -99,6 +102,12 @@ def _date(match: re.Match[str]) -> str:
     return f"{day} {MONTHS[int(match['month']) - 1]} {_year(match['year']) if match['year'] else ''}"
 
 
+def _regnal(number: int, before: str) -> str:
+    is_dative = re.search(rf"(?i:\b(?:{_DATIVE})) (?:[A-ZÄÖÜ]\w+ ){{1,3}}$", before)
+    article = ("der" if is_dative else "die") if _QUEENS.search(before) else "dem" if is_dative else "der"
+    return f"{article} {spelled(number, 'de', 'ordinal')}{'n' if is_dative else ''}"
+
+
 def _hour(digits: str) -> str:
     return "ein" if int(digits) == 1 else _cardinal(int(digits))
 
@@ -129,23 +138,7 @@ LEXICON = Lexicon(
     code="de",
     thousands_separators=". '’",
     points={",": "Komma", ".": "Punkt"},
-    signs={
-        "+": "plus",
-        "-": "minus",
-        "×": "mal",
-        "÷": "geteilt durch",
-        "=": "gleich",
-        "^": "hoch",
-        "±": "plus minus",
-        "/": "pro",
-        "&": "und",
-        "~": "etwa",
-        "≈": "etwa",
-        "<": "weniger als",
-        ">": "mehr als",
-        "#": "Nummer",
-        "§": "Paragraf",
-    },
+    signs=signs_of("de"),
     range_word="bis",
     redacted="geschwärzt",
     cardinal=_cardinal,
@@ -153,7 +146,19 @@ LEXICON = Lexicon(
     decimals=lambda digits: digit_by_digit(digits, "de"),
     is_singular=lambda whole, decimals: whole == 1 and not decimals,
     phone_group=lambda digits: digit_by_digit(digits, "de"),
+    counted=re.compile(r" (?!Sie\b|Ihr|Ihnen)[A-ZÄÖÜ][a-zäöüß]"),
+    regnal=_regnal,
+    names=[
+        rule(r"\bFr\. ?(?=\d+\.(?:[-–]|\d\d(?!\.?\d| ?(?:Uhr|bis|[-–]))))", "CHF "),
+        name_rule(_WEEKDAYS, ("", "bis")),
+        name_rule({month: month[:3] + " Sept" * (month == "September") for month in MONTHS}, ("", "bis")),
+        rule(r"\bFr\.(?= [A-ZÄÖÜ])", "Frau"),
+    ],
     calendar=[
+        rule(rf"{START}24/7{STOP}", "vierundzwanzig sieben"),
+        rule(r"(?<=\d )(?:St|Stk)\.", "Stück"),
+        rule(r"(?<=\d\. )OG\b", "Obergeschoss"),
+        rule(r"(?<!\d )(?<!\d)\bmin\.(?= \d)", "mindestens"),
         rule(r"\bS\. ?(?=\d)", "Seite "),
         rule(r"\bArt\. ?(?=\d)", "Artikel "),
         rule(
@@ -162,19 +167,22 @@ LEXICON = Lexicon(
             " bis ",
         ),
         rule(rf"{START}(?P<year>\d{{4}})-(?P<month>{MONTH})-(?P<day>{DAY}){STOP}", _date),
-        rule(rf"{START}(?P<day>{DAY})\. ?(?P<month>{MONTH})\. ?(?P<year>(?:1\d|20)\d\d){STOP}", _date),
+        rule(rf"{START}(?P<day>{DAY})(?:\. ?|/)(?P<month>{MONTH})(?:\. ?|/)(?P<year>(?:1\d|20)\d\d){STOP}", _date),
+        rule(rf"(?:(?<=\b[aA]m )|(?<=\bden ))(?P<day>{DAY})[/.](?P<month>{MONTH})(?P<year>){STOP}(?!\.)", _date),
+        rule(rf"(?<=\b[aA]m )(?P<day>{DAY})/(?P<month>{MONTH})(?P<year>){STOP}", _date),
         rule(rf"{START}(?P<day>[0-3]\d)\.(?P<month>{MONTH})\.(?P<year>\d\d){STOP}(?<!00\.\d\d\.\d\d)", _date),
         rule(rf"(?:(?<=\b[uU]m )|(?<=\bgegen ))({HOUR})\.([0-5]\d){STOP}(?! ?{units.UNIT})(?: Uhr\b)?", _time),
         rule(rf"{START}({HOUR})\.([0-5]\d)(?= bis \d\d?\.\d\d Uhr)", _time),
         rule(rf"{START}({HOUR})(?:[:.]([0-5]\d))? ?Uhr\b", _time),
         rule(rf"{START}({HOUR}):([0-5]\d){STOP}(?: ?h\b)?", _time),
-        rule(rf"{START}(\d{{1,3}}):(\d{{1,2}}){STOP}", r"\1 zu \2"),
         rule(rf"{START}(?P<day>{DAY})\.(?P<month>{MONTH})\.(?P<year>)(?:(?= )|(?<=\d\d\.\d\d\.)(?!\d))", _date),
         rule(
-            rf"(?:(?<=\b[aA]m )|(?<=\bzum )|(?<=\bde[mn] ))(?P<day>{DAY})\.(?P<month>{MONTH})\.(?P<year>)(?!\d)", _date
+            rf"(?:(?<=\b[aA]m )|(?<=\b[zv][uo]m )|(?<=\bde[mnr] )|(?<=\bbis )|(?<=\bab ))"
+            rf"(?P<day>{DAY})\.(?P<month>{MONTH})\.(?P<year>)(?!\d)",
+            _date,
         ),
         rule(rf"(?<=\d\. ){_MONTH_NAME}", lambda m: next(month for month in MONTHS if month.startswith(m[0][:3]))),
-        rule(rf"{START}(\d{{1,3}})\.(?= ?[^\W\d]|,|$)", _ordinal_in_text),
+        rule(rf"{START}({RANK})\.(?= ?[^\W\d]|,|$)", _ordinal_in_text),
         rule(rf"{START}(\d\d|\d{{4}})(ern?)\b", lambda m: _year(m[1]) + m[2]),
         rule(
             rf"{START}(\d{{1,3}})(?:-?(mal|fach\w*)|-(\w+ig\w*)|x)\b", lambda m: _hour(m[1]) + (m[2] or m[3] or "mal")
@@ -182,15 +190,18 @@ LEXICON = Lexicon(
     ],
     late=[
         rule(
+            rf"{START}(\d{{2,3}})/(\d{{2,3}}){STOP}", lambda m: f"{m[1]} zu {m[2]}" if int(m[1]) > int(m[2]) else m[0]
+        ),
+        rule(rf"{START}(\d\d?)/(5|10)(?= (?:Sterne|Punkte))", r"\1 von \2"),
+        rule(rf"{START}1(?:[-–]| bis )(?=\d+ (?:[A-ZÄÖÜ]|{units.UNIT}))", "ein bis "),
+        rule(
             rf"{START}({_YEAR})[-–](\d{{4}}|\d\d){STOP}(?! ?{units.UNIT})", lambda m: f"{_year(m[1])} bis {_year(m[2])}"
         ),
         rule(rf"{START}(?<![$€£])(?<![$€£] )(?<!\d[-–]){_YEAR}{STOP}(?! ?{units.UNIT}|[-–]\d)", _year_or_amount),
         rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])/([2-9]|10){STOP}", _fraction),
     ],
     abbreviations=[
-        rule(rf"(?<=[a-z] )({ROMAN})\.(?= )", lambda m: f"der {spelled(roman(m[1]), 'de', 'ordinal')}"),
-        rule(rf"\b({_WEEKDAY})\.? ?[-–] ?({_WEEKDAY})\b\.?", lambda m: f"{_WEEKDAYS[m[1]]} bis {_WEEKDAYS[m[2]]}"),
-        rule(r"(?<=[a-zß])str\.", "straße"),
+        rule(r"(?:(?<=[a-zß])s|(?<=-)S)tr\.", lambda m: m[0][0] + "traße"),
         *abbreviations(
             {
                 "z. B.": "zum Beispiel",
@@ -214,6 +225,8 @@ LEXICON = Lexicon(
                 "vgl.": "vergleiche",
                 "mind.": "mindestens",
                 "Dr.": "Doktor",
+                "Dr. med.": "Doktor med",
+                "UTC": "U T C",
                 "Prof.": "Professor",
                 "Hr.": "Herr",
                 "St.": "Sankt",
@@ -229,6 +242,16 @@ LEXICON = Lexicon(
                 "v. Chr.": "vor Christus",
                 "n. Chr.": "nach Christus",
                 "vs.": "gegen",
+                "tgl.": "täglich",
+                "ggü.": "gegenüber",
+                "gem.": "gemäß",
+                "sog.": "sogenannte",
+                "lt.": "laut",
+                "z. Hd.": "zu Händen",
+                "u. Ä.": "und Ähnliches",
+                "o. Ä.": "oder Ähnliches",
+                "i. v.": "intravenös",
+                "Kap.": "Kapitel",
             }
         ),
         rule(r"\bmax\.", "maximal"),

@@ -15,8 +15,6 @@ STOP = r"(?!\w|[.,:/]\d)"
 DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 MONTH = r"(?:1[0-2]|0?[1-9])"
 HOUR = r"(?:2[0-4]|[01]?\d)"
-# From two letters up: a single I, V or X is as often a word or an initial.
-ROMAN = r"\b(?=[IVX]{2})X{0,2}(?:IX|IV|V?I{0,3})(?<=[IVX])\b"
 _CONTEXT_CHARS = 40
 
 
@@ -35,11 +33,19 @@ class Lexicon:
     decimals: Callable[[str], str]
     is_singular: Callable[[int, str], bool]
     phone_group: Callable[[str], str]
+    # Matches the text after a number where it begins with what the number counts.
+    counted: re.Pattern[str]
+    # A ruler's number, given the text before it.
+    regnal: Callable[[int, str], str]
+    # Streets, weekdays and months, whose short forms are told by the digits beside them.
+    names: Sequence[Rule]
     # Dates, times and ordinals.
     calendar: Sequence[Rule]
     # Years and fractions, which must not take a part of a phone number.
     late: Sequence[Rule]
     abbreviations: Sequence[Rule]
+    # Letters that espeak-ng would read as words.
+    letters: Sequence[Rule] = ()
 
 
 def rule(pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> Rule:
@@ -54,7 +60,11 @@ def abbreviations(table: Mapping[str, str]) -> list[Rule]:
     meanings = {short.replace(" ", ""): long for short, long in capitalised.items()} | meanings
     shorts = sorted([*table, *capitalised], key=len, reverse=True)
     pattern = "|".join(re.escape(short).replace(r"\ ", " ?") for short in shorts)
-    return [rule(rf"(?<![^\W\d])(?<![.'’-])(?:{pattern})(?![^\W\d])", lambda m: f" {meanings[m[0].replace(' ', '')]} ")]
+
+    def meaning(match: re.Match[str]) -> str:
+        return f" {meanings[match[0].replace(' ', '')]}{' ' * text_after(match)[:1].isalnum()}"
+
+    return [rule(rf"(?<![^\W\d])(?<![.'’-])(?:{pattern})(?![^\W\d])", meaning)]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -67,7 +77,7 @@ def digit_by_digit(digits: str, language: str) -> str:
 
 
 def roman(numeral: str) -> int:
-    values = [{"I": 1, "V": 5, "X": 10}[letter] for letter in numeral]
+    values = [{"I": 1, "V": 5, "X": 10, "L": 50}[letter] for letter in numeral]
     return sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))
 
 

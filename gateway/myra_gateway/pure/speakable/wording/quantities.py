@@ -12,21 +12,54 @@ _MAX_DIGITS = 15
 _IDENTIFIER_DIGITS = 7
 # "A 5 km run", and not "a five kilometers run".
 _ENGLISH_ATTRIBUTE = re.compile(r"\b[Aa]n? $")
+# Before what is counted in crowds, a letter is a scale: "5m users", but not "5m cables" or "4K screens".
+_SCALE_LETTER = re.compile(
+    r"(?<=\d)(?:[kKmMB]| [kM])(?=\+? (?:(?:new|active|monthly|daily|more|neue|aktive|de) |d['’])?"
+    r"(?i:users|people|customers|accounts|devices|items|transactions|requests|messages|orders|readers|patienten"
+    r"|subscribers|followers|viewers|views|visitors|visits|downloads|residents|inhabitants|members|patients|copies|units"
+    r"|records|rows|tokens|parameters|jobs|homes|households|votes|voters|fans|players|employees|workers|students|children"
+    r"|adults|cases|deaths|doses|steps|words|years|tonnes|tons|dollars|euros?|pounds|passengers|tourists|cars|listeners"
+    r"|nutzer|menschen|kunden|einwohner|besucher|aufrufe|abonnenten|mitglieder|schritte|parameter|zuschauer|utilisateurs"
+    r"|personnes|clients|habitants|visiteurs|abonnés|vues|téléchargements|paramètres)n?\b)"
+)
+_SCALE_SYMBOLS = {"k": " thousand", "m": " mn", "b": " bn"}
+_HOURS_CUE = re.compile(r"(?i:\b(?:open|hours|from|\w+days?):? )\d?$")
+_LABEL = re.compile(r"(?i:\b(?:option|step|room|item|day|plan|level|schritt|raum|zimmer|tag|étape|salle|jour) )\d?$")
+_SPACED_DASH = re.compile(rf"(\d(?: ?(?:{units.SCALE}|{units.UNIT}))?) [-–] (?={units.LEADING_CURRENCY}?\d)")
 
 
 def say_quantities(text: str, lexicon: Lexicon) -> str:
-    pattern = _pattern(lexicon.thousands_separators, "".join(lexicon.points))
+    text = _SCALE_LETTER.sub(lambda m: _SCALE_SYMBOLS[m[0].strip().lower()], text)
+    text = _SPACED_DASH.sub(lambda m: _spaced_dash(m, lexicon), text)
+    pattern = _pattern(lexicon.thousands_separators, "".join(lexicon.points), lexicon.code)
     return pattern.sub(lambda match: _set_off(_quantity(match, lexicon), match), text)
 
 
+def _spaced_dash(match: re.Match[str], lexicon: Lexicon) -> str:
+    """A range rises. Any other dash may be a minus or a mere pause, and as a pause it cannot mislead."""
+    low = re.search(r"\d[\d.,]*(?=\D*\Z)", text_before(match) + match[1])
+    high = re.search(r"\d[\d.,]*", text_after(match))
+    before = text_before(match)
+    is_rising = low and high and _size(low[0], lexicon) < _size(high[0], lexicon)
+    is_range = is_rising or not match[1].isdigit() or _HOURS_CUE.search(before)
+    return f"{match[1]}–" if is_range and not _LABEL.search(before) else f"{match[1]}, "
+
+
+def _size(number: str, lexicon: Lexicon) -> float:
+    whole, _, decimals = _parts(number.rstrip(".,"), lexicon)
+    return float(f"{whole}.{decimals}")
+
+
 @functools.cache
-def _pattern(thousands_separators: str, points: str) -> re.Pattern[str]:
+def _pattern(thousands_separators: str, points: str, language: str) -> re.Pattern[str]:
+    scale, unit = (rf"(?!{units.foreign(language)}){each}" for each in (units.SCALE, units.UNIT))
     number = rf"(?:[1-9]\d{{0,2}}(?:[{thousands_separators}]\d{{3}})+(?!\d)|\d+)(?:[{points}]\d+)?"
     return re.compile(
         rf"(?P<sign>(?<![\w)%°])(?<!\d )[-−–+])?(?:(?P<currency>{units.LEADING_CURRENCY}) ?)?"
-        rf"(?:(?P<low>{number})(?:[-–]| – ){units.LEADING_CURRENCY}?(?![\d.,]+-\d))?(?P<number>{number})(?:,[-–])?"
-        rf"(?:(?: (?!\w\b)| (?=\w{units.CURRENCY})|)(?P<scale>{units.SCALE}))?"
-        rf"(?:[ -]?(?P<unit>{units.UNIT}))?(?:/(?P<per>[^\W\d]+[²³]?))?"
+        rf"(?:(?P<low>{number})(?: ?(?P<low_scale>{scale}))?(?: ?(?P<low_unit>{unit}))?"
+        rf"[-–]{units.LEADING_CURRENCY}?(?![\d.,]+-\d))?(?P<number>{number})(?:[,.][-–](?!\d))?"
+        rf"(?:(?: (?!\w\b)| (?=\w{units.CURRENCY})|)(?P<scale>{scale}))?"
+        rf"(?:[ -]?(?P<unit>{unit}))?(?:/(?P<per>[^\W\d]+[²³]?))?"
     )
 
 
@@ -43,7 +76,7 @@ def _quantity(match: re.Match[str], lexicon: Lexicon) -> str:
     if match["sign"]:
         words.append(lexicon.signs["+" if match["sign"] == "+" else "-"])
     if match["low"]:
-        words += [_number(*_parts(match["low"], lexicon), lexicon, before, "", is_plain=False), lexicon.range_word]
+        words += [*_lower_end(match, lexicon), lexicon.range_word]
     is_price = bool(symbol and re.fullmatch(units.CURRENCY, symbol))
     if is_price and len(decimals) == 2 and len(whole) <= _MAX_DIGITS and not match["scale"]:
         words += _price(int(whole), int(decimals), symbol, lexicon, before)
@@ -62,6 +95,22 @@ def _quantity(match: re.Match[str], lexicon: Lexicon) -> str:
             units.name(per, lexicon.code, singular=True) if re.fullmatch(units.UNIT, per) else per,
         ]
     return " ".join(words)
+
+
+def _lower_end(match: re.Match[str], lexicon: Lexicon) -> list[str]:
+    """A scale or a unit that both ends have is said once."""
+    whole, point, decimals = _parts(match["low"], lexicon)
+    symbol, scale = match["currency"] or match["low_unit"] or match["unit"], match["low_scale"]
+    unit, high = match["low_unit"], (match["scale"], match["unit"])
+    if match["currency"] and unit == "m":
+        scale, unit = unit, None
+    if symbol and re.fullmatch(units.CURRENCY, symbol) and len(decimals) == 2 and not (scale or match["scale"]):
+        return _price(int(whole[:_MAX_DIGITS]), int(decimals), symbol, lexicon, text_before(match))
+    singular = whole == "1" and not decimals
+    symbols = [each for each in (scale, unit) if each and each not in high]
+    nouns = [units.name("M" if each == scale == "m" else each, lexicon.code, singular=singular) for each in symbols]
+    after = " ".join(["", *nouns]) if nouns else ""
+    return [_number(whole, point, decimals, lexicon, text_before(match), after, is_plain=False), *nouns]
 
 
 def _parts(number: str, lexicon: Lexicon) -> tuple[str, str, str]:
@@ -85,7 +134,7 @@ def _nouns(match: re.Match[str], lexicon: Lexicon, *, singular: bool, is_attribu
     scale, symbol = match["scale"], match["currency"] or match["unit"]
     if match["currency"] and match["unit"] == "m":
         scale = "M"
-    if scale and len(scale) == 1 and not symbol:
+    if scale and len(scale) == 1 and not (symbol or match["low_scale"]):
         # "4K" and "seat 12B" are names.
         return [scale]
     nouns = [units.name(scale, lexicon.code, singular=singular)] if scale else []
