@@ -22,7 +22,7 @@ MODEL_VARIABLES = (
     "MYRA_TTS_VOICES",
     "MYRA_TTS_DEVICE",
 )
-_PLACE_VARIABLES = ("MYRA_MODEL_DIR", "MYRA_LLM_ADDRESS", "MYRA_LLM_URL")
+_PLACE_VARIABLES = ("MYRA_MODEL_DIR", "MYRA_LLM_URL")
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 # Processor time is counted in ticks of 10 ms, and idle servers use one now and then.

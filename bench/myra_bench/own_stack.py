@@ -26,6 +26,7 @@ def own_stack(profile: str, data_dir: Path | None = None) -> Iterator[OwnStack]:
     port, metrics_port = free_ports(2)
     data_dir = data_dir or Path(tempfile.mkdtemp(prefix="myra-bench-"))
     variables = {"MYRA_HOST": "127.0.0.1", "MYRA_METRICS_PORT": str(metrics_port), "MYRA_DATABASE_URL": ""}
+    variables |= {"MYRA_TLS_CERT_FILE": "", "MYRA_TLS_KEY_FILE": ""}
     options = ["--profile", profile, "--port", str(port), "--data-dir", str(data_dir)]
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "myra_cli", "up", *options],

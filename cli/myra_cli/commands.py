@@ -12,6 +12,7 @@ import typer
 
 import myra_client
 from myra_cli import accounts, bench, bench_answers, bench_endurance, extras, profiles
+from myra_cli.certificates import certificates
 from myra_cli.drain import drain
 from myra_cli.output import ERROR_PREFIX, err, one_line, out
 from myra_cli.profiles import Profile, ProfileOption
@@ -78,6 +79,7 @@ def serve(
 
 
 app.command()(drain)
+app.command()(certificates)
 
 
 @app.command()

@@ -8,12 +8,13 @@ import typer
 from myra_cli.output import out
 from myra_service.drain import ask_to_drain
 from myra_service.errors import SetupError
-from myra_service.settings import Port, ProcessSettings
+from myra_service.ports import address
+from myra_service.settings import Port, ServiceSettings
 
 _LONGEST_S = 24 * 60 * 60
 
 
-class _Address(ProcessSettings):
+class _Address(ServiceSettings):
     port: Port = 8080
 
 
@@ -27,7 +28,7 @@ def drain(
         raise SetupError("--delay-s counts within --timeout-s, and leaves no time to wait. Make it the smaller one.")
     process = _Address.load()
     time.sleep(delay_s)
-    if ask_to_drain(process.host, port or process.port, timeout_s - delay_s):
+    if ask_to_drain(str(process.socket_file or address(process.host, port or process.port)), timeout_s - delay_s):
         out.print("Drained.")
     else:
         out.print(f"Work is still open after {timeout_s} s. SIGTERM will end it.")

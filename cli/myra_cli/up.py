@@ -3,32 +3,33 @@
 import contextlib
 import difflib
 import os
-import shlex
+import re
 import signal
-import sys
+import tempfile
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
 import httpx
 
 from myra_asr.settings import AsrSettings
 from myra_cli import supervisor
 from myra_cli.gpu import GpuNeeds
+from myra_cli.log_file import make_private
 from myra_cli.models.pull import pull_all
-from myra_cli.output import err, out
-from myra_cli.remote import DEFAULT_URL
 from myra_cli.vllm import install
 from myra_cli.vllm.server import Server
 from myra_cli.vllm.settings import VllmSettings
 from myra_gateway.settings import GatewaySettings
 from myra_llm.settings import LlmSettings
 from myra_service.errors import SetupError
-from myra_service.ports import address, free_ports, listen
-from myra_service.settings import PREFIX, default_data_dir
+from myra_service.ports import address, listen
+from myra_service.settings import PREFIX
+from myra_service.stderr import write_line
 from myra_tts.settings import TtsSettings
 
 _SERVICES = ("asr", "tts", "llm")
 _LOOPBACK = "127.0.0.1"
-_ENGLISH_ONLY = ("SmolLM2", "granite-4.0-350m")
 _POLL_S = 0.1
 # A first inference on a GPU compiles kernels for minutes.
 _START_S = 900
@@ -57,44 +58,52 @@ def up() -> None:
             signal.signal(number, lambda number, _: signals.append(number))
 
     url, log_dir = local_url(gateway), gateway.data_dir / "logs"
-    with contextlib.ExitStack() as stack, httpx.Client(trust_env=False) as http:
+    make_private(log_dir, [*_SERVICES, "gateway", "vllm"])
+    with contextlib.ExitStack() as stack:
+        sockets = stack.enter_context(_socket_folder())
         children: list[supervisor.Child] = []
 
-        def running() -> bool:
-            time.sleep(_POLL_S)
-            for child in children:
-                child.check()
-            return not signals
+        def start(program: supervisor.Program) -> None:
+            children.append(stack.enter_context(supervisor.Child(program)))
 
-        def wait_for(what: str, probe_url: str) -> None:
-            deadline = time.monotonic() + _START_S
-            while running() and not _answers(http, probe_url):
+        def wait_for(what: str, http: httpx.Client, probe_url: str) -> None:
+            """A process that ends before the stack has once been ready would only do so again."""
+            deadline, told = time.monotonic() + _START_S, set[str]()
+            while not signals and not _answers(http, probe_url, told):
+                time.sleep(_POLL_S)
+                for child in children:
+                    child.check()
                 if time.monotonic() > deadline:
                     raise SetupError(f"{what} was not ready after {_START_S} s. Look in {log_dir}.")
 
         llm_variables = {}
         if vllm_command:
             # Alone, because it sizes its cache by how the card's free memory changes while it starts.
-            err.print(f"Starting vLLM, which can take minutes. Its log is in {log_dir}")
-            server = Server(vllm, vllm_command, free_ports(1)[0])
-            children.append(stack.enter_context(server.run(log_dir)))
-            wait_for("vLLM", server.health_url)
+            write_line(f"Starting vLLM, which can take minutes. Its log is in {log_dir}")
+            server = Server(vllm, vllm_command, sockets / "vllm")
+            start(server.program(log_dir))
+            with server.client() as http:
+                wait_for("vLLM", http, "/health")
             llm_variables = server.llm_variables
         if not signals:
-            err.print("Starting the services")
+            write_line("Starting the services")
             # The gateway starts last, and so ends first: it needs the recogniser for the last words.
-            for name, variables in _environments(llm_variables).items():
-                children.append(stack.enter_context(supervisor.serve(name, variables, log_dir)))
-            wait_for("The stack", f"{url}/readyz")
-        if not signals:
-            _print_banner(gateway, url)
-        while running():
-            pass
+            for name, variables in _environments(sockets, llm_variables).items():
+                start(supervisor.serve(name, variables, log_dir))
+            # Its certificate need not be for the address that it is called by here.
+            with httpx.Client(trust_env=False, verify=False) as http:
+                wait_for("The stack", http, f"{url}/readyz")
+                if not signals:
+                    _announce(gateway, url, http)
+        while not signals:
+            for child in children:
+                child.keep_running()
+            time.sleep(_POLL_S)
 
 
 def local_url(gateway: GatewaySettings) -> str:
     host = {"0.0.0.0": _LOOPBACK, "::": "::1"}.get(gateway.host, gateway.host)
-    return f"http://{address(host, gateway.port)}"
+    return f"{'https' if gateway.tls_cert_file else 'http'}://{address(host, gateway.port)}"
 
 
 def check_settings() -> None:
@@ -109,45 +118,51 @@ def check_settings() -> None:
             raise SetupError(f"There is no setting {variable}. Did you mean {meant[0]}?")
     for kind in kinds:
         kind.load()
+    gateway = GatewaySettings.load()
+    gateway.https_certificate()
+    gateway.identity()
 
 
-def _environments(llm_variables: dict[str, str]) -> dict[str, dict[str, str]]:
-    ports = dict(zip(_SERVICES, free_ports(len(_SERVICES)), strict=True))
-    # MYRA_HOST, MYRA_PORT and MYRA_METRICS_PORT are meant for the gateway.
-    services = {
-        name: {"MYRA_HOST": _LOOPBACK, "MYRA_PORT": str(port), "MYRA_METRICS_PORT": ""} for name, port in ports.items()
-    }
+@contextlib.contextmanager
+def _socket_folder() -> Iterator[Path]:
+    """Only this user can enter it, while a loopback port is open to every user of the machine."""
+    try:
+        # A socket's path has about a hundred bytes, and is part of a URI.
+        parent = tempfile.gettempdir() if re.fullmatch(r"[\w./-]{1,64}", tempfile.gettempdir(), re.ASCII) else "/tmp"
+        folder = tempfile.TemporaryDirectory(prefix="myra-", dir=parent, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise SetupError(f"Cannot make a folder for the services' sockets: {error.strerror}. Check TMPDIR.") from None
+    with folder as path:
+        yield Path(path)
+
+
+def _environments(sockets: Path, llm_variables: dict[str, str]) -> dict[str, dict[str, str]]:
+    # MYRA_METRICS_PORT is meant for the gateway.
+    services = {name: {"MYRA_SOCKET_FILE": str(sockets / name), "MYRA_METRICS_PORT": ""} for name in _SERVICES}
     services["llm"] |= llm_variables
     gateway = {
-        "MYRA_ASR_ADDRESSES": address(_LOOPBACK, ports["asr"]),
-        "MYRA_TTS_ADDRESS": address(_LOOPBACK, ports["tts"]),
-        "MYRA_LLM_ADDRESS": address(_LOOPBACK, ports["llm"]),
+        "MYRA_ASR_ADDRESSES": f"unix:{sockets / 'asr'}",
+        "MYRA_TTS_ADDRESS": f"unix:{sockets / 'tts'}",
+        "MYRA_LLM_ADDRESS": f"unix:{sockets / 'llm'}",
     }
     return services | {"gateway": gateway}
 
 
-def _answers(http: httpx.Client, url: str) -> bool:
+def _answers(http: httpx.Client, url: str, told: set[str]) -> bool:
+    """A gateway may say why it is not ready. Each reason is printed once, and added to `told`."""
     try:
-        return http.get(url).is_success
+        answer = http.get(url)
     except httpx.TransportError:
         return False
+    with contextlib.suppress(ValueError, LookupError):
+        if (reason := answer.json()["reason"]) not in told:
+            told.add(reason)
+            write_line(f"Not ready: {reason}")
+    return answer.is_success
 
 
-def _print_banner(gateway: GatewaySettings, url: str) -> None:
-    talk = [sys.argv[0] if sys.argv[0].endswith("myra-voice") else "myra-voice", "talk"]
-    talk += ["--url", url] if url != DEFAULT_URL else []
-    talk += ["--data-dir", str(gateway.data_dir)] if gateway.data_dir != default_data_dir() else []
-    out.print(f"\nMyra is ready at {url}", style="bold green")
-    has_file = gateway.admin_token_file.exists()
-    token = gateway.admin_token_file.read_text().strip() if has_file else " followed by your MYRA_ADMIN_TOKEN"
-    out.print(f"  Sign in:  {url}/#token={token}")
-    out.print(f"  Try it:   {shlex.join(talk)} --say 'What is the capital of France?'")
-    out.print(f"  API:      {url}/v1 is the base URL for OpenAI's clients, and that token is their key")
-    if gateway.database_url is None and has_file:
-        out.print(f"  Data, logs and the admin token are in {gateway.data_dir}")
-    else:
-        out.print(f"  Logs{' and the admin token' * has_file} are in {gateway.data_dir}")
-    llm = LlmSettings.load()
-    if not llm.llm_url and any(name in (llm.llm_model or "") for name in _ENGLISH_ONLY):
-        out.print("  This small model is useful in English only. For German and French, use --profile cpu.")
-    out.print("Press Ctrl-C to stop.")
+def _announce(gateway: GatewaySettings, url: str, http: httpx.Client) -> None:
+    from myra_cli.banner import print_banner  # `doctor` imports this module without the gateway's libraries.
+
+    with contextlib.suppress(OSError):  # The output may go to a file on a full disk.
+        print_banner(gateway, url, http)

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 from myra_gateway.chat import Chat, HistoryWindow
 from myra_gateway.ports.access import Access
 from myra_gateway.ports.first_admin import ensure_admin_token
+from myra_gateway.ports.replicas import ReplicaLink
 from myra_gateway.ports.services.asr import Asr
 from myra_gateway.ports.services.channel import open_channel
 from myra_gateway.ports.services.llm import Llm
@@ -45,10 +46,11 @@ from myra_gateway.wires.openwop.calls import Calls
 
 @contextlib.asynccontextmanager
 async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIterator[Resources]:
+    identity = settings.identity()
     async with contextlib.AsyncExitStack() as stack:
 
         def channel(address: str) -> grpc.aio.Channel:
-            opened = open_channel(address)
+            opened = open_channel(address, identity)
             stack.push_async_callback(opened.close, None)
             return opened
 
@@ -82,6 +84,7 @@ async def open_resources(settings: GatewaySettings, limits: Limits) -> AsyncIter
             access=access,
             streams=streams,
             runs=runs,
+            replicas=ReplicaLink(identity.client_context() if identity else None, settings.allow_plaintext),
             asr=Asr([channel(address) for address in settings.asr_addresses]),
             tts=Tts(channel(settings.tts_address)),
             llm=llm,

@@ -1,8 +1,11 @@
 """Runs the gateway."""
 
+import asyncio
 import contextlib
 import signal
 import socket
+from collections.abc import Mapping
+from functools import partial
 
 import structlog
 import uvicorn
@@ -12,19 +15,24 @@ from myra_gateway.app import create_app, open_resources
 from myra_gateway.pure.limits import Limits
 from myra_gateway.session import Resources
 from myra_gateway.settings import GatewaySettings
+from myra_gateway.wires.http.connection import KEEP_ALIVE_S, HttpProtocol, accept_http, waiting_connections
 from myra_gateway.wires.http.counting import counting_responses
 from myra_gateway.wires.http.socket import AudioSocketProtocol
+from myra_service.connections import raise_file_limit
 from myra_service.drain import drainable
 from myra_service.heap import calm_the_collector
 from myra_service.logs import configure_logs
-from myra_service.metrics import serve_metrics
-from myra_service.ports import listen
+from myra_service.metrics import serving_metrics
+from myra_service.ports import address, listen
+from myra_service.tls import Certificate
 
 log = structlog.get_logger()
 
 
 class Server(uvicorn.Server):
-    def __init__(self, resources: Resources) -> None:
+    """`certificates` says which of the listening sockets speak TLS."""
+
+    def __init__(self, resources: Resources, certificates: Mapping[socket.socket, Certificate | None] = {}) -> None:
         config = uvicorn.Config(
             counting_responses(create_app(resources)),
             interface="asgi3",
@@ -39,38 +47,64 @@ class Server(uvicorn.Server):
             ws_per_message_deflate=False,
             # A dead client is found by the idle timeout; pings would end a slow reader before its answer's budget.
             ws_ping_interval=None,
-            # Longer than a proxy keeps an idle connection, or it may send on one that is closing, and answer 502.
-            timeout_keep_alive=120,
+            timeout_keep_alive=KEEP_ALIVE_S,
             timeout_graceful_shutdown=2,
         )
         super().__init__(config)
         self._resources = resources
+        self._certificates = certificates
+        self._accepting: list[asyncio.Task[None]] = []
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn would not see a connection until its handshake was over, and has one certificate for good.
+        await super().startup([])
+        waiting = waiting_connections()
+        protocol = partial(HttpProtocol, self.config, self.server_state, waiting)
+        for listener in sockets or ():
+            accepting = accept_http(listener, self._certificates.get(listener), waiting, protocol)
+            self._accepting.append(asyncio.create_task(accepting))
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # uvicorn would close every socket with 1012 at once, before its last words were stored.
         log.info("stopping")
         await self._resources.streams.close_all()
         await self._resources.runs.close()
+        for task in self._accepting:
+            task.cancel()
+        await asyncio.wait(self._accepting)
         await super().shutdown(sockets)
 
 
 def main() -> None:
     settings = GatewaySettings.load()
     configure_logs("gateway", settings.log_level)
+    raise_file_limit()
 
-    async def serve(listener: socket.socket) -> None:
-        serve_metrics(settings)
+    async def serve(listeners: dict[socket.socket, Certificate | None]) -> None:
         async with (
+            serving_metrics(settings, probes={}),
             open_resources(settings, Limits()) as resources,
-            drainable(settings.host, settings.port, resources.streams.drain),
+            drainable(address(settings.host, settings.port), resources.streams.drain),
         ):
-            server = Server(resources)
+            _link_certificate(settings)
+            server = Server(resources, listeners)
             # uvicorn raises the signal again once it has stopped, which would skip closing the database.
             for number in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, lambda *_: setattr(server, "should_exit", True))
             calm_the_collector()
-            log.info("ready", port=settings.port)
-            await server.serve([listener])
+            log.info("ready", port=settings.port, https=bool(settings.tls_cert_file), mtls=bool(settings.mtls_dir))
+            await server.serve(list(listeners))
 
-    with contextlib.closing(listen(settings.host, settings.port)) as listener:
-        uvloop.run(serve(listener))
+    with contextlib.ExitStack() as stack:
+        listeners = {stack.enter_context(listen(settings.host, settings.port)): settings.https_certificate()}
+        if identity := settings.identity():
+            for_replicas = listen(settings.host, settings.port_for_replicas, "MYRA_REPLICA_PORT")
+            listeners[stack.enter_context(for_replicas)] = identity
+        uvloop.run(serve(listeners))
+
+
+def _link_certificate(settings: GatewaySettings) -> None:
+    with contextlib.suppress(OSError):  # A gateway on PostgreSQL may have no data folder.
+        settings.https_cert_link.unlink(missing_ok=True)
+        if settings.tls_cert_file:
+            settings.https_cert_link.symlink_to(settings.tls_cert_file)

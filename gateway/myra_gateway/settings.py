@@ -4,18 +4,21 @@ import re
 import socket
 import ssl
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from myra_service.ports import address
-from myra_service.settings import CommaList, DataSettings, Port, ProcessSettings
+from myra_service.settings import CommaList, DataSettings, File, Port, ProcessSettings
+from myra_service.tls import Certificate
+
+_REPLICA_PORT_OFFSET = 100
 
 
 def _address(text: str) -> str:
-    if not re.fullmatch(r"(dns://[\w.:\[\]-]*/)?[\w.:\[\]-]+:\d{1,5}", text):
-        raise ValueError("it must be HOST:PORT")
+    if not re.fullmatch(r"(dns://[\w.:\[\]-]*/)?[\w.:\[\]-]+:\d{1,5}|unix:/[\w./-]+", text):
+        raise ValueError("it must be HOST:PORT, or unix:/PATH")
     return text
 
 
@@ -79,6 +82,8 @@ Origin = Annotated[str, AfterValidator(_origin)]
 
 class GatewaySettings(ProcessSettings, DataSettings):
     port: Port = 8080
+    tls_cert_file: File | None = None
+    tls_key_file: File | None = None
     database_url: Annotated[str, AfterValidator(_database_url)] | None = Field(None, repr=False)
     database_password: SecretStr | None = None
     admin_token: Annotated[SecretStr, AfterValidator(_admin_token)] | None = None
@@ -88,6 +93,7 @@ class GatewaySettings(ProcessSettings, DataSettings):
     tts_address: Address = "127.0.0.1:50052"
     llm_address: Address = "127.0.0.1:50053"
     replica_host: str | None = Field(None, pattern=r"^[\w.:-]+$")
+    replica_port: Port | None = None
     max_streams: int = Field(256, ge=1)
     allowed_origins: CommaList[Origin] = Field(default_factory=list)
     history_messages: int = Field(20, ge=1, validation_alias="AIG_BRIDGE_MAX_TURNS")
@@ -101,10 +107,31 @@ class GatewaySettings(ProcessSettings, DataSettings):
     openwop_seams: bool = False
     openwop_audio_origins: CommaList[Origin] = Field(default_factory=list)
 
+    @model_validator(mode="after")
+    def _has_both_tls_files(self) -> Self:
+        if (self.tls_cert_file is None) != (self.tls_key_file is None):
+            raise ValueError("HTTPS needs both MYRA_TLS_CERT_FILE and MYRA_TLS_KEY_FILE. Set the other one too.")
+        return self
+
+    def https_certificate(self) -> Certificate | None:
+        if self.tls_cert_file and self.tls_key_file:
+            return Certificate(
+                self.tls_cert_file, self.tls_key_file, setting="MYRA_TLS_CERT_FILE and MYRA_TLS_KEY_FILE"
+            )
+        return None
+
+    @property
+    def port_for_replicas(self) -> int:
+        """With mutual TLS it is one of its own, since the public port cannot ask a browser for a certificate."""
+        if self.mtls_dir is None:
+            return self.port
+        above = self.port + _REPLICA_PORT_OFFSET
+        return self.replica_port or (above if above < 2**16 else self.port - _REPLICA_PORT_OFFSET)
+
     @property
     def replica_address(self) -> str:
         own_host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
-        return address(self.replica_host or own_host, self.port)
+        return address(self.replica_host or own_host, self.port_for_replicas)
 
     @property
     def secret_key_file(self) -> Path:

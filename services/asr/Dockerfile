@@ -8,6 +8,7 @@ RUN --mount=type=bind,target=/src --mount=type=secret,id=pip,target=/etc/pip.con
     pip install --no-cache-dir --constraint /src/constraints.txt "/src[${EXTRAS}]"
 RUN useradd --uid 10001 --user-group --home-dir /tmp myra && install -d -o myra -g myra /models
 
+# It serves this address only with MYRA_MTLS_DIR, as the chart and Compose set it, or MYRA_ALLOW_PLAINTEXT.
 ENV MYRA_HOST=0.0.0.0 MYRA_PORT=50051 MYRA_MODEL_DIR=/models NVIDIA_DRIVER_CAPABILITIES=compute,utility
 # With an arena for each thread, glibc keeps much of the memory that the threads have freed.
 ENV MALLOC_ARENA_MAX=1

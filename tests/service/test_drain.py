@@ -39,11 +39,11 @@ async def test_another_user_is_refused():
     async def drain():
         drained.set()
 
-    async with drainable("127.0.0.1", port, drain):
+    async with drainable(f"127.0.0.1:{port}", drain):
         if (child := os.fork()) == 0:
             try:
                 os.setuid(65534)
-                ask_to_drain("127.0.0.1", port, 20)
+                ask_to_drain(f"127.0.0.1:{port}", 20)
             except SetupError as error:
                 os._exit(0 if "another user's" in str(error) else 1)
             finally:

@@ -63,7 +63,7 @@ class Stack:
     def __init__(self, data_dir, variables):
         self.data_dir = data_dir
         [port] = free_ports(1)
-        self.url = f"http://127.0.0.1:{port}"
+        self.url = f"{'https' if 'MYRA_TLS_CERT_FILE' in variables else 'http'}://127.0.0.1:{port}"
         self.process = subprocess.Popen(
             [COMMAND, "up", "--port", str(port), "--data-dir", data_dir],
             env=environment(**variables),
@@ -79,7 +79,14 @@ class Stack:
             assert line, self.process.stderr.read()
             self.banner += line
         self.token = (self.data_dir / "admin-token").read_text().strip()
-        self.children = {child.cmdline()[-2]: child for child in psutil.Process(self.process.pid).children()}
+        self.children = self.running_children()
+
+    def running_children(self):
+        children = {}
+        for child in psutil.Process(self.process.pid).children():
+            with contextlib.suppress(psutil.NoSuchProcess, IndexError):  # It is just ending.
+                children[child.cmdline()[-2]] = child
+        return children
 
     def client(self):
         return Client(self.url, self.token)

@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingUnixStreamServer
 
 
 class Api(BaseHTTPRequestHandler):
@@ -16,6 +17,9 @@ class Api(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers["content-length"]))
         self.answer("text/event-stream", 'data: {"choices": [{"delta": {"content": "Hi."}}]}\n\ndata: [DONE]\n\n')
+
+    def log_message(self, *_):
+        """A Unix socket's client has no address to log."""
 
     def answer(self, kind, body):
         is_allowed = self.path == "/health" or self.headers["authorization"] == f"Bearer {os.environ['VLLM_API_KEY']}"
@@ -40,5 +44,5 @@ if __name__ == "__main__":
     if behaviour == "load":
         time.sleep(120)
     elif behaviour == "serve":
-        ThreadingHTTPServer(("127.0.0.1", int(options[options.index("--port") + 1])), Api).serve_forever()
+        ThreadingUnixStreamServer(options[options.index("--uds") + 1], Api).serve_forever()
     sys.exit(behaviour)

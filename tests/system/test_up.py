@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+from pathlib import Path
 
 import httpx
 import jiwer
@@ -17,6 +18,7 @@ from faster_whisper import WhisperModel
 import myra_client as myra
 from myra_service.ports import free_ports
 from tests.support import models
+from tests.support.certificates import Authority
 from tests.support.speech import spoken
 from tests.support.stack import failure, is_gone, run, running_stack, wait_for
 
@@ -36,17 +38,22 @@ def recording(tmp_path, voice_path):
 async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, recording, whisper_path):
     answer_file = tmp_path / "answer.mp3"
     with running_stack(tmp_path / "data") as stack:
-        assert f"{stack.url}/#token={stack.token}" in stack.banner
+        assert stack.token not in stack.banner
+        assert f"{stack.url} with the token in {tmp_path / 'data/admin-token'}" in stack.banner
         assert f"{stack.url}/v1 " in stack.banner
         assert "English only" in stack.banner
         assert set(stack.children) == {"asr", "tts", "llm", "gateway"}
         talk = stack.run("talk", recording, "--out", answer_file)
         for child in stack.children.values():
             assert not any("torch" in mapped.path for mapped in child.memory_maps())
-            assert {each.laddr.ip.removeprefix("::ffff:") for each in child.net_connections()} == {"127.0.0.1"}
+        ports = {name: {each.laddr.ip for each in child.net_connections()} for name, child in stack.children.items()}
+        assert ports == {"gateway": {"127.0.0.1"}, "asr": set(), "tts": set(), "llm": {"127.0.0.1"}}
+        sockets = Path(stack.children["asr"].environ()["MYRA_SOCKET_FILE"]).parent
+        assert sockets.stat().st_mode & 0o077 == 0
         stack.process.send_signal(signal.SIGINT)
         assert stack.ended().returncode == 0
         assert all(map(is_gone, stack.children.values()))
+        assert not sockets.exists()
 
     assert talk.returncode == 0, talk.stderr
     question, answer = re.fullmatch(r"You: (.*)\nMyra: (.*)\n", talk.stdout).groups()
@@ -58,6 +65,7 @@ async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, re
     assert jiwer.cer(words(answer), words(" ".join(segment.text for segment in segments))) <= 0.25
     for log in (tmp_path / "data/logs").iterdir():
         assert all(json.loads(line)["process"] == log.stem for line in log.read_text().splitlines())
+        assert log.stat().st_mode & 0o077 == 0
         assert not re.search(f"France|Paris|{stack.token}", log.read_text())
 
     with running_stack(tmp_path / "data") as again:
@@ -103,11 +111,27 @@ async def test_sigterm_in_mid_sentence_stores_the_words_and_closes_with_1001(tmp
     assert turns[0].text.encode() in (tmp_path / "myra.db").read_bytes()
 
 
-def test_a_service_that_dies_is_named_and_takes_the_others_with_it(tmp_path):
-    with running_stack(tmp_path) as stack:
+def test_over_https_and_with_no_logs_a_service_that_dies_is_restarted_while_the_gateway_stays_up(tmp_path, recording):
+    def status(path):
+        return httpx.get(stack.url + path, verify=False, trust_env=False).status_code
+
+    (tmp_path / "logs").touch()
+    https = Authority().issue(tmp_path / "https", "voice.example.org")
+    with running_stack(tmp_path, MYRA_TLS_CERT_FILE=https / "tls.crt", MYRA_TLS_KEY_FILE=https / "tls.key") as stack:
         stack.children["asr"].kill()
-        assert "The asr service was killed by SIGKILL" in failure(stack.ended())
-    assert all(map(is_gone, stack.children.values()))
+        wait_for(lambda: status("/readyz") == 503)
+        assert status("/healthz") == 200
+        wait_for(lambda: status("/readyz") == 200)
+        children = stack.running_children()
+        assert {name for name, child in children.items() if child != stack.children[name]} == {"asr"}
+        talk = stack.run("talk", recording, "--out", tmp_path / "answer.mp3")
+        assert "Paris" in talk.stdout, talk
+        stack.process.terminate()
+        ended = stack.ended()
+    assert ended.returncode == 0
+    assert re.search(r"The asr service was killed by SIGKILL.* Restarting asr in 1 s", ended.stderr)
+    assert f"Warning: Cannot write {tmp_path / 'logs/gateway.log'}" in ended.stderr
+    assert all(map(is_gone, children.values()))
 
 
 def test_a_start_from_a_full_cache_calls_nobody_and_a_missing_voice_is_a_warning(tmp_path, model_cache, monkeypatch):
@@ -150,6 +174,7 @@ def test_a_start_from_a_full_cache_calls_nobody_and_a_missing_voice_is_a_warning
         ({"AIG_BRIDGE_MAX_TURNS": "0"}, "AIG_BRIDGE_MAX_TURNS is wrong"),
         ({"MYRA_DATABASE_URL": "mysql://me:hunter2@db/myra"}, "MYRA_DATABASE_URL is wrong"),
         ({"MYRA_DATABASE_URL": "sqlite:////no/such/folder/db"}, "unable to open database file"),
+        ({"MYRA_TLS_CERT_FILE": "/no/such.crt", "MYRA_TLS_KEY_FILE": "/no/such.key"}, "Cannot read /no/such.crt"),
         ({"MYRA_ASR_COMPUTE_TYPE": "int3"}, "MYRA_ASR_COMPUTE_TYPE"),
         ({"MYRA_ASR_MODEL": "/no/such/model"}, "/no/such/model does not exist. Check MYRA_ASR_MODEL"),
         ({"MYRA_LLM_MODEL": "./no-such-model"}, "Check MYRA_LLM_MODEL"),
@@ -172,8 +197,3 @@ def test_a_port_in_use(tmp_path, command):
         line = failure(run(*command, "--port", port, "--data-dir", tmp_path))
     assert f"Port {port} is already in use" in line
     assert "--port" in line
-
-
-def test_logs_that_cannot_be_written(tmp_path):
-    (tmp_path / "logs").touch()
-    assert "Cannot write" in failure(run("up", "--port", free_ports(1)[0], "--data-dir", tmp_path))

@@ -8,6 +8,7 @@ import sys
 from ctypes.util import find_library
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
@@ -44,20 +45,24 @@ def until_gone(pids):
     wait_for(are_gone, 20)
 
 
-def test_the_stack_runs_on_it_and_ends_with_it(tmp_path, scripted):
+def test_the_stack_runs_on_it_and_restarts_it(tmp_path, scripted):
     (tmp_path / "tekken.json").touch()
     settings = {"MYRA_VLLM_GPU_SHARE": 0.5, "MYRA_VLLM_ARGS": "--seed '1'"}
     with running_stack(tmp_path / "data", **scripted("serve"), **settings) as stack:
         record = started(tmp_path)
         options = " ".join(record["options"])
-        assert options.startswith(f"--model {tmp_path} --served-model-name myra --host 127.0.0.1 --port ")
+        assert options.startswith(f"--model {tmp_path} --served-model-name myra --uds /")
         assert "--gpu-memory-utilization 0.5 --max-model-len 8192 --enable-prefix-caching" in options
         assert options.endswith("--tool-call-parser mistral --seed 1")
         assert (record["HF_HUB_OFFLINE"], record["VLLM_NO_USAGE_STATS"]) == ("1", "1")
         assert record["VLLM_USE_FLASHINFER_SAMPLER"] == "0"
         psutil.Process(record["pids"][0]).kill()
-        assert "vLLM was killed by SIGKILL, which often means too little memory" in failure(stack.ended())
-    until_gone(record["pids"])
+        until_gone(record["pids"])
+        wait_for(lambda: started(tmp_path)["pids"] != record["pids"])
+        wait_for(lambda: httpx.get(f"{stack.url}/readyz", trust_env=False).is_success)
+        stack.process.terminate()
+        assert "vLLM was killed by SIGKILL, which often means too little memory" in stack.ended().stderr
+    until_gone(started(tmp_path)["pids"])
 
 
 @pytest.mark.parametrize(("victim", "number"), [("up", "SIGTERM"), ("up", "SIGKILL"), ("keeper", "SIGKILL")])

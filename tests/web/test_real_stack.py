@@ -33,7 +33,7 @@ async def test_a_spoken_question_is_captioned_answered_aloud_and_kept(browser, m
     pcm, word = question
     # The file plays in a loop, so the silence is longer than any test.
     soundfile.write(microphone, np.frombuffer(pcm + silence(400), np.int16), RATE)
-    [link] = re.findall(r"http\S+#token=\S+", real_stack.banner)
+    link = f"{real_stack.url}/#token={real_stack.token}"
     async with open_tab(browser, link, script=CAPTIONS, reduced_motion="no-preference") as tab:
         await tab.press("voice.start")
         await expect(tab.page.locator(".latency")).to_be_visible(timeout=120_000)

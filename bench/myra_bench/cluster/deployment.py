@@ -1,4 +1,4 @@
-"""Pods behind their names, around one PostgreSQL."""
+"""Pods behind their names, around one PostgreSQL, with mutual TLS as in the chart."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import itertools
 import os
 import secrets
 import signal
+import tempfile
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,9 @@ from myra_bench.cluster.names import Names, serving_names
 from myra_bench.cluster.pod import Kind, Pod
 from myra_bench.postgres import Postgres, running_postgres
 from myra_client import Client
+from myra_service.authority import ensure_certificate
 from myra_service.ports import free_ports
+from myra_service.settings import MtlsSettings
 
 _HTTP_S = 30
 
@@ -34,7 +37,9 @@ class Template:
 
 
 class Deployment:
-    def __init__(self, postgres: Postgres, names: Names, http: httpx.AsyncClient, log_dir: Path) -> None:
+    def __init__(
+        self, postgres: Postgres, names: Names, http: httpx.AsyncClient, log_dir: Path, mtls_dir: Path
+    ) -> None:
         self.postgres = postgres
         self.database = postgres.create_database()
         self.pods: dict[Pod, Template] = {}
@@ -42,7 +47,8 @@ class Deployment:
         self._http = http
         self._log_dir = log_dir
         self._numbers = itertools.count(2)
-        self._port, self._metrics_port = free_ports(2)
+        self._port, self._metrics_port, self._replica_port = free_ports(3)
+        self._mtls_dir = mtls_dir
         self._admin_token = secrets.token_hex(16)
 
     def address(self, name: str) -> str:
@@ -85,6 +91,8 @@ class Deployment:
             "MYRA_HOST": f"127.0.0.{number}",
             "MYRA_PORT": str(self._port),
             "MYRA_METRICS_PORT": str(self._metrics_port),
+            "MYRA_REPLICA_PORT": str(self._replica_port),
+            "MYRA_MTLS_DIR": str(self._mtls_dir),
             "MYRA_ASR_ADDRESSES": self.address("asr"),
             "MYRA_TTS_ADDRESS": self.address("tts"),
             "MYRA_LLM_ADDRESS": self.address("llm"),
@@ -103,9 +111,10 @@ class Deployment:
 @contextlib.asynccontextmanager
 async def deployed(postgres_programs: Path, log_dir: Path) -> AsyncIterator[Deployment]:
     """It has no pods yet."""
-    with running_postgres(postgres_programs) as postgres:
+    with running_postgres(postgres_programs) as postgres, tempfile.TemporaryDirectory() as mtls_dir:
+        ensure_certificate(Path(mtls_dir), MtlsSettings.load().mtls_name)
         async with serving_names() as names, httpx.AsyncClient(trust_env=False, timeout=_HTTP_S) as http:
-            deployment = Deployment(postgres, names, http, log_dir)
+            deployment = Deployment(postgres, names, http, log_dir, Path(mtls_dir))
             try:
                 yield deployment
             finally:

@@ -13,7 +13,6 @@ from typing import Literal
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from myra_gateway.ports.services.channel import is_serving, open_channel
 from myra_service.errors import SetupError
 
 Kind = Literal["gateway", "asr", "tts", "llm"]
@@ -61,6 +60,10 @@ class Pod:
     def url(self) -> str:
         return f"http://{self.host}:{self.port}"
 
+    @property
+    def _metrics_url(self) -> str:
+        return f"http://{self.host}:{self.environment['MYRA_METRICS_PORT']}"
+
     async def spawn(self) -> None:
         with self.log_file.open("ab") as log:
             self.process = await asyncio.create_subprocess_exec(
@@ -105,7 +108,7 @@ class Pod:
     async def metric(self, name: str, **labels: str) -> float:
         """The sum of the series that have these labels."""
         try:
-            page = await self.http.get(f"http://{self.host}:{self.environment['MYRA_METRICS_PORT']}/metrics")
+            page = await self.http.get(f"{self._metrics_url}/metrics")
         except httpx.TransportError:
             raise SetupError(f"{self.name} has ended or hangs. Look in {self.log_file}.") from None
         lines = "\n".join(line for line in page.text.splitlines() if line.startswith(name))
@@ -119,10 +122,8 @@ class Pod:
         return round(await self.metric(open_work_metric(self.kind)))
 
     async def is_ready(self) -> bool:
-        if self.kind != "gateway":
-            async with open_channel(f"{self.host}:{self.port}") as channel:
-                return await is_serving(channel)
+        url = self.url if self.kind == "gateway" else self._metrics_url
         try:
-            return (await self.http.get(f"{self.url}/readyz")).is_success
+            return (await self.http.get(f"{url}/readyz")).is_success
         except httpx.TransportError:
             return False

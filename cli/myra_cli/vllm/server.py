@@ -3,16 +3,20 @@
 import os
 import secrets
 import shutil
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+import httpx
+
 from myra_cli import supervisor
+from myra_cli.vllm.causes import explain
 from myra_cli.vllm.settings import VllmSettings
 from myra_llm.settings import SERVED_NAME
 from myra_service.model_cache import Kind, ModelCache
 
 _LOOPBACK = "127.0.0.1"
+_URL = "http://localhost"
 
 _PRIVATE = {
     "HF_HUB_OFFLINE": "1",
@@ -32,26 +36,30 @@ _WITHOUT_NVCC = {"VLLM_USE_FLASHINFER_SAMPLER": "0", "VLLM_USE_DEEP_GEMM": "0"}
 class Server:
     settings: VllmSettings
     command: list[str]
-    port: int
+    # Its key guards only some of its routes, so it gets no port that other users could reach.
+    socket_file: Path
     api_key: str = field(default_factory=secrets.token_urlsafe, repr=False)
 
-    @property
-    def health_url(self) -> str:
-        return f"http://{_LOOPBACK}:{self.port}/health"
+    def client(self) -> httpx.Client:
+        return httpx.Client(base_url=_URL, transport=httpx.HTTPTransport(uds=str(self.socket_file)), trust_env=False)
 
     @property
     def llm_variables(self) -> dict[str, str]:
-        url = f"http://{_LOOPBACK}:{self.port}/v1"
-        return {"MYRA_LLM_URL": url, "MYRA_LLM_MODEL": SERVED_NAME, "MYRA_LLM_API_KEY": self.api_key}
+        return {
+            "MYRA_LLM_URL": f"{_URL}/v1",
+            "MYRA_LLM_SOCKET_FILE": str(self.socket_file),
+            "MYRA_LLM_MODEL": SERVED_NAME,
+            "MYRA_LLM_API_KEY": self.api_key,
+        }
 
-    def run(self, log_dir: Path) -> AbstractContextManager[supervisor.Child]:
+    def program(self, log_dir: Path) -> supervisor.Program:
         log_file = log_dir / "vllm.log"
         # It compiles kernels with tools that lie beside it, such as ninja.
         beside = Path(shutil.which(self.command[0]) or self.command[0]).absolute().parent
         path = os.pathsep.join([str(beside), *os.get_exec_path()])
         environment = {**_WITHOUT_NVCC, **os.environ, **_PRIVATE, "VLLM_API_KEY": self.api_key, "PATH": path}
-        arguments = ["myra_cli.vllm.keeper", str(log_file), *self.command, *self._options()]
-        return supervisor.run_module("vLLM", arguments, environment, log_file)
+        arguments = ["myra_cli.vllm.keeper", str(self.socket_file), *self.command, *self._options()]
+        return supervisor.Program("vLLM", arguments, environment, log_file, partial(explain, log_file=log_file))
 
     def _options(self) -> list[str]:
         settings = self.settings
@@ -59,7 +67,7 @@ class Server:
         is_mistral = (folder / "tekken.json").exists()
         return [
             *("--model", str(folder), "--served-model-name", SERVED_NAME),
-            *("--host", _LOOPBACK, "--port", str(self.port)),
+            *("--uds", str(self.socket_file)),
             *("--gpu-memory-utilization", str(settings.vllm_gpu_share)),
             *("--max-model-len", str(settings.vllm_context_tokens)),
             "--enable-prefix-caching",

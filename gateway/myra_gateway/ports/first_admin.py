@@ -7,12 +7,18 @@ from uuid import UUID
 
 import sqlalchemy as sa
 
-from myra_gateway.ports.access import digest, new_secret
+from myra_gateway.ports.access import PRINCIPALS, digest, new_secret
 from myra_gateway.ports.store import Database
 from myra_gateway.ports.store.records import Role
 from myra_gateway.ports.store.tables import tenants, tokens, users
 
-_ADMIN = sa.select(users.c.id).where(users.c.role == Role.PLATFORM_ADMIN, ~users.c.disabled).order_by("created_at")
+_ADMIN = (
+    sa.select(users.c.id)
+    .join(tenants, users.c.tenant_id == tenants.c.id)
+    .where(users.c.role == Role.PLATFORM_ADMIN, ~users.c.disabled)
+    .order_by(tenants.c.disabled, users.c.created_at)
+)
+_WAY_IN = PRINCIPALS.where(users.c.role == Role.PLATFORM_ADMIN, ~tokens.c.impersonated, tokens.c.parent_id.is_(None))
 
 
 async def ensure_admin_token(database: Database, token_file: Path, given: str | None) -> None:
@@ -20,8 +26,11 @@ async def ensure_admin_token(database: Database, token_file: Path, given: str | 
 
     A token that is `given` is theirs from then on, and is never looked at again, so a revoked one stays revoked.
     Without one, they get a new token whenever the file is missing: deleting it and restarting recovers from a lost one.
+    They also get one when no platform admin has a token that works.
     """
     secret = given or new_secret()
+    with contextlib.suppress(OSError):  # A restore or a copy may have opened it to others.
+        token_file.chmod(0o600)
 
     def work(connection: sa.Connection) -> bool:
         admin_id = connection.scalar(_ADMIN)
@@ -30,7 +39,7 @@ async def ensure_admin_token(database: Database, token_file: Path, given: str | 
             with contextlib.suppress(OSError):
                 token_file.unlink()
             admin_id = _create_admin(connection)
-        elif given or token_file.exists():
+        elif given or (token_file.exists() and connection.execute(_WAY_IN.limit(1)).first()):
             return False
         connection.execute(tokens.delete().where(tokens.c.digest == digest(secret)))
         connection.execute(tokens.insert().values(user_id=admin_id, name=token_file.name, digest=digest(secret)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from myra_gateway.chat import Chat
 from myra_gateway.ports.access import Access
+from myra_gateway.ports.replicas import ReplicaLink
 from myra_gateway.ports.services.asr import Asr
 from myra_gateway.ports.services.llm import Llm
 from myra_gateway.ports.services.tts import Tts
@@ -27,4 +28,5 @@ class Resources:
     tts: Tts
     llm: Llm
     chat: Chat
+    replicas: ReplicaLink = field(default_factory=ReplicaLink)
     first_audio: FirstAudioGate = field(default_factory=FirstAudioGate)

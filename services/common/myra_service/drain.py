@@ -6,6 +6,7 @@ Only Linux has them.
 
 import asyncio
 import contextlib
+import hashlib
 import os
 import socket
 import struct
@@ -13,18 +14,18 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from myra_service.errors import SetupError, first_line
-from myra_service.ports import address
 
 _CREDENTIALS = struct.Struct("iII")
 _REFUSED = b"!"
 
 
-def _name(host: str, port: int) -> str:
-    return f"\0myra-voice/drain/{address(host, port)}"
+def _name(address: str) -> str:
+    """The address is HOST:PORT, or the path of a socket, which may be too long to be part of a name."""
+    return f"\0myra-voice/drain/{hashlib.sha256(os.fsencode(address)).hexdigest()}"
 
 
 @contextlib.asynccontextmanager
-async def drainable(host: str, port: int, drain: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+async def drainable(address: str, drain: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
     """`drain` takes the process out of service, and returns when its open work has ended. It may be called again."""
     if sys.platform != "linux":
         yield
@@ -43,7 +44,7 @@ async def drainable(host: str, port: int, drain: Callable[[], Awaitable[None]]) 
 
     with socket.socket(socket.AF_UNIX) as listener:
         try:
-            listener.bind(_name(host, port))
+            listener.bind(_name(address))
         except OSError as error:
             raise SetupError(
                 f"Cannot open the socket for `myra-voice drain`: {first_line(error)}. Check MYRA_HOST and --port."
@@ -58,20 +59,20 @@ async def drainable(host: str, port: int, drain: Callable[[], Awaitable[None]]) 
             await asyncio.wait([answering])
 
 
-def ask_to_drain(host: str, port: int, timeout_s: float) -> bool:
+def ask_to_drain(address: str, timeout_s: float) -> bool:
     """Says whether the work ended in time. The process stays out of service either way."""
     with socket.socket(socket.AF_UNIX) as line:
         line.settimeout(timeout_s)
         try:
-            line.connect(_name(host, port))
+            line.connect(_name(address))
         except OSError:
             raise SetupError(
-                f"Nothing of myra-voice serves {address(host, port)} on this machine, or this is not Linux. "
+                f"Nothing of myra-voice serves {address} on this machine, or this is not Linux. "
                 "Give drain the MYRA_HOST and MYRA_PORT of the process."
             ) from None
         try:
             if line.recv(1) == _REFUSED:
-                raise SetupError(f"The process at {address(host, port)} is another user's. Run drain as that user.")
+                raise SetupError(f"The process at {address} is another user's. Run drain as that user.")
         except TimeoutError:
             return False
         except ConnectionResetError:  # The process has ended, and its work with it.

@@ -30,6 +30,8 @@ SERVER_OPTIONS = [
     ("grpc.keepalive_permit_without_calls", 1),
     # An old connection takes no new calls. With no `max_connection_age_grace_ms`, those that it has run to their end.
     ("grpc.max_connection_age_ms", _CONNECTION_AGE_MS),
+    # A connection that says nothing would otherwise stay for two minutes.
+    ("grpc.server_handshake_timeout_ms", 10_000),
     # Otherwise a second server binds a port in use without complaint, and takes half of its connections.
     ("grpc.so_reuseport", 0),
 ]

@@ -6,6 +6,7 @@ import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -13,12 +14,16 @@ import structlog
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from myra_service.connections import raise_file_limit
 from myra_service.drain import drainable
+from myra_service.errors import SetupError
 from myra_service.grpc_options import SERVER_OPTIONS
+from myra_service.grpc_tls import PeerCheck, server_credentials
 from myra_service.logs import REQUEST_ID_KEY, configure_logs
-from myra_service.metrics import DRAINING, serve_metrics
-from myra_service.ports import address, listen
+from myra_service.metrics import DRAINING, Probes, serving_metrics
+from myra_service.ports import address, is_loopback, listen
 from myra_service.settings import ServiceSettings
+from myra_service.tls import Identity
 
 log = structlog.get_logger()
 
@@ -43,16 +48,38 @@ def follow_request(context: "grpc.aio.ServicerContext[Any, Any]") -> None:
             structlog.contextvars.bind_contextvars(request_id=value)
 
 
+@dataclass
+class Health:
+    has_started: bool = False
+    is_available: bool = False
+    is_draining: bool = False
+
+    @property
+    def probes(self) -> Probes:
+        return {"/healthz": lambda: self.has_started, "/readyz": lambda: self.is_available and not self.is_draining}
+
+
 @asynccontextmanager
-async def serving(service: Service, host: str = "127.0.0.1", port: int = 0, drain_s: float = 0) -> AsyncIterator[int]:
+async def serving(
+    service: Service,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    drain_s: float = 0,
+    *,
+    socket_file: Path | None = None,
+    identity: Identity | None = None,
+    state: Health | None = None,
+) -> AsyncIterator[int]:
     """Serves for the length of the block, and gives the port."""
-    server = grpc.aio.server(options=SERVER_OPTIONS)
+    shown = state or Health()
+    server = grpc.aio.server(options=SERVER_OPTIONS, interceptors=[PeerCheck(identity)] if identity else None)
     service.add_to(server)
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([service.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
 
     async def report(available: bool) -> None:
+        shown.is_available = available
         status = health_pb2.HealthCheckResponse.SERVING if available else health_pb2.HealthCheckResponse.NOT_SERVING
         for name in ("", service.full_name):
             await checks.set(name, status)
@@ -66,18 +93,32 @@ async def serving(service: Service, host: str = "127.0.0.1", port: int = 0, drai
         # Reporting bad health would not do: only a connection that ends makes a client look for a replacement.
         log.info("draining")
         DRAINING.set(1)
+        shown.is_draining = True
         await server.stop(math.inf)
 
-    port = server.add_insecure_port(address(host, port))
+    target = f"unix:{socket_file}" if socket_file else address(host, port)
+    try:
+        if identity:
+            port = server.add_secure_port(target, server_credentials(identity))
+        else:
+            port = server.add_insecure_port(target)
+    except RuntimeError:
+        raise SetupError(
+            f"Cannot listen on {target}. Check {'MYRA_SOCKET_FILE' if socket_file else '--port'}."
+        ) from None
+    if socket_file:
+        socket_file.chmod(0o600)
     await checks.set(LIVENESS, health_pb2.HealthCheckResponse.SERVING)
-    await report(True)
-    async with drainable(host, port, drain):
+    async with drainable(str(socket_file or address(host, port)), drain):
+        await report(True)
         await server.start()
+        shown.has_started = True
         watcher = asyncio.create_task(watch())
         try:
             yield port
         finally:
             watcher.cancel()
+            shown.is_draining = True
             await server.stop(drain_s)
             await asyncio.wait([watcher])
 
@@ -86,16 +127,34 @@ def run(process: str, settings: ServiceSettings, load: AbstractAsyncContextManag
     """Loads the service and serves it until SIGTERM or SIGINT. The port opens only once it can answer."""
 
     async def main() -> None:
-        serve_metrics(settings)
-        async with load as service:
+        state = Health()
+        async with serving_metrics(settings, state.probes), load as service:
             stop = asyncio.Event()
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
-            async with serving(service, settings.host, settings.port, settings.drain_s):
-                log.info("ready", port=settings.port)
+            async with serving(
+                service,
+                settings.host,
+                settings.port,
+                settings.drain_s,
+                socket_file=settings.socket_file,
+                identity=identity,
+                state=state,
+            ):
+                log.info("ready", port=None if settings.socket_file else settings.port, mtls=identity is not None)
                 await stop.wait()
                 log.info("stopping")
 
     configure_logs(process, settings.log_level)
-    listen(settings.host, settings.port).close()  # Fail before the models take their time to load.
+    raise_file_limit()
+    # Whatever can fail does so before the models take their time to load.
+    identity = settings.identity()
+    if settings.socket_file is None:
+        if not (identity or settings.allow_plaintext or is_loopback(settings.host)):
+            raise SetupError(
+                f"On {settings.host}, the {process} service would take calls from anyone, unencrypted. "
+                "Set MYRA_MTLS_DIR to a folder from `myra-voice certificates`, "
+                "or MYRA_ALLOW_PLAINTEXT=true if something else guards it."
+            )
+        listen(settings.host, settings.port).close()
     asyncio.run(main())

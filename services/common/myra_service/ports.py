@@ -1,6 +1,7 @@
 """Listening sockets, and what to tell an operator when one cannot be had."""
 
 import errno
+import ipaddress
 import socket
 
 from myra_service.errors import SetupError
@@ -8,6 +9,13 @@ from myra_service.errors import SetupError
 
 def address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def listen(host: str, port: int, option: str = "--port") -> socket.socket:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from myra_service.errors import SetupError
+from myra_service.tls import Identity
 
 PREFIX = "MYRA_"
 
@@ -27,6 +28,7 @@ def _from_commas_or_json(value: object) -> object:
 CommaList = Annotated[list[T], NoDecode, BeforeValidator(_from_commas_or_json)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+File = Folder
 
 
 class Settings(BaseSettings):
@@ -52,7 +54,16 @@ class Settings(BaseSettings):
             ) from None
 
 
-class ProcessSettings(Settings):
+class MtlsSettings(Settings):
+    mtls_dir: Folder | None = Field(None, description="Holds tls.crt, tls.key and ca.crt.")
+    mtls_name: str = Field("myra-voice.internal", pattern=r"^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$")
+
+    def identity(self) -> Identity | None:
+        return Identity(self.mtls_dir, self.mtls_name) if self.mtls_dir else None
+
+
+class ProcessSettings(MtlsSettings):
+    allow_plaintext: bool = Field(False, description="Whether processes may talk over a network with no mutual TLS.")
     host: str = "127.0.0.1"
     port: Port
     metrics_port: Port | None = None
@@ -74,6 +85,11 @@ class DataSettings(Settings):
     def admin_token_file(self) -> Path:
         return self.data_dir / "admin-token"
 
+    @property
+    def https_cert_link(self) -> Path:
+        """While the gateway serves HTTPS, this leads the commands to its certificate."""
+        return self.data_dir / "served-certificate"
+
     def make_data_dir(self) -> None:
         try:
             self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -87,4 +103,5 @@ class DataSettings(Settings):
 class ServiceSettings(ProcessSettings, CacheSettings):
     """A gRPC service."""
 
+    socket_file: File | None = Field(None, description="A Unix socket to listen on, in place of the port.")
     drain_s: float = Field(5, ge=0, description="How long open calls may go on after SIGTERM.")

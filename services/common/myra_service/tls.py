@@ -1,5 +1,6 @@
 """Certificates that are read again when their files change, so that a renewal needs no restart."""
 
+import codecs
 import logging
 import re
 import ssl
@@ -60,7 +61,7 @@ class Certificate:
     def _read(self) -> tuple[bytes, bytes, bytes | None]:
         cert_file, key_file, ca_file = self._files
         try:
-            return cert_file.read_bytes(), key_file.read_bytes(), ca_file.read_bytes() if ca_file else None
+            return _pem(cert_file), _pem(key_file), _pem(ca_file) if ca_file else None
         except OSError as error:
             raise SetupError(f"Cannot read {error.filename}: {error.strerror}. Check {self._setting}.") from None
 
@@ -89,6 +90,11 @@ class Certificate:
                 raise SetupError(f"{ca_file} holds no PEM certificate. Check {self._setting}.") from None
             context.verify_mode = ssl.CERT_REQUIRED
         return context
+
+
+def _pem(file: Path) -> bytes:
+    """OpenSSL skips a byte order mark, and gRPC does not."""
+    return file.read_bytes().removeprefix(codecs.BOM_UTF8)
 
 
 class Identity(Certificate):

@@ -138,9 +138,9 @@ async def test_a_draining_backend_finishes_its_call_and_its_replacement_takes_th
     long_call = asyncio.create_task(fleet.reply())
     await until(lambda: old.running)
     new = await fleet.add(FakeLlm())
-    assert not await asyncio.to_thread(ask_to_drain, old.host, fleet.port, 0.5)
+    assert not await asyncio.to_thread(ask_to_drain, f"{old.host}:{fleet.port}", 0.5)
     await fleet.reply()
     assert (len(old.requests), len(new.requests)) == (1, 1)
     go_on.set()
-    assert await asyncio.to_thread(ask_to_drain, old.host, fleet.port, PATIENCE_S)
+    assert await asyncio.to_thread(ask_to_drain, f"{old.host}:{fleet.port}", PATIENCE_S)
     assert await long_call == "Before, after."

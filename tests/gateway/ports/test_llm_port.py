@@ -37,7 +37,8 @@ async def test_the_catalogue_is_kept_briefly_and_an_older_service_has_the_defaul
     with pytest.raises(LlmError):
         await llm.models()
     fake.models = grpc.StatusCode.UNIMPLEMENTED
-    assert await llm.models() == {"myra": port.Model("myra", local=True, calls_tools=False)}
+    with pytest.raises(LlmError):  # A model that is not known is not taken for a local one.
+        await llm.models()
 
 
 async def test_usage_so_far_outlasts_a_close(fake, llm):

@@ -39,7 +39,6 @@ class AsrStream:
     def __init__(self, call: AsrCall, configure: asr_pb2.Configure, ready: asr_pb2.Ready) -> None:
         self.has_turn_model = ready.has_turn_model
         self.punctuation_is_evidence = ready.punctuation_is_evidence
-        self._cancels_echo = ready.cancels_echo
         self._configure = configure
         self._call = call
         self._queued: deque[bytearray | asr_pb2.StreamRequest] = deque()
@@ -80,10 +79,8 @@ class AsrStream:
             self._queue(asr_pb2.StreamRequest(configure=configure))
 
     def expect_echo(self, pcm: bytes, sample_rate: int, start_sample: int) -> None:
-        # During an upgrade it may be of the release before, which ends a stream over a request that it does not know.
-        if self._cancels_echo:
-            playing = asr_pb2.Playing(pcm=pcm, sample_rate=sample_rate, start_sample=start_sample)
-            self._queue(asr_pb2.StreamRequest(playing=playing))
+        playing = asr_pb2.Playing(pcm=pcm, sample_rate=sample_rate, start_sample=start_sample)
+        self._queue(asr_pb2.StreamRequest(playing=playing))
 
     def forget_turn(self) -> None:
         self._queue(asr_pb2.StreamRequest(turn_ended=asr_pb2.TurnEnded()))

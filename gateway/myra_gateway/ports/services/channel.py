@@ -1,6 +1,7 @@
 """What every service client shares."""
 
 import json
+import re
 from typing import Any
 
 import grpc
@@ -8,9 +9,14 @@ import structlog
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from myra_service.grpc_options import CHANNEL_OPTIONS
+from myra_service.grpc_tls import RenewingChannel
 from myra_service.logs import REQUEST_ID_KEY
+from myra_service.tls import Identity
+
+log = structlog.get_logger()
 
 _HEALTH_DEADLINE_S = 2
+_ABOUT_TLS = re.compile(r"\b(?:ssl|tls|certificate|verification)", re.I)
 _SERVICE_CONFIG = json.dumps(
     {
         # Spreads calls over every address that a name resolves to, as long as it reports good health.
@@ -37,8 +43,9 @@ _SERVICE_CONFIG = json.dumps(
 )
 
 
-def open_channel(address: str) -> grpc.aio.Channel:
-    return grpc.aio.insecure_channel(address, [*CHANNEL_OPTIONS, ("grpc.service_config", _SERVICE_CONFIG)])
+def open_channel(address: str, identity: Identity | None = None) -> grpc.aio.Channel:
+    options = [*CHANNEL_OPTIONS, ("grpc.service_config", _SERVICE_CONFIG)]
+    return RenewingChannel(address, identity, options) if identity else grpc.aio.insecure_channel(address, options)
 
 
 def request_metadata() -> tuple[tuple[str, str], ...]:
@@ -51,6 +58,8 @@ async def is_serving(channel: grpc.aio.Channel) -> bool:
     stub: Any = health_pb2_grpc.HealthStub(channel)  # Its type stubs list no methods.
     try:
         response = await stub.Check(health_pb2.HealthCheckRequest(), timeout=_HEALTH_DEADLINE_S)
-    except grpc.aio.AioRpcError:
+    except grpc.aio.AioRpcError as error:
+        if _ABOUT_TLS.search(error.details() or ""):
+            log.warning("mutual TLS with a service failed; check MYRA_MTLS_DIR on both sides", cause=error.details())
         return False
     return bool(response.status == health_pb2.HealthCheckResponse.SERVING)

@@ -60,7 +60,5 @@ class Llm:
         try:
             listed = await self._stub.ListModels(llm_pb2.ListModelsRequest(), timeout=_LIST_S)
         except grpc.aio.AioRpcError as error:
-            if error.code() == grpc.StatusCode.UNIMPLEMENTED:  # The release before, during a rolling upgrade.
-                return [Model(MODEL_NAME, local=True, calls_tools=False)]
             raise LlmError.of(error) from None
         return [Model(each.name, each.local, each.calls_tools, tuple(each.fallbacks)) for each in listed.models]

@@ -104,7 +104,7 @@ class Tts:
 def _chunk(response: tts_pb2.SynthesizeResponse, first_sample: int) -> Chunk:
     pcm, rate = response.pcm, response.sample_rate
     if not (pcm and rate) or len(pcm) % SAMPLE_BYTES:
-        log.error("the synthesiser sent a chunk with no valid PCM, as one of an older release does")
+        log.error("the synthesiser sent a chunk with no valid PCM")
         raise AnswerError(AnswerCode.SPEECH_FAILED)
     return Chunk(
         pcm, rate, [WordMark(each.text_end, (each.start_sample - first_sample) / rate) for each in response.marks]

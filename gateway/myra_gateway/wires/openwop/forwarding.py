@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+import ssl
 
 import httpx
 import structlog
@@ -14,6 +15,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from myra_gateway.ports.access import Principal
+from myra_gateway.ports.replicas import ReplicaLink
 from myra_gateway.pure.codes import Close, SessionError
 from myra_gateway.session import Resources
 from myra_gateway.session.streams import Stream
@@ -40,42 +42,44 @@ _PROBES = [
 
 async def forward(request: Request, replica: str | None) -> StreamingResponse | None:
     """None if the request is to be answered here: the run is ours, it has had its one hop, or nobody answers there."""
-    if not _is_elsewhere(request, replica):
+    link: ReplicaLink = request.app.state.resources.replicas
+    if not await _may_forward(request, replica):
         return None
-    transport = httpx.AsyncHTTPTransport(verify=False, trust_env=False, socket_options=_PROBES)
+    transport = httpx.AsyncHTTPTransport(verify=link.tls or False, trust_env=False, socket_options=_PROBES)
     sent = httpx.Request(
         request.method,
-        httpx.URL(f"http://{replica}", raw_path=_target(request)),
+        httpx.URL(f"http{'s' if link.tls else ''}://{replica}", raw_path=_target(request)),
         headers=[(name.encode(), value.encode("latin-1")) for name, value in _headers(request)],
         content=await request.body(),
         extensions={"timeout": httpx.Timeout(None, connect=_CONNECT_S).as_dict()},
     )
     try:
         return _Relayed(await unless_hung_up(request, transport.handle_async_request(sent)), transport)
-    except httpx.TransportError:
-        log.warning("a replica cannot be reached", replica=replica)
+    except (httpx.TransportError, ssl.SSLError) as error:
+        log.warning("a replica cannot be reached", replica=replica, cause=type(error).__name__)
         return None
 
 
 async def forward_socket(client: WebSocket, caller: Principal, replica: str | None) -> bool:
     """Returns when either side has closed, or at once with False where `forward` gives None."""
-    if not _is_elsewhere(client, replica):
+    resources: Resources = client.app.state.resources
+    if not await _may_forward(client, replica):
         return False
-    url = f"ws://{replica}{_target(client).decode()}"
+    tls = resources.replicas.tls
+    url = f"ws{'s' if tls else ''}://{replica}{_target(client).decode()}"
     try:
-        upstream = await connect(url, additional_headers=_headers(client), proxy=None, ping_interval=None)
+        upstream = await connect(url, ssl=tls, additional_headers=_headers(client), proxy=None, ping_interval=None)
     except InvalidStatus as refused:
         answer = refused.response
         await client.send_denial_response(Response(bytes(answer.body), answer.status_code, None, "application/json"))
         return True
-    except (OSError, WebSocketException):
-        log.warning("a replica cannot be reached", replica=replica)
+    except (OSError, WebSocketException) as error:
+        log.warning("a replica cannot be reached", replica=replica, cause=type(error).__name__)
         return False
     async with upstream, asyncio.TaskGroup() as tasks:
         for option in _PROBES:
             upstream.transport.get_extra_info("socket").setsockopt(*option)
         await client.accept()
-        resources: Resources = client.app.state.resources
         checked = AudioSocket(client, resources.limits)
         stream = Stream(caller, False, lambda close: ends.append(tasks.create_task(_end(checked, upstream, close))))
         ends = [tasks.create_task(_send_up(checked, upstream))]
@@ -99,7 +103,7 @@ class _Relayed(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # A body that breaks off there breaks off here.
         async with self._transport:
-            with contextlib.suppress(httpx.TransportError):
+            with contextlib.suppress(httpx.TransportError, ssl.SSLError):
                 await super().__call__(scope, receive, send)
 
 
@@ -129,8 +133,11 @@ async def _send_down(upstream: ClientConnection, client: AudioSocket) -> None:
             await client.close(Close.UNAVAILABLE)
 
 
-def _is_elsewhere(connection: HTTPConnection, replica: str | None) -> bool:
-    return replica not in (None, connection.app.state.resources.runs.replica) and _HOP not in connection.headers
+async def _may_forward(connection: HTTPConnection, replica: str | None) -> bool:
+    resources: Resources = connection.app.state.resources
+    if replica is None or replica == resources.runs.replica or _HOP in connection.headers:
+        return False
+    return await resources.replicas.is_safe(replica)
 
 
 def _target(connection: HTTPConnection) -> bytes:

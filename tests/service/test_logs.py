@@ -1,0 +1,24 @@
+"""A log that cannot be written."""
+
+import os
+import sys
+
+import pytest
+from prometheus_client import REGISTRY
+
+from myra_service import logs
+
+
+@pytest.mark.parametrize("fault", ["full", "gone", "stalled", "closed"])
+def test_a_line_is_dropped_and_counted_and_nothing_raises_or_waits(fault, monkeypatch):
+    reading, writing = os.pipe()
+    with open(reading) as reader, open("/dev/full", "w") as full, open(writing, "w") as pipe:  # noqa: PTH123
+        monkeypatch.setattr(sys, "stderr", full if fault == "full" else pipe)
+        if fault in ("gone", "closed"):
+            (reader if fault == "gone" else pipe).close()
+        before = REGISTRY.get_sample_value("myra_log_lines_dropped_total")
+        for _ in range(40):
+            logs._Sink().warning("x" * 10_000)
+        dropped = REGISTRY.get_sample_value("myra_log_lines_dropped_total") - before
+        monkeypatch.undo()
+    assert 0 < dropped < 40 if fault == "stalled" else dropped == 40
