@@ -7,20 +7,25 @@ x-confined: &confined
   read_only: true
   cap_drop: [ALL]
   security_opt: [no-new-privileges:true]
+  # Docker's default driver never rotates, and a process must not wait for its log.
+  logging:
+    driver: ${LOG_DRIVER:-local}
+    options: {mode: non-blocking}
 
 x-process: &process
   <<: *confined
   restart: unless-stopped
   tmpfs: [/tmp]
   networks: [inside]
-  volumes: [models:/models:ro]
+  volumes: [models:/models:ro, mtls:/etc/myra-mtls:ro]
   # After the hook, for SIGTERM to store last words.
   stop_grace_period: 30s
   pre_stop:
     # A process that is still starting has nothing to drain, and Compose stops nothing whose hook has failed.
     - command: [sh, -c, "myra-voice drain || true"]
 
-x-observed: &observed
+x-common: &common
+  MYRA_MTLS_DIR: /etc/myra-mtls
   MYRA_LOG_LEVEL:
   MYRA_METRICS_PORT:
 
@@ -41,7 +46,8 @@ x-gpu: &gpu
       devices:
         - {driver: nvidia, count: 1, capabilities: [gpu]}
 
-x-after-pull: &after-pull
+x-prepared: &prepared
+  certificates: {condition: service_completed_successfully}
   pull: {condition: service_completed_successfully}
 
 # A service opens its port only when its model has answered.
@@ -55,7 +61,7 @@ services:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/gateway:${TAG:-0.1.0}
     environment:
-      <<: *observed
+      <<: *common
       MYRA_ASR_ADDRESSES: asr:50051
       MYRA_TTS_ADDRESS: tts:50052
       MYRA_LLM_ADDRESS: llm:50053
@@ -76,9 +82,16 @@ services:
       MYRA_OPENWOP_TURN_DETECTION:
     ports: ["${PUBLISH:-127.0.0.1:8080}:8080"]
     networks: [inside, outside]
-    volumes: [data:/data]
+    volumes: [data:/data, mtls:/etc/myra-mtls:ro]
     healthcheck:
-      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8080/readyz', trust_env=False).raise_for_status()"]
+      test:
+        - CMD
+        - python
+        - -c
+        - |
+          import httpx, os
+          scheme = "https" if os.environ.get("MYRA_TLS_CERT_FILE") else "http"
+          httpx.get(f"{scheme}://127.0.0.1:{os.environ['MYRA_PORT']}/readyz", trust_env=False, verify=False).raise_for_status()
       interval: 10s
       start_period: 1m
     depends_on:
@@ -90,7 +103,7 @@ services:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/asr-cuda:${TAG:-0.1.0}
     environment:
-      <<: [*observed, *ears]
+      <<: [*common, *ears]
       MYRA_ASR_COMPUTE_TYPE:
       MYRA_ASR_MAX_BATCH:
       MYRA_ASR_MAX_STREAMS:
@@ -107,20 +120,21 @@ services:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/tts:${TAG:-0.1.0}
     environment:
-      <<: [*observed, *voices]
+      <<: [*common, *voices]
       MYRA_DRAIN_S:
       MYRA_TTS_CAPACITY:
       MYRA_TTS_THREADS:
       MYRA_TTS_WORKERS:
     healthcheck: *listening
-    depends_on: *after-pull
+    depends_on: *prepared
 
   llm:
     <<: *process
     image: ${REGISTRY:-localhost/myra-voice}/llm:${TAG:-0.1.0}
     environment:
-      <<: *observed
-      MYRA_LLM_URL: http://vllm:8000/v1
+      <<: *common
+      MYRA_LLM_URL: https://vllm:8000/v1
+      MYRA_LLM_MTLS: "true"
       MYRA_LLM_WAIT_S: 600
       MYRA_DRAIN_S:
       MYRA_LLM_CAPACITY:
@@ -144,6 +158,11 @@ services:
       - --enable-prefix-caching
       - --language-model-only
       - --disable-uvicorn-access-log
+      - --ssl-certfile=/etc/myra-mtls/tls.crt
+      - --ssl-keyfile=/etc/myra-mtls/tls.key
+      - --ssl-ca-certs=/etc/myra-mtls/ca.crt
+      - --ssl-cert-reqs=2
+      - --enable-ssl-refresh
       - --enable-auto-tool-choice
       - --tool-call-parser=mistral
     environment:
@@ -155,16 +174,43 @@ services:
       VLLM_HOST_IP: 127.0.0.1
       GLOO_SOCKET_IFNAME: lo
       NCCL_SOCKET_IFNAME: lo
+      WATCHFILES_FORCE_POLLING: "true"
     deploy: *gpu
     shm_size: 4gb
     networks: [inside]
     # It runs the kernels that it compiles into /tmp, which a tmpfs forbids.
-    volumes: [models:/models:ro, kernels:/tmp]
+    volumes: [models:/models:ro, mtls:/etc/myra-mtls:ro, kernels:/tmp]
     healthcheck:
-      test: [CMD, python3, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/health'); assert c.getresponse().status == 200"]
+      test:
+        - CMD
+        - python3
+        - -c
+        - |
+          import http.client
+          import ssl
+          import sys
+
+          folder, host, port = sys.argv[1:]
+          # Its own server, which needs no checking.
+          tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+          tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+          tls.load_cert_chain(f"{folder}/tls.crt", f"{folder}/tls.key")
+          connection = http.client.HTTPSConnection(host, int(port), timeout=4, context=tls)
+          connection.request("GET", "/health")
+          sys.exit(connection.getresponse().status != 200)
+        - /etc/myra-mtls
+        - 127.0.0.1
+        - "8000"
       interval: 10s
       start_period: 20m
-    depends_on: *after-pull
+    depends_on: *prepared
+
+  certificates:
+    <<: *confined
+    image: ${REGISTRY:-localhost/myra-voice}/gateway:${TAG:-0.1.0}
+    command: [certificates, /etc/myra-mtls]
+    network_mode: none
+    volumes: [mtls:/etc/myra-mtls]
 
   pull:
     <<: *confined
@@ -186,3 +232,4 @@ volumes:
   data: {}
   kernels: {}
   models: {}
+  mtls: {}

@@ -17,6 +17,25 @@ admin:
   existingSecret: ""
   existingSecretKey: token
 
+# The keys that encrypt tools' secrets, as in MYRA_SECRET_KEY. With no Secret of yours, one key is made and kept.
+secretKey:
+  existingSecret: ""
+  existingSecretKey: key
+
+# Mutual TLS between the gateways, the services and vLLM; see docs/tls.md. With neither a Secret of yours nor
+# cert-manager, the chart makes a certificate and keeps it.
+mtls:
+  # false only where something else, such as a service mesh, encrypts and authenticates between pods.
+  enabled: true
+  # Holds tls.crt, tls.key and ca.crt.
+  existingSecret: ""
+  certManager:
+    enabled: false
+    # Your issuer, as in `{name: internal, kind: ClusterIssuer}`. Default: an authority for this release alone.
+    issuerRef: {}
+  # The DNS name that the certificate must hold. Default: RELEASE.NAMESPACE.myra-voice.internal.
+  name: ""
+
 database:
   # sqlite or postgresql. The chart does not run a PostgreSQL server.
   type: sqlite
@@ -81,6 +100,8 @@ gateway:
   allowedOrigins: []
   # Those from which an OpenWOP caller may have the gateway fetch audio.
   audioOrigins: []
+  # A Secret with tls.crt and tls.key. With it, the gateway's own port serves HTTPS.
+  tlsSecret: ""
   service:
     type: ClusterIP
     port: 80

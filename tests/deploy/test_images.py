@@ -1,6 +1,5 @@
 """The Dockerfiles, `make images` and the Compose file. Nothing here builds or runs an image."""
 
-import json
 import os
 import subprocess
 import tomllib
@@ -10,8 +9,8 @@ import yaml
 
 from myra_service.ports import free_ports
 from tests.deploy.chart import ROOT, VALUES_FILES, Release
+from tests.deploy.compose import composed
 from tests.deploy.images import build_context, images, make_commands
-from tests.support.programs import program
 from tests.support.stack import COMMAND
 
 
@@ -42,34 +41,27 @@ def test_make_pushes_the_images_that_the_chart_names():
     assert pushed == {each.container(name)["image"] for each in releases for name in each.pods if name != "vllm"}
 
 
-def composed(home, *files, **variables):
-    command = [
-        program("docker-compose"),
-        *(f"--file={ROOT}/deploy/{file}" for file in files),
-        f"--env-file={os.devnull}",
-        "config",
-        "--format=json",
-    ]
-    done = subprocess.run(command, env={"HOME": str(home)} | variables, capture_output=True, text=True, timeout=60)
-    assert (done.returncode, done.stderr) == (0, "")
-    return json.loads(done.stdout)["services"]
-
-
 def test_named_models_give_the_llm_service_a_route_out(tmp_path):
     named = '{"big": {"url": "https://llm.example.org/v1"}}'
     llm = composed(tmp_path, "compose.yaml", "compose.models.yaml", MYRA_LLM_MODELS=named)["llm"]
     assert set(llm["networks"]) == {"inside", "outside"}
-    assert llm["environment"].items() >= {("MYRA_LLM_MODELS", named), ("MYRA_LLM_URL", "http://vllm:8000/v1")}
+    assert llm["environment"].items() >= {("MYRA_LLM_MODELS", named), ("MYRA_LLM_URL", "https://vllm:8000/v1")}
 
 
 def test_the_compose_file_is_valid_and_agrees_with_the_chart(tmp_path):
     services = composed(tmp_path, "compose.yaml", MYRA_TURN_MODEL="none")
-    assert {name for name, each in services.items() if each["environment"].get("MYRA_TURN_MODEL")} == {"asr", "pull"}
+    assert {name for name, each in services.items() if each.get("environment", {}).get("MYRA_TURN_MODEL")} == {
+        "asr",
+        "pull",
+    }
     vllm, charted = services.pop("vllm"), Release("values-shared-gpu.yaml").container("vllm")
     assert {service["image"] for service in services.values()} <= set(images())
     assert vllm["image"] == charted["image"]
     assert set(vllm["command"]) <= set(charted["args"])
-    assert {name for name, service in services.items() if "outside" in service["networks"]} == {"gateway", "pull"}
+    assert {name for name, service in services.items() if "outside" in service.get("networks", ())} == {
+        "gateway",
+        "pull",
+    }
 
 
 def test_compose_can_stop_a_process_that_does_not_serve_yet():

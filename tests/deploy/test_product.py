@@ -18,6 +18,8 @@ from tests.deploy.chart import CHART, PRODUCTION, ROOT, SETTINGS, Release
 MIB = 2**20
 # These pods get no GPU.
 ON_THE_CPU = {"MYRA_TTS_DEVICE", "MYRA_LLM_DEVICE"}
+# The first two are for `up`. The replica port follows the public one.
+UNUSED = {"MYRA_SOCKET_FILE", "MYRA_LLM_SOCKET_FILE", "MYRA_REPLICA_PORT"}
 EMBEDDED = {
     f"MYRA_LLM_{name}" for name in ("THREADS", "WORKERS", "CONTEXT_TOKENS", "HISTORY_TOKENS", "PREPARED_HISTORIES")
 }
@@ -36,10 +38,14 @@ def settings_among(names):
 def test_each_setting_is_either_the_charts_or_taken_in_env(component):
     external = {"url": "https://llm.example.org/v1", "existingSecret": "key"}
     llm = {"engine": "external", "external": external, "namedModels": {"big": {"url": external["url"]}}}
-    releases = Release(), Release(PRODUCTION, llm=llm, tts={"env": None}, networkPolicy={"enabled": False})
+    releases = [
+        Release(gateway={"tlsSecret": "web"}, mtls={"enabled": False}),
+        Release(PRODUCTION, tts={"env": None}),
+        Release(PRODUCTION, llm=llm, tts={"env": None}, networkPolicy={"enabled": False}),
+    ]
     taken = set(yaml.safe_load((CHART / "files/settings.yaml").read_text())[component])
     charted = settings_among(each["name"] for release in releases for each in release.container(component)["env"])
-    assert charted | taken == variables_of(component) - ON_THE_CPU
+    assert charted | taken == variables_of(component) - ON_THE_CPU - UNUSED
     assert not charted & taken
 
 
@@ -54,9 +60,10 @@ def test_compose_hands_each_setting_to_its_process(component):
     of_the_image = {"MYRA_HOST", "MYRA_PORT", "MYRA_MODEL_DIR", "MYRA_DATA_DIR"}
     # One gateway, the `gpu` profile, and the file's own vLLM.
     fixed = {"MYRA_REPLICA_HOST", "MYRA_ASR_DEVICE", "MYRA_LLM_MODEL", "MYRA_LLM_API_KEY", "MYRA_LLM_LOCAL"}
+    fixed |= {"MYRA_MTLS_NAME", "MYRA_ALLOW_PLAINTEXT"}
     files = [yaml.safe_load(file.read_text())["services"] for file in ROOT.glob("deploy/compose*.yaml")]
     handed = {name for services in files for name in services.get(component, {}).get("environment", {})}
-    assert handed - {"MYRA_PROFILE"} == variables_of(component) - of_the_image - fixed - EMBEDDED - ON_THE_CPU
+    assert handed - {"MYRA_PROFILE"} == variables_of(component) - of_the_image - fixed - EMBEDDED - ON_THE_CPU - UNUSED
 
 
 @pytest.fixture(scope="module")

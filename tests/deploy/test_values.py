@@ -63,6 +63,10 @@ def server(**values):
         ("values.yaml", {"image": {"registry": "https://registry.example.org"}}, "image.registry"),
         ("values.yaml", {"podSecurityContext": {"runAsUser": 0}}, "podSecurityContext.runAsUser"),
         ("values.yaml", {"release": "1st"}, "beginning with a letter"),
+        ("values.yaml", {"mtls": {"existingSecret": "a", "certManager": {"enabled": True}}}, "mtls has both"),
+        ("values.yaml", {"mtls": {"existingSecret": "a", "enabled": False}}, "would not be used"),
+        ("values.yaml", {"mtls": {"certManager": {"issuerRef": {"name": "a"}}}}, "certManager.enabled=true"),
+        (PRODUCTION, {"mtls": {"enabled": False}, "gateway": {"tlsSecret": "web"}}, "only with mutual TLS"),
         (PRODUCTION, server(existingSecret=""), "PostgreSQL has no password"),
         (PRODUCTION, server(password="both"), "has both password and existingSecret"),
         (PRODUCTION, server(host=""), "PostgreSQL has no host"),
@@ -137,7 +141,8 @@ def test_a_key_that_is_left_blank_counts_as_empty(file):
     values["gateway"] |= dict.fromkeys(["podAnnotations", "nodeSelector", "tolerations", "env"])
     left_blank, plain = Release(file, **values), Release(file)
     for release in (left_blank, plain):
-        release.one("Secret", "myra-admin")["data"].clear()
+        for secret in release.all("Secret"):
+            secret["data"].clear()
     assert left_blank.objects == plain.objects
 
 
@@ -229,12 +234,12 @@ def peers(release, direction, side):
 def test_the_policies_allow_the_calls_that_are_made_and_no_other():
     release = Release(PRODUCTION)
     assert peers(release, "egress", "to") == {
-        "gateway": {"asr:50051", "tts:50052", "llm:50053", "gateway:8080", 53, 5432},
+        "gateway": {"asr:50051", "tts:50052", "llm:50053", "gateway:8180", 53, 5432},
         "llm": {"vllm:8000", 53},
-        "test": {"gateway:8080", 53},
+        "test": {"gateway:8180", 53},
     }
     assert peers(release, "ingress", "from") == {
-        "gateway": {"test:8080", "gateway:8080", 8080, 9090},
+        "gateway": {"test:8180", "gateway:8180", 8080, 9090},
         "asr": {"gateway:50051", 9090},
         "tts": {"gateway:50052", 9090},
         "llm": {"gateway:50053", 9090},

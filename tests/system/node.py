@@ -9,9 +9,7 @@ import random
 import re
 import subprocess
 
-import grpc
 import httpx
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tests.deploy.chart import NAMESPACE, plain_variables
 from tests.deploy.images import build_wheel, images, install
@@ -71,6 +69,9 @@ class Pod:
         for item in volume.get("configMap", {}).get("items", []):
             data = self.node.release.one("ConfigMap", volume["configMap"]["name"])["data"]
             (folder / item["path"]).write_text(data[item["key"]])
+        if name := volume.get("secret", {}).get("secretName"):
+            for key in self.node.release.one("Secret", name)["data"]:
+                (folder / key).write_text(self.node.secret(name, key))
         return folder
 
     def start(self, container=None, command=None):
@@ -105,18 +106,13 @@ class Pod:
         [port] = (each["containerPort"] for each in self.container["ports"] if each["name"] == name)
         return port
 
-    def get(self, port, path, timeout_s=10):
-        return httpx.get(f"http://{self.address}:{self.port(port)}{path}", timeout=timeout_s, trust_env=False)
+    def get(self, port, path, timeout_s=10, scheme="HTTP"):
+        url = f"{scheme.lower()}://{self.address}:{self.port(port)}{path}"
+        return httpx.get(url, timeout=timeout_s, trust_env=False, verify=False)
 
     def passes(self, kind):
         probe = self.container[f"{kind}Probe"]
         try:
-            if "httpGet" in probe:
-                return self.get(**probe["httpGet"], timeout_s=probe["timeoutSeconds"]).is_success
-            options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
-            with grpc.insecure_channel(f"{self.address}:{probe['grpc']['port']}", options) as channel:
-                request = health_pb2.HealthCheckRequest(service=probe["grpc"].get("service", ""))
-                response = health_pb2_grpc.HealthStub(channel).Check(request, timeout=probe["timeoutSeconds"])
-            return response.status == health_pb2.HealthCheckResponse.SERVING
-        except (httpx.TransportError, grpc.RpcError):
+            return self.get(**probe["httpGet"], timeout_s=probe["timeoutSeconds"]).is_success
+        except httpx.TransportError:
             return False

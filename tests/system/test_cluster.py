@@ -1,7 +1,5 @@
 """The chart against a real API server."""
 
-import base64
-
 import pytest
 
 from tests.deploy.chart import CHART, NAMESPACE, VALUES_FILES, template
@@ -23,8 +21,9 @@ def helm(cluster, namespace, verb, *options):
     cluster.run("helm", "-n", namespace, verb, "myra", CHART, *options)
 
 
-def admin_token(cluster, namespace):
-    return base64.b64decode(cluster.get(namespace, "secret", "myra-admin")["data"]["token"]).decode()
+def secrets(cluster, namespace):
+    found = cluster.get(namespace, "secrets", "-l", "app.kubernetes.io/name=myra-voice")["items"]
+    return {each["metadata"]["name"]: each["data"] for each in found}
 
 
 def generations(cluster, namespace):
@@ -41,10 +40,11 @@ def test_a_values_file_is_accepted_without_a_warning_and_installs_and_upgrades(c
 
     namespace = cluster.restricted_namespace(file.removesuffix(".yaml"))
     helm(cluster, namespace, "install", "-f", CHART / file)
-    token, before = admin_token(cluster, namespace), generations(cluster, namespace)
+    made, before = secrets(cluster, namespace), generations(cluster, namespace)
     helm(cluster, namespace, "upgrade", "-f", CHART / file, "--set", "image.tag=next")
 
-    assert admin_token(cluster, namespace) == token
+    assert secrets(cluster, namespace) == made
+    assert made.keys() == {"myra-admin", "myra-secret-key", "myra-mtls", "myra-mtls-authority"}
     replaced = {name for name, generation in generations(cluster, namespace).items() if generation != before[name]}
     assert replaced == {"gateway", "asr", "tts", "llm"}
     [job] = cluster.get(namespace, "jobs")["items"]
@@ -60,7 +60,13 @@ def test_the_options_that_no_values_file_uses_are_accepted(cluster):
         database={"type": "postgresql", "postgresql": {"host": "2001:db8::1", "password": "0123"}},
         trustedCa={"pem": "-----BEGIN CERTIFICATE-----\r\nAAAA\r\n-----END CERTIFICATE-----\r\n"},
         models={"hub": {"endpoint": "https://hub.example.org", "existingSecret": "hub", "useTrustedCa": True}},
-        gateway={"service": {"type": "LoadBalancer", "annotations": {"a": "b"}}, "podAnnotations": {"c": "d"}},
+        gateway={
+            "service": {"type": "LoadBalancer", "annotations": {"a": "b"}},
+            "podAnnotations": {"c": "d"},
+            "tlsSecret": "web",
+        },
+        mtls={"enabled": False},
+        secretKey={"existingSecret": "keys"},
         asr={"device": "cuda", "nodeSelector": {"zone": "a"}, "env": {"MYRA_ASR_MAX_BATCH": 8}},
         llm={
             "engine": "external",
@@ -94,18 +100,35 @@ def test_the_dry_run_finds_a_planted_fault(cluster, right, wrong, complaint):
     assert complaint in done.stderr
 
 
-def test_the_claims_and_the_admin_token_outlive_the_release(cluster):
+def test_a_new_certificate_keeps_its_authority_and_only_a_new_password_replaces_a_pod(cluster):
+    def run(verb, password):
+        server = f"database.postgresql.existingSecret=,database.postgresql.password={password}"
+        helm(cluster, namespace, verb, "-f", CHART / "values-production.yaml", "--set", server)
+        return secrets(cluster, namespace)["myra-mtls"], generations(cluster, namespace)
+
+    namespace = cluster.restricted_namespace("renewing")
+    old, before = run("install", "old")
+    cluster.run("kubectl", "-n", namespace, "delete", "secret", "myra-mtls")
+    new, after = run("upgrade", "old")
+    assert ({name for name in old if old[name] != new[name]}, after) == ({"tls.crt", "tls.key"}, before)
+    assert run("upgrade", "new") == (new, before | {"gateway": before["gateway"] + 1})
+
+
+def test_the_claims_the_admin_token_and_the_key_outlive_the_release(cluster):
+    def kept():
+        return [secrets(cluster, namespace)[name] for name in ("myra-admin", "myra-secret-key")]
+
     def claims():
         found = [each["metadata"] for each in cluster.get(namespace, "pvc")["items"]]
         return {each["name"]: each["uid"] for each in found if "deletionTimestamp" not in each}
 
     namespace = cluster.restricted_namespace("again")
     helm(cluster, namespace, "install")
-    token, before = admin_token(cluster, namespace), claims()
+    made, before = kept(), claims()
     assert set(before) == {"myra-data", "myra-models"}
     cluster.run("helm", "-n", namespace, "uninstall", "myra")
     helm(cluster, namespace, "install")
-    assert (admin_token(cluster, namespace), claims()) == (token, before)
+    assert (kept(), claims()) == (made, before)
 
 
 def test_a_first_try_can_be_upgraded_to_production(cluster):

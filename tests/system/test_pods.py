@@ -13,6 +13,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import myra_client as myra
+from myra_gateway.ports.services.channel import is_serving, open_channel
 from tests.deploy.chart import Release
 from tests.support import models
 from tests.support.postgres import postgres_server, require_tls
@@ -70,6 +71,12 @@ def node(tmp_path_factory, database, model_cache, vad_path, parakeet_path, whisp
 def test_every_probe_passes(node):
     for name in PROCESSES:
         assert [node.pods[name].passes(kind) for kind in ("startup", "readiness", "liveness")] == [True] * 3, name
+
+
+async def test_no_service_answers_without_the_certificate(node):
+    for pod in (node.pods[name] for name in ("asr", "tts", "llm")):
+        async with open_channel(f"{pod.address}:{pod.port('grpc')}") as channel:
+            assert not await is_serving(channel)
 
 
 @pytest.mark.parametrize("name", PROCESSES)

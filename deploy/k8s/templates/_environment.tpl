@@ -69,6 +69,7 @@ MYRA_PORT: {{ include "myra.port" (last .) }}
 MYRA_METRICS_PORT: {{ include "myra.port" "metrics" }}
 MYRA_LOG_LEVEL: {{ $.Values.logLevel }}
 HF_HUB_OFFLINE: 1
+{{- include "myra.env.mtls" $ }}
 {{ include (printf "myra.env.%s" (last .)) $ }}
 {{- end }}
 
@@ -82,6 +83,11 @@ MYRA_ALLOWED_ORIGINS: {{ join "," .Values.gateway.allowedOrigins | quote }}
 MYRA_OPENWOP_AUDIO_ORIGINS: {{ join "," .Values.gateway.audioOrigins | quote }}
 MYRA_REPLICA_HOST: {fieldPath: status.podIP}
 MYRA_ADMIN_TOKEN: {{ include "myra.adminSecret" . | nindent 2 }}
+MYRA_SECRET_KEY: {{ include "myra.keySecret" . | nindent 2 }}
+{{- if .Values.gateway.tlsSecret }}
+MYRA_TLS_CERT_FILE: /etc/myra-https/tls.crt
+MYRA_TLS_KEY_FILE: /etc/myra-https/tls.key
+{{- end }}
 {{- include "myra.env.ca" . }}
 {{- if eq .Values.database.type "postgresql" }}
 {{- $server := .Values.database.postgresql }}
@@ -113,7 +119,8 @@ MYRA_MODEL_DIR: /models
 MYRA_MODEL_DIR: /models
 {{- include "myra.models.llm" . }}
 {{- else if eq .Values.llm.engine "vllm" -}}
-MYRA_LLM_URL: http://{{ include "myra.name" . }}-vllm:{{ include "myra.port" "vllm" }}/v1
+MYRA_LLM_URL: http{{ if include "myra.hasMtls" . }}s{{ end }}://{{ include "myra.name" . }}-vllm:{{ include "myra.port" "vllm" }}/v1
+MYRA_LLM_MTLS: {{ include "myra.hasMtls" . | default "false" }}
 MYRA_LLM_MODEL: myra
 MYRA_LLM_WAIT_S: 600
 {{- else -}}
@@ -158,6 +165,8 @@ GLOO_SOCKET_IFNAME: lo
 NCCL_SOCKET_IFNAME: lo
 {{- /* PyTorch asks for a name, and the image has none for our user id. */}}
 USER: myra
+{{- /* A watch on a Secret's file would end with its first renewal. */}}
+WATCHFILES_FORCE_POLLING: true
 {{- end }}
 
 {{- define "myra.env.job" -}}
@@ -180,7 +189,15 @@ HF_TOKEN: {name: {{ quote . }}, key: {{ quote $.Values.models.hub.existingSecret
 
 {{- define "myra.env.test" -}}
 MYRA_MODEL_DIR: /models
+{{- if include "myra.hasMtls" . }}
+MYRA_URL: mtls://{{ include "myra.name" . }}-replicas:{{ include "myra.port" "replica" }}
+{{- include "myra.env.mtls" . }}
+{{- else if .Values.gateway.tlsSecret }}
+MYRA_URL: https://{{ include "myra.name" . }}-gateway:{{ int .Values.gateway.service.port }}
+MYRA_TLS_CERT_FILE: /etc/myra-https/tls.crt
+{{- else }}
 MYRA_URL: http://{{ include "myra.name" . }}-gateway:{{ int .Values.gateway.service.port }}
+{{- end }}
 {{- with .Values.test.existingSecret }}
 MYRA_TOKEN: {name: {{ quote . }}, key: {{ quote $.Values.test.existingSecretKey }}}
 {{- else }}

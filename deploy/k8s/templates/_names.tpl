@@ -32,7 +32,7 @@ labels:
 {{- end }}
 
 {{- define "myra.port" -}}
-{{ get (dict "gateway" 8080 "asr" 50051 "tts" 50052 "llm" 50053 "vllm" 8000 "metrics" 9090) . }}
+{{ get (dict "gateway" 8080 "asr" 50051 "tts" 50052 "llm" 50053 "vllm" 8000 "replica" 8180 "metrics" 9090) . }}
 {{- end }}
 
 {{/*
@@ -49,6 +49,13 @@ an air gap may not have.
 {{- $admin := .Values.admin -}}
 name: {{ $admin.existingSecret | default (printf "%s-admin" (include "myra.name" .)) | quote }}
 key: {{ empty $admin.existingSecret | ternary "token" $admin.existingSecretKey | quote }}
+{{- end }}
+
+{{/* The same for the keys that encrypt tools' secrets. */}}
+{{- define "myra.keySecret" -}}
+{{- $given := .Values.secretKey | default dict -}}
+name: {{ $given.existingSecret | default (printf "%s-secret-key" (include "myra.name" .)) | quote }}
+key: {{ empty $given.existingSecret | ternary "" $given.existingSecretKey | default "key" | quote }}
 {{- end }}
 
 {{/* The labels that pick this release's series in Prometheus. */}}

@@ -56,6 +56,11 @@ affinity:
 volumes:
   - name: tmp
     emptyDir: {}
+  {{- range $name, $secret := include "myra.tlsVolumes" . | fromYaml }}
+  {{- /* The files are root's, so without a group of the pod's own they must be readable by all. */}}
+  - name: {{ $name }}
+    secret: {{ set $secret "defaultMode" (empty $values.podSecurityContext.fsGroup | ternary 0444 0440) | toJson }}
+  {{- end }}
   {{- if .models }}
   - name: models
     persistentVolumeClaim:
@@ -100,6 +105,9 @@ securityContext:
   capabilities: {drop: [ALL]}
 volumeMounts:
   - {name: tmp, mountPath: /tmp}
+  {{- range $name, $_ := include "myra.tlsVolumes" . | fromYaml }}
+  - {name: {{ $name }}, mountPath: /etc/myra-{{ $name }}, readOnly: true}
+  {{- end }}
   {{- if .models }}
   - {name: models, mountPath: /models, readOnly: {{ ne .component "models" }}}
   {{- end }}

@@ -45,6 +45,22 @@
 {{- end }}
 {{- end }}
 
+{{- $ownSecret := dig "existingSecret" "" (.Values.mtls | default dict) }}
+{{- if and $ownSecret (include "myra.hasCertManager" $) }}
+{{- $faults = append $faults "mtls has both existingSecret and certManager. Keep one." }}
+{{- end }}
+{{- if and (dig "certManager" "issuerRef" nil (.Values.mtls | default dict)) (not (include "myra.hasCertManager" $)) }}
+{{- $faults = append $faults "mtls.certManager.issuerRef is set, but would not be used. Set mtls.certManager.enabled=true." }}
+{{- end }}
+{{- if not (include "myra.hasMtls" $) }}
+{{- if or $ownSecret (include "myra.hasCertManager" $) }}
+{{- $faults = append $faults "mtls names a certificate that would not be used. Set mtls.enabled=true." }}
+{{- end }}
+{{- if and .Values.gateway.tlsSecret (or (gt (int .Values.gateway.replicas) 1) .Values.gateway.autoscaling.enabled) }}
+{{- $faults = append $faults "Gateways that serve HTTPS can call each other only with mutual TLS. Set mtls.enabled=true." }}
+{{- end }}
+{{- end }}
+
 {{- if eq .Values.llm.engine "external" }}
 {{- if not (regexMatch "^https?://[^\\s@?#]+/v1/?$" (.Values.llm.external.url | default "")) }}
 {{- $faults = append $faults "llm.external.url must be an http or https URL that ends in /v1 and holds no credentials." }}

@@ -20,12 +20,18 @@
   "nginx.org/client-max-body-size" "72m"
   "nginx.org/proxy-buffering" "False"
 }}
+{{- $https := empty $.Values.gateway.tlsSecret | ternary dict (dict
+  "nginx.ingress.kubernetes.io/backend-protocol" "HTTPS"
+  "nginx.org/ssl-services" (printf "%s-gateway" (include "myra.name" $))
+  "haproxy.org/server-ssl" "true"
+  "haproxy-ingress.github.io/backend-protocol" "h1-ssl"
+) }}
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   {{- include "myra.metadata" (list $ "gateway") | nindent 2 }}
   annotations:
-    {{- merge dict (.annotations | default dict) $timeouts $bodies | toYaml | nindent 4 }}
+    {{- merge dict (.annotations | default dict) $timeouts $bodies $https | toYaml | nindent 4 }}
 spec:
   {{- with .className }}
   ingressClassName: {{ quote . }}

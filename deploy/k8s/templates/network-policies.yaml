@@ -25,7 +25,8 @@ spec:
 {{- $egress := get $leaves $component | default list }}
 {{- range $caller, $called := $calls }}
 {{- range $callee := $called }}
-{{- $ports := list (dict "port" (include "myra.port" $callee | int) "protocol" "TCP") }}
+{{- $inside := and (eq $callee "gateway") (include "myra.hasMtls" $) | empty | ternary $callee "replica" }}
+{{- $ports := list (dict "port" (include "myra.port" $inside | int) "protocol" "TCP") }}
 {{- $other := eq $component $caller | ternary $callee $caller }}
 {{- $peers := list (dict "podSelector" (dict "matchLabels" (include "myra.selector" (list $ $other) | fromYaml))) }}
 {{- if eq $component $caller }}

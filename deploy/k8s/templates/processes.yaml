@@ -24,8 +24,11 @@ spec:
       labels:
         {{- include "myra.pod.labels" $pod | nindent 8 }}
       {{- /* A process reads these once, so a change must replace it. */}}
-      {{- $read := list (ternary $.Values.trustedCa.pem "" $pod.ca) (ternary $.Values.database.postgresql.password "" $isGateway) }}
-      annotations: {{ merge (dict "myra-voice/checksum" (compact $read | toJson | sha256sum | trunc 8)) ($own.podAnnotations | default dict) | toJson }}
+      {{- $read := dict "myra-voice/checksum" (list (ternary $.Values.trustedCa.pem "" $pod.ca) | compact | toJson | sha256sum | trunc 8) }}
+      {{- if and $isGateway (eq $.Values.database.type "postgresql") $.Values.database.postgresql.password }}
+      {{- $_ := set $read "myra-voice/password-change" (include "myra.passwordMark" $) }}
+      {{- end }}
+      annotations: {{ merge $read ($own.podAnnotations | default dict) | toJson }}
     spec:
       {{- include "myra.pod.spec" $pod | nindent 6 }}
       {{- /* The hook's own start, the drain, and then the time that SIGTERM needs to store last words. */}}
@@ -50,7 +53,12 @@ spec:
           ports:
             - {name: {{ ternary "http" "grpc" $isGateway }}, containerPort: {{ $port }}}
             - {name: metrics, containerPort: {{ include "myra.port" "metrics" }}}
-          {{- $alive := ternary "httpGet: {path: /healthz, port: http}" (printf "grpc: {port: %s, service: liveness}" $port) $isGateway }}
+          {{- if and $isGateway (include "myra.hasMtls" $) }}
+            - {name: replica, containerPort: {{ include "myra.port" "replica" }}}
+          {{- end }}
+          {{- /* A kubelet's gRPC probe has no TLS, so a service answers on its metrics port. */}}
+          {{- $where := printf "port: %s, scheme: %s" (ternary "http" "metrics" $isGateway) (empty $own.tlsSecret | ternary "HTTP" "HTTPS") }}
+          {{- $alive := printf "httpGet: {path: /healthz, %s}" $where }}
           startupProbe:
             {{ $alive }}
             periodSeconds: 5
@@ -59,7 +67,7 @@ spec:
             failureThreshold: {{ ternary 24 180 $isGateway }}
             terminationGracePeriodSeconds: 15
           readinessProbe:
-            {{ ternary "httpGet: {path: /readyz, port: http}" (printf "grpc: {port: %s}" $port) $isGateway }}
+            httpGet: {path: /readyz, {{ $where }}}
             periodSeconds: 5
             timeoutSeconds: 5
             failureThreshold: 3

@@ -11,6 +11,21 @@ metadata:
 data:
   token: {{ .Values.admin.token | default "" | trim | default $kept | default (printf "myra_%s" (randAlphaNum 43)) | b64enc | quote }}
 {{- end }}
+{{- if not (dig "existingSecret" "" (.Values.secretKey | default dict)) }}
+{{- $kept := lookup "v1" "Secret" .Release.Namespace (printf "%s-secret-key" (include "myra.name" $)) | dig "data" "key" "" }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "myra.metadata" (list $ "secret-key" "gateway") | nindent 2 }}
+  annotations:
+    {{- /* The database outlives the release, and its tools' secrets cannot be read without this. */}}
+    helm.sh/resource-policy: keep
+{{- /* `helm template` cannot look the key up. Applying its new one must fail, and not lose those secrets. */}}
+immutable: true
+data:
+  key: {{ $kept | default (randAlphaNum 43 | b64enc) | quote }}
+{{- end }}
 {{- if and (eq .Values.database.type "postgresql") .Values.database.postgresql.password }}
 ---
 apiVersion: v1

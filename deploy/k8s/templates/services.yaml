@@ -10,7 +10,20 @@ spec:
   selector:
     {{- include "myra.selector" (list $ "gateway") | nindent 4 }}
   ports:
-    - {name: http, port: {{ int .Values.gateway.service.port }}, targetPort: http}
+    - {name: http, port: {{ int .Values.gateway.service.port }}, targetPort: http{{ if .Values.gateway.tlsSecret }}, appProtocol: https{{ end }}}
+{{- if include "myra.hasMtls" $ }}
+---
+# For `helm test`. The replicas call each other by address.
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "myra.metadata" (list $ "replicas" "gateway") | nindent 2 }}
+spec:
+  selector:
+    {{- include "myra.selector" (list $ "gateway") | nindent 4 }}
+  ports:
+    - {name: replica, port: {{ include "myra.port" "replica" }}, targetPort: replica}
+{{- end }}
 {{- /* Headless: the gateway learns each pod's address, and spreads its calls itself. */}}
 {{- range list "asr" "tts" "llm" }}
 ---
@@ -37,7 +50,7 @@ spec:
   selector:
     {{- include "myra.selector" (list $ "vllm") | nindent 4 }}
   ports:
-    - {name: http, port: {{ include "myra.port" "vllm" }}, targetPort: http}
+    - {name: {{ include "myra.hasMtls" $ | empty | ternary "http" "https" }}, port: {{ include "myra.port" "vllm" }}, targetPort: http}
 {{- end }}
 ---
 apiVersion: v1

@@ -41,6 +41,14 @@ spec:
             - --enable-prefix-caching
             - --language-model-only
             - --disable-uvicorn-access-log
+            {{- if include "myra.hasMtls" $ }}
+            - --ssl-certfile=/etc/myra-mtls/tls.crt
+            - --ssl-keyfile=/etc/myra-mtls/tls.key
+            - --ssl-ca-certs=/etc/myra-mtls/ca.crt
+            {{- /* ssl.CERT_REQUIRED */}}
+            - --ssl-cert-reqs=2
+            - --enable-ssl-refresh
+            {{- end }}
             {{- if hasPrefix "mistralai/" $model }}
             - --enable-auto-tool-choice
             - --tool-call-parser=mistral
@@ -53,16 +61,16 @@ spec:
           ports:
             - {name: http, containerPort: {{ include "myra.port" "vllm" }}}
           startupProbe:
-            httpGet: {path: /health, port: http}
+            {{- include "myra.vllmProbe" $ | nindent 12 }}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 120
           readinessProbe:
-            httpGet: {path: /health, port: http}
+            {{- include "myra.vllmProbe" $ | nindent 12 }}
             periodSeconds: 5
             timeoutSeconds: 5
           livenessProbe:
-            httpGet: {path: /health, port: http}
+            {{- include "myra.vllmProbe" $ | nindent 12 }}
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
