@@ -1,50 +1,56 @@
 """Audio files in and out, and the pace of live speech."""
 
 import asyncio
+import contextlib
 import io
 import itertools
+import math
 import os
 from collections.abc import AsyncIterator, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 
+from myra_audio.errors import AudioTooLong, NoAudio, UnreadableAudio
+from myra_audio.pcm import SAMPLE_BYTES
+from myra_audio.pcm import SAMPLE_RATE as SAMPLE_RATE
+from myra_audio.reading import pcm_of
 from myra_client.errors import AudioFileError
 from myra_client.events import Audio
 
-SAMPLE_RATE = 16_000
-_SAMPLE_BYTES = 2
-# A playlist is a file too, and FFmpeg would fetch whatever it names.
-_LOCAL_ONLY = {"protocol_whitelist": "file"}
+FilePath = str | os.PathLike[str]
 
 
-def read_audio(path: str | os.PathLike[str], max_seconds: float | None = None) -> bytes:
-    """Any file that FFmpeg reads, as the PCM that a session takes."""
-    pcm = bytearray()
+def read_audio(path: FilePath, max_seconds: float | None = None) -> bytes:
+    """What the gateway would hear in the file, as the PCM that a session takes."""
+    limit_s = math.inf if max_seconds is None else max_seconds
+    with opened_audio(path, limit_s) as file:
+        return b"".join(pcm_of(file, limit_s))
+
+
+@contextlib.contextmanager
+def opened_audio(path: FilePath, limit_s: float) -> Iterator[BinaryIO]:
+    """Whatever is wrong with the file, while the block reads it, becomes an `AudioFileError`."""
     try:
-        with Path(path).open("rb") as file, av.open(file, "r", options=_LOCAL_ONLY) as container:
-            for frame in _mono(container.decode(audio=0) if container.streams.audio else [], "s16", SAMPLE_RATE):
-                pcm += _pcm(frame)
-                if max_seconds is not None and len(pcm) > max_seconds * SAMPLE_RATE * _SAMPLE_BYTES:
-                    raise AudioFileError(f"{path} is longer than {max_seconds:g} seconds. Cut it into parts.")
-    except av.FFmpegError:
-        if pcm:
-            seconds = len(pcm) / _SAMPLE_BYTES / SAMPLE_RATE
-            raise AudioFileError(f"{path} is damaged after {seconds:.1f} seconds. Save or copy it again.") from None
+        with Path(path).open("rb") as file:
+            yield file if file.seekable() else io.BytesIO(file.read())
+    except NoAudio as fault:
+        raise AudioFileError(f"{path} holds no audio: it {fault}.") from None
+    except UnreadableAudio as fault:
+        raise AudioFileError(f"{path} {fault}.") from None
+    except AudioTooLong:
+        raise AudioFileError(f"{path} is longer than {limit_s:g} seconds. Cut it into parts.") from None
     except OSError as error:
-        if not Path(path).is_file() or Path(path).stat().st_size:
-            raise AudioFileError(f"Cannot read {path}: {error.strerror}. Give the path of an audio file.") from None
-    if not pcm:
-        raise AudioFileError(f"{path} holds no audio. Give a WAV, MP3, FLAC, Ogg, M4A or WebM recording.")
-    return bytes(pcm)
+        raise AudioFileError(f"Cannot read {path}: {error.strerror}. Give the path of an audio file.") from None
 
 
 def decode_clip(clip: bytes, rate: int) -> bytes:
     return b"".join(map(_pcm, _mono(_frames(clip), "s16", rate)))
 
 
-def write_mp3(path: str | os.PathLike[str], clips: Iterable[Audio | bytes]) -> None:
+def write_mp3(path: FilePath, clips: Iterable[Audio | bytes]) -> None:
     """Joins at least one `Audio` event, or one MP3, into one file.
 
     MP3s cannot simply be strung together: each has a header with its own length, and many players stop there.
@@ -67,7 +73,7 @@ def write_mp3(path: str | os.PathLike[str], clips: Iterable[Audio | bytes]) -> N
 
 async def paced_frames(pcm: bytes, frame_ms: int = 20) -> AsyncIterator[bytes]:
     """The audio as a microphone would give it: each frame once its time has passed, and then silence for ever."""
-    loop, size = asyncio.get_running_loop(), SAMPLE_RATE * frame_ms // 1000 * _SAMPLE_BYTES
+    loop, size = asyncio.get_running_loop(), SAMPLE_RATE * frame_ms // 1000 * SAMPLE_BYTES
     started_at = loop.time()
     for index in itertools.count():
         await asyncio.sleep(started_at + (index + 1) * frame_ms / 1000 - loop.time())
@@ -88,7 +94,7 @@ class Resampler:
 
 
 def _frame(pcm: bytes, rate: int) -> av.AudioFrame:
-    frame = av.AudioFrame("s16", "mono", len(pcm) // _SAMPLE_BYTES)
+    frame = av.AudioFrame("s16", "mono", len(pcm) // SAMPLE_BYTES)
     frame.sample_rate = rate
     frame.planes[0].update(pcm)
     return frame
@@ -106,7 +112,7 @@ def _frames(clip: Audio | bytes) -> list[av.AudioFrame]:
 
 def _pcm(frame: av.AudioFrame) -> memoryview:
     """A plane is padded beyond its samples."""
-    return memoryview(frame.planes[0])[: frame.samples * _SAMPLE_BYTES]
+    return memoryview(frame.planes[0])[: frame.samples * SAMPLE_BYTES]
 
 
 def _mono(frames: Iterable[av.AudioFrame], sample_format: str, rate: int) -> Iterator[av.AudioFrame]:

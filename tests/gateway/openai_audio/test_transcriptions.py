@@ -1,18 +1,17 @@
 import asyncio
-import io
 import tempfile
+import threading
 
 import grpc
-import numpy as np
 import openai
 import pytest
-import soundfile
 from openai.types.audio import Transcription, TranscriptionVerbose
 
-from myra_gateway.ports.audio.decoding import AudioTooLong, check_length, pcm_of
+from myra_audio.reading import pcm_of
+from myra_audio.window import Window
 from myra_gateway.pure.codes import Close
 from myra_gateway.pure.limits import Limits
-from tests.gateway.openai_audio.scene import fault, logged, pitch, recording, sdk, segment, tone
+from tests.gateway.openai_audio.scene import fault, logged, recording, sdk, segment
 from tests.support.gateway import metric, until
 
 WAV = recording()
@@ -22,75 +21,6 @@ PATH = "/v1/audio/transcriptions"
 
 def transcribe(audio, file=WAV, **options):
     return audio.transcriptions.create(**{"model": "whisper-1", "file": ("a.mp3", file)} | options)
-
-
-@pytest.mark.parametrize(
-    "kind",
-    [
-        {"container": "ipod", "codec": "aac", "rate": 44100, "layout": "stereo"},
-        {"container": "webm", "codec": "libopus", "rate": 48000, "live": True},
-        {"container": "wav", "rate": 44100, "layout": "stereo", "live": True},
-        {"container": "flac", "codec": "flac", "live": True},
-        {"container": "mp3", "codec": "libmp3lame", "rate": 44100, "live": True},
-        {"container": "ogg", "codec": "libopus", "rate": 48000},
-        {"container": "mp4", "codec": "aac", "video": "mpeg4"},
-        {"container": "mpeg", "codec": "mp2", "rate": 44100, "video": "mpeg1video"},
-        {"container": "avi", "codec": "libmp3lame", "rate": 44100, "video": "mpeg4"},
-    ],
-    ids=lambda kind: kind["container"],
-)
-def test_files_as_people_save_them_give_their_sound_and_their_length(kind):
-    file = recording(**kind)
-    if kind["container"] == "ipod":
-        assert file.index(b"moov") > file.index(b"mdat")
-    pcm = b"".join(pcm_of(file, 3))
-    assert (len(pcm) / 32000, pitch(pcm, 16000)) == (pytest.approx(2, abs=0.15), 440)
-    check_length(file, 2.3)
-    with pytest.raises(AudioTooLong):
-        check_length(file, 1.7)
-
-
-@pytest.mark.parametrize(
-    ("container", "codec"), [("webm", "libopus"), ("adts", "aac"), ("flac", "flac"), ("wav", "pcm_s24le")]
-)
-def test_a_recording_that_was_broken_off_gives_what_it_has(container, codec):
-    file = recording(4, container, codec, 48000, "stereo", live=True)
-    assert len(b"".join(pcm_of(file[: len(file) // 2 + 1], 5))) / 32000 == pytest.approx(2, abs=0.5)
-
-
-@pytest.mark.parametrize(
-    ("container", "codec", "at_s", "sounding"),
-    [("mp4", "aac", (3,), [3, 4]), ("matroska", "pcm_s16le", (1, 6), [1, 2, 6, 7])],
-)
-def test_a_video_s_sound_keeps_its_times(container, codec, at_s, sounding):
-    file = recording(2, container, codec, video="mpeg4", at_s=at_s)
-    middles = np.frombuffer(b"".join(pcm_of(file, 9)), "<i2")[: (at_s[-1] + 2) * 16000].reshape(-1, 16000)[
-        :, 4000:-4000
-    ]
-    assert np.flatnonzero(middles.any(axis=1)).tolist() == sounding
-    with pytest.raises(AudioTooLong):
-        check_length(file, 4.5)
-
-
-def test_a_jump_in_a_broadcast_is_no_silence():
-    file = b"".join(recording(2, "mpegts", "mp2", at_s=(start_s,)) for start_s in (0, 5000))
-    check_length(file, 5)
-    assert len(b"".join(pcm_of(file, 5))) / 32000 == pytest.approx(4, abs=0.3)
-
-
-@pytest.mark.parametrize("gains", [(1, -1), (0, 1), (0, 0, 1), (0, 0, 0, 1, 0, 0)])
-def test_a_voice_on_any_channel_or_on_two_opposite_ones_is_heard(gains):
-    file = io.BytesIO()
-    soundfile.write(file, np.outer(tone(1, 48000) / 32768, gains), 48000, "FLOAT", format="WAV")
-    heard = np.frombuffer(b"".join(pcm_of(file.getvalue(), 2)), "<i2")
-    assert np.abs(heard[100:-100] - tone(1, 16000)[100:-100] * np.abs(gains).mean()).max() < 10
-
-
-def test_tags_and_a_glitch_in_an_mp3_cost_no_sound():
-    picture = b"\0image/jpeg\0\3\0\xff\xd8\xff\xe0" + np.random.default_rng(0).bytes(16384 - 28)
-    cover = b"ID3\3\0\0\0\1\0\0APIC" + len(picture).to_bytes(4) + b"\0\0" + picture
-    assert b"".join(pcm_of(cover + MP3 + b"TAG" + bytes(125), 3)) == b"".join(pcm_of(MP3, 3))
-    assert len(b"".join(pcm_of(MP3[:5000] + MP3[5100:], 3))) / 32000 == pytest.approx(2, abs=0.1)
 
 
 async def test_a_file_that_cannot_be_read_is_told_why(start):
@@ -138,6 +68,7 @@ async def test_every_format(start):
     )
     *deltas, done = [event async for event in await transcribe(audio, stream=True, model="gpt-transcribe")]
     assert ([each.delta for each in deltas], done.text) == (["Ja.", " A <b> & --> B."], text)
+    assert [(each.start, each.end) for each in deltas] == [(0.5, 1), (3661.25, 3662)]
 
     gateway.asr.script = []
     assert (await transcribe(audio, response_format="verbose_json")).segments == []
@@ -187,6 +118,15 @@ async def test_bad_input_names_its_field(start):
     ]:
         response = await gateway.admin.post(gateway.url + PATH, **request)
         assert (response.status_code, response.json()["error"]["param"]) == expected
+
+
+async def test_an_mp3_of_exactly_the_longest_length_is_transcribed_off_the_event_loop(start, monkeypatch):
+    _, audio = await start(Limits(upload_s=2))
+    threads, at = set(), Window.at
+    monkeypatch.setattr(Window, "at", lambda *arguments: threads.add(threading.current_thread()) or at(*arguments))
+    for file in (MP3, recording(2, "mp3", "libmp3lame", 8000, live=True)):
+        assert (await transcribe(audio, file)).text == "Good morning."
+    assert threads and threading.current_thread() not in threads
 
 
 async def test_the_token_and_the_flag_come_before_the_size_and_the_body(start):

@@ -2,8 +2,8 @@
 
 import math
 
+from myra_audio.filters import FilterChain, plane_of
 from myra_gateway.ports.audio.encoding import frame_of
-from myra_gateway.ports.audio.filters import FilterChain, plane_of
 
 # The filter keeps back as much as one frame holds.
 _FRAME_BYTES = 4096

@@ -2,7 +2,8 @@
 
 import time
 
-from myra_gateway.ports.audio.decoding import AudioTooLong, UnreadableAudio, pcm_of
+from myra_audio.errors import AudioTooLong, UnreadableAudio
+from myra_audio.reading import pcm_of
 from myra_gateway.ports.audio.encoding import MP3, WAV
 from myra_gateway.pure.limits import Limits
 from myra_gateway.wires.http.errors import Refusal

@@ -10,7 +10,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from myra_gateway.ports.audio.decoding import AudioTooLong, UnreadableAudio, check_length, pcm_of
+from myra_audio.errors import AudioTooLong, UnreadableAudio
+from myra_audio.reading import length_of, pcm_of
 from myra_gateway.ports.services.asr_file import UnknownLanguage
 from myra_gateway.pure.codes import SessionError
 from myra_gateway.pure.limits import SAMPLE_BYTES, SAMPLE_RATE, Limits
@@ -76,10 +77,11 @@ async def _transcribe(
         frames = pcm_of(file, limits.upload_s)
         while (pcm := await asyncio.to_thread(_piece, frames)) is not None:
             transcript.duration_s += len(pcm) / SAMPLE_BYTES / SAMPLE_RATE
-            yield pcm
+            if pcm:
+                yield pcm
 
     with _as_refusals(limits):
-        await asyncio.to_thread(check_length, file, limits.upload_s)
+        await asyncio.to_thread(length_of, file, limits.upload_s)
         recogniser = await resources.asr.open_file(form.fixed_language, form.hint)
         async with contextlib.aclosing(recogniser.segments(audio())) as segments:
             async for segment in segments:

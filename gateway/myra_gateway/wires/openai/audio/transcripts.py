@@ -1,6 +1,5 @@
 """A file's segments, in each of the formats."""
 
-import html
 import json
 import math
 import zlib
@@ -8,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from myra_audio.subtitles import srt, vtt
 from myra_gateway.ports.services.asr_file import Segment
 from myra_gateway.wires.openai.audio.language_names import NAMES
 from myra_gateway.wires.openai.sse import DONE, event
@@ -32,20 +32,19 @@ class Transcript:
             case "text":
                 return _TEXT, f"{self.text}\n".encode()
             case "srt":
-                cues = (f"{number}\n{_cue(each, ',', each.text)}" for number, each in enumerate(self.segments, 1))
-                return _TEXT, "".join(cues).encode()
+                return _TEXT, srt(self.segments).encode()
             case "vtt":
-                cues = (_cue(each, ".", html.escape(each.text, quote=False)) for each in self.segments)
-                return "text/vtt; charset=utf-8", f"WEBVTT\n\n{''.join(cues)}".encode()
+                return "text/vtt; charset=utf-8", vtt(self.segments).encode()
             case _:
                 body = {"text": self.text, "usage": {"type": "duration", "seconds": math.ceil(self.duration_s)}}
                 more = self._details() if response_format == "verbose_json" else {}
                 return "application/json", json.dumps(body | more, ensure_ascii=False).encode()
 
     def delta(self) -> bytes:
-        """The newest segment."""
-        gap = " " if self.segments[1:] else ""
-        return event({"type": "transcript.text.delta", "delta": gap + self.segments[-1].text})
+        """The newest segment. Its times are our own addition."""
+        gap, newest = " " if self.segments[1:] else "", self.segments[-1]
+        times = {"start": round(newest.start_s, 3), "end": round(newest.end_s, 3)}
+        return event({"type": "transcript.text.delta", "delta": gap + newest.text} | times)
 
     def done(self) -> bytes:
         return event({"type": "transcript.text.done", "text": self.text}) + DONE
@@ -79,14 +78,3 @@ def _verbose(number: int, segment: Segment) -> dict[str, Any]:
         "compression_ratio": len(text) / len(zlib.compress(text)),
         "no_speech_prob": segment.no_speech_probability,
     }
-
-
-def _cue(segment: Segment, point: str, text: str) -> str:
-    # An empty line would end the cue, and an arrow would begin another.
-    line = " ".join(text.replace("-->", "→").split())
-    return f"{_clock(segment.start_s, point)} --> {_clock(segment.end_s, point)}\n{line}\n\n"
-
-
-def _clock(seconds: float, point: str) -> str:
-    ms = round(1000 * seconds)
-    return f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{point}{ms % 1000:03}"

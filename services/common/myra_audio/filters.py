@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import av
 import av.filter
 
-from myra_gateway.pure.limits import SAMPLE_BYTES
+from myra_audio.pcm import SAMPLE_BYTES
 
 
 class FilterChain:

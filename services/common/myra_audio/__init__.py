@@ -1,0 +1,1 @@
+"""Reads audio files, and writes subtitles. The gateway and the client share it, so a file sounds the same to both."""
