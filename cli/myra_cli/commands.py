@@ -1,6 +1,7 @@
 """The `myra-voice` command. Each sub-command imports what it needs only when it runs."""
 
 import asyncio
+import contextlib
 import importlib
 import os
 from importlib.metadata import version
@@ -17,6 +18,7 @@ from myra_cli.drain import drain
 from myra_cli.output import ERROR_PREFIX, err, one_line, out
 from myra_cli.profiles import Profile, ProfileOption
 from myra_cli.remote import DEFAULT_URL, DataDir, Token, Url, connect
+from myra_cli.transcribe import transcribe
 from myra_service.errors import SetupError
 from myra_service.lifeline import exit_with_parent
 
@@ -155,36 +157,49 @@ def talk(
     token: Token = None,
     data_dir: DataDir = None,
     conversation: Annotated[UUID | None, typer.Option(help="The id of a conversation to go on with.")] = None,
-    answer_file: Annotated[Path | None, typer.Option("--out", help="For the answer. Default: answer.mp3.")] = None,
+    answer_file: Annotated[
+        Path | None, typer.Option("--out", help="Save the answer instead. Without a loudspeaker: answer.mp3.")
+    ] = None,
 ) -> None:
-    """Speak to a running stack, print the conversation, and save or play the spoken answer."""
+    """Speak to a running stack, print the conversation, and play or save the spoken answer."""
     if [file is not None, say is not None, mic].count(True) != 1:
         raise SetupError("Give either an audio file or --say TEXT or --mic.")
-    if answer_file if mic else (duplex or input_device or output_device):
-        raise SetupError("--duplex and the devices are for --mic, and --out is for a file or --say. Drop one of them.")
+    if answer_file if mic else (duplex or input_device):
+        raise SetupError("--duplex and --input-device are for --mic, and --out is for a file or --say. Drop one.")
+    if answer_file and output_device:
+        raise SetupError("--out saves the answer, and --output-device plays it. Drop one.")
     if mic:
         extras.require("mic")
         from myra_cli.talk_live import talk_live
 
         asyncio.run(talk_live(connect(url, token, data_dir), conversation, duplex, input_device, output_device))
         return
+    from myra_cli.loudspeaker import open_loudspeaker
     from myra_cli.talk import MAX_SECONDS, talk
 
-    answer_file = answer_file or Path("answer.mp3")
+    with contextlib.nullcontext() if answer_file else open_loudspeaker(output_device) as loudspeaker:
+        answer_to = loudspeaker or _writable(answer_file or Path("answer.mp3"), file)
+        if file is not None:
+            pcm, title = myra_client.read_audio(file, MAX_SECONDS), os.fsencode(file.name).decode(errors="replace")
+        else:
+            extras.require("tts")
+            _configure(Profile.SMALL)
+            from myra_cli.say import speech_for
+
+            title = say or ""
+            pcm = speech_for(title)
+        asyncio.run(talk(connect(url, token, data_dir), pcm, one_line(title)[:80], conversation, answer_to))
+
+
+def _writable(answer_file: Path, recording: Path | None) -> Path:
     if answer_file.is_dir() or not os.access(answer_file.parent, os.W_OK):
         raise SetupError(f"Cannot write {answer_file}. Give --out a file in a folder that exists.")
-    if file is not None:
-        pcm, title = myra_client.read_audio(file, MAX_SECONDS), os.fsencode(file.name).decode(errors="replace")
-        if answer_file.exists() and answer_file.samefile(file):
-            raise SetupError(f"The answer would overwrite {file}. Choose another --out.")
-    else:
-        extras.require("tts")
-        _configure(Profile.SMALL)
-        from myra_cli.say import speech_for
+    if recording and recording.exists() and answer_file.exists() and answer_file.samefile(recording):
+        raise SetupError(f"The answer would overwrite {recording}. Choose another --out.")
+    return answer_file
 
-        title = say or ""
-        pcm = speech_for(title)
-    asyncio.run(talk(connect(url, token, data_dir), pcm, one_line(title)[:80], conversation, answer_file))
+
+app.command()(transcribe)
 
 
 def run() -> int:

@@ -11,7 +11,10 @@ from myra_service.errors import SetupError
 try:
     import sounddevice
 except OSError:
-    raise SetupError("--mic needs PortAudio. Install it, on Debian or Ubuntu as libportaudio2.") from None
+    raise SetupError("The sound card needs PortAudio. Install it, on Debian or Ubuntu as libportaudio2.") from None
+except Exception as error:
+    # As where no sound server runs. The error's class is in the module that failed to load.
+    raise SetupError(f"PortAudio did not start: {error}. Check the machine's sound settings.") from None
 
 _FRAMES_PER_S = 50
 # Enough to play through a busy moment, and little enough for a pause to feel immediate.

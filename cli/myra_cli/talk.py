@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID
@@ -9,6 +10,7 @@ from uuid import UUID
 from rich.text import Text
 
 import myra_client as myra
+from myra_cli.loudspeaker import Loudspeaker
 from myra_cli.output import err, one_line
 from myra_cli.transcript import Transcript, open_view
 from myra_service.errors import SetupError
@@ -29,6 +31,7 @@ _MENDS = {
 
 @dataclass
 class _Progress:
+    conversation_id: str
     chunks: list[myra.Audio] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
@@ -68,11 +71,33 @@ class _Progress:
                 pass
 
 
-async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUID | None, answer_file: Path) -> None:
-    progress = _Progress()
+async def talk(
+    client: myra.Client, pcm: bytes, title: str, conversation_id: UUID | None, answer_to: Path | Loudspeaker
+) -> None:
+    if isinstance(answer_to, Path):
+        progress = await _converse(client, pcm, title, conversation_id, lambda _: None)
+        if progress.chunks:
+            myra.write_mp3(answer_to, progress.chunks)
+            err.print(f"Wrote {answer_to}. The conversation is {progress.conversation_id}.")
+    else:
+        playing = asyncio.create_task(answer_to.play())
+        try:
+            progress = await _converse(client, pcm, title, conversation_id, answer_to.add)
+            if progress.chunks:
+                err.print(f"The conversation is {progress.conversation_id}.")
+            answer_to.finish()
+            await playing
+        finally:
+            playing.cancel()
+    _raise_on_failure(progress)
+
+
+async def _converse(
+    client: myra.Client, pcm: bytes, title: str, conversation_id: UUID | None, on_audio: Callable[[myra.Audio], None]
+) -> _Progress:
     async with client:
         view = await open_view(client, conversation_id, title)
-        transcript = Transcript(view)
+        progress, transcript = _Progress(view.id), Transcript(view)
         async with client.voice(view.id, stream=True) as session:
             speaking = asyncio.create_task(_speak(session, pcm, progress))
             try:
@@ -80,7 +105,8 @@ async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUI
                     async for event in view.follow(session):
                         progress.note(event)
                         if isinstance(event, myra.Audio):
-                            # The file takes it at once, so the rest of the recording does not speak over it.
+                            on_audio(event)
+                            # Else the rest of the recording, which cannot listen, would speak over it.
                             await session.report(event.answer_id, event.seq, "finished")
                         if isinstance(event, myra.Partial | myra.Final | myra.Audio) and event.text:
                             status.update(Text(one_line(event.text)))
@@ -92,11 +118,7 @@ async def talk(client: myra.Client, pcm: bytes, title: str, conversation_id: UUI
         if view.is_stale:
             await view.refetch()
             transcript.print_new()
-
-    if progress.chunks:
-        myra.write_mp3(answer_file, progress.chunks)
-        err.print(f"Wrote {answer_file}. The conversation is {view.id}.")
-    _raise_on_failure(progress)
+    return progress
 
 
 async def _speak(session: myra.VoiceSession, pcm: bytes, progress: _Progress) -> None:

@@ -23,6 +23,7 @@ from myra_client.openwop_documents import RunEvent, Speech, Transcript
 from myra_client.playback import Playback
 from myra_client.records import Conversation, Me, Message
 from myra_client.session import VoiceSession
+from myra_client.transcription import Segment
 from myra_client.view import ConversationView
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "Resampler",
     "RunEvent",
     "RunFailed",
+    "Segment",
     "SessionClosed",
     "Speech",
     "SpeechStart",

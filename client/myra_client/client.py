@@ -1,7 +1,7 @@
 """The gateway's HTTP routes, and the way to its sockets."""
 
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, Self
 from urllib.parse import quote
@@ -9,10 +9,12 @@ from urllib.parse import quote
 from pydantic import RootModel
 from websockets.typing import Subprotocol
 
+from myra_client.audio import FilePath
 from myra_client.errors import Refused
 from myra_client.openwop import OpenWop
 from myra_client.records import Conversation, Me
 from myra_client.session import DUPLEX, STREAM, VoiceSession
+from myra_client.transcription import OnProgress, Segment, transcribe
 from myra_client.transport import Transport
 from myra_client.view import ConversationView
 
@@ -61,6 +63,17 @@ class Client:
     def dictation(self) -> AbstractAsyncContextManager[VoiceSession]:
         """Transcripts only: nothing is stored or answered."""
         return self._open("/chat/transcribe/stream")
+
+    def transcribe(
+        self,
+        path: FilePath,
+        *,
+        language: str | None = None,
+        prompt: str | None = None,
+        on_progress: OnProgress = lambda done_s, length_s: None,
+    ) -> AsyncGenerator[Segment]:
+        """The segments of a recording or a video, as they are recognised. Only its sound is sent, piece by piece."""
+        return transcribe(self._transport, path, {"language": language or "", "prompt": prompt or ""}, on_progress)
 
     @asynccontextmanager
     async def _open(self, path: str, wanted: Subprotocol | None = None, **start: str) -> AsyncIterator[VoiceSession]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
-from pydantic import AliasChoices, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, WebSocketException
 
@@ -22,9 +22,10 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 class _Refusal(BaseModel):
-    # OpenWOP's routes call it `error`.
-    code: str = Field(validation_alias=AliasChoices("code", "error"))
-    message: str
+    # OpenAI's routes have both inside `error`, and OpenWOP's call the code so.
+    code: str = Field(validation_alias=AliasChoices("code", AliasPath("error", "code"), "error"))
+    message: str = Field(validation_alias=AliasChoices("message", AliasPath("error", "message")))
+    param: str | None = Field(None, validation_alias=AliasPath("error", "param"))
     details: dict[str, Any] = {}
 
 
@@ -95,7 +96,8 @@ class Transport:
             refusal = _Refusal.model_validate_json(body)
         except ValidationError:
             return Refused(status, "unexpected_answer", f"{self.url} does not answer like a myra-voice gateway.")
-        return Refused(status, refusal.code, refusal.message, refusal.details)
+        details = refusal.details | ({"param": refusal.param} if refusal.param else {})
+        return Refused(status, refusal.code, refusal.message, details)
 
     def _unreachable(self, error: Exception) -> ConnectionFailed:
         cause = str(error).rstrip(".") or type(error).__name__

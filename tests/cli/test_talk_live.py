@@ -1,4 +1,4 @@
-"""`talk --mic` with a stand-in for the sound card's library, against the real gateway."""
+"""`talk` with a stand-in for the sound card's library, against the real gateway."""
 
 import asyncio
 import contextlib
@@ -11,9 +11,12 @@ import types
 
 import numpy as np
 import pytest
+import soundfile
 
+from myra_cli import commands, talk
 from myra_client import Client
 from myra_service.errors import SetupError
+from tests.audio.files import saved
 from tests.support.gateway import until
 from tests.support.stack import failure
 
@@ -56,15 +59,16 @@ class Stream:
 def card(monkeypatch, gateway):
     card = types.SimpleNamespace(microphone=Stream(44100), speaker=Stream(48000), PortAudioError=PortAudioError)
     card.RawInputStream, card.RawOutputStream = card.microphone.open, card.speaker.open
+    card.__spec__ = types.SimpleNamespace()
     card.query_devices = lambda: [{"index": 3, "name": "Headset", "max_input_channels": 1, "max_output_channels": 2}]
     monkeypatch.setitem(sys.modules, "sounddevice", card)
     monkeypatch.setattr(importlib.import_module("myra_cli.sound_card"), "sounddevice", card)
     talk_live = importlib.import_module("myra_cli.talk_live").talk_live
 
-    def talk(duplex=False, microphone=None):
+    def start(duplex=False, microphone=None):
         return asyncio.create_task(talk_live(Client(gateway.url, gateway.token), None, duplex, microphone, None))
 
-    card.talk = talk
+    card.talk = start
     return card
 
 
@@ -115,6 +119,35 @@ async def test_enter_stops_the_answer(gateway, card, capsys, monkeypatch, duplex
     assert card.speaker.audible_s < 20
 
 
+@pytest.mark.parametrize(
+    ("options", "has_speaker", "written"),
+    [([], True, []), (["--out", "mine.mp3"], True, ["mine.mp3"]), ([], False, ["answer.mp3"])],
+)
+async def test_a_recording_s_answer_is_saved_only_if_asked_or_if_it_cannot_be_played(
+    gateway, card, tmp_path_factory, monkeypatch, options, has_speaker, written
+):
+    def unplugged(**_):
+        raise PortAudioError("Error querying device -1")
+
+    card.RawOutputStream = card.RawOutputStream if has_speaker else unplugged
+    monkeypatch.setattr(talk, "_SETTLE_S", 0.3)
+    monkeypatch.chdir(folder := tmp_path_factory.mktemp("here"))
+    (question := gateway.data_dir / "question.wav").write_bytes(saved(bytes(640)))
+    arguments = ["talk", str(question), "--url", gateway.url, "--token", gateway.token, *options]
+    talking = asyncio.create_task(asyncio.to_thread(commands.app, arguments, standalone_mode=False))
+    await ask(gateway)
+    await talking
+
+    assert [each.name for each in folder.iterdir()] == written
+    assert [soundfile.info(each).duration for each in written] == pytest.approx([1] * len(written), abs=0.03)
+    assert card.speaker.audible_s == pytest.approx(0 if written else 1, abs=0.03)
+
+
+def test_a_loudspeaker_that_was_named_must_work(card):
+    with pytest.raises(SetupError, match=r"Give --output-device one of 3 \(Headset\)"):
+        commands.app(["talk", "question.wav", "--output-device", "USB"], standalone_mode=False)
+
+
 async def test_a_device_that_is_wrong_or_unplugged_is_named(gateway, card):
     with pytest.raises(SetupError, match=r"matching 'USB'\. Give --input-device one of 3 \(Headset\)"):
         await card.talk(microphone="USB")
@@ -125,7 +158,12 @@ async def test_a_device_that_is_wrong_or_unplugged_is_named(gateway, card):
 
 
 @pytest.mark.parametrize(
-    ("library", "cause"), [("None", "needs myra-voice[mic]"), ("raise OSError('not found')", "needs PortAudio")]
+    ("library", "cause"),
+    [
+        ("None", "needs myra-voice[mic]"),
+        ("raise OSError('not found')", "needs PortAudio"),
+        ("raise Exception('Unanticipated host error')", "did not start: Unanticipated host error"),
+    ],
 )
 def test_a_missing_library_is_one_line(tmp_path, library, cause):
     (tmp_path / "sounddevice.py").write_text(library)
