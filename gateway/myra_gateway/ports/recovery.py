@@ -9,7 +9,7 @@ from myra_gateway.ports.store import Database
 from myra_gateway.ports.store.audit import Action, write_entry
 from myra_gateway.ports.store.records import Role, User
 from myra_gateway.ports.store.tables import tenants, tokens, users
-from myra_gateway.ports.store.tokens import IS_ENABLED
+from myra_gateway.ports.store.tokens import IS_ENABLED, changing_access
 
 _ADMINS = (
     users.select()
@@ -27,8 +27,9 @@ async def recover_admin(database: Database, user_id: UUID | None = None) -> tupl
         row = connection.execute(_ADMINS.where(users.c.id == user_id) if user_id else _ADMINS).first()
         if row is None:
             return None
-        connection.execute(users.update().where(users.c.id == row.id).values(disabled=False))
-        connection.execute(tenants.update().where(tenants.c.id == row.tenant_id).values(disabled=False))
+        with changing_access(connection):
+            connection.execute(users.update().where(users.c.id == row.id).values(disabled=False))
+            connection.execute(tenants.update().where(tenants.c.id == row.tenant_id).values(disabled=False))
         insert = database.insert(tokens).values(id=token_id, user_id=row.id, name="recovery", digest=digest(secret))
         if connection.execute(insert.on_conflict_do_nothing()).rowcount:
             action = Action(row.id, "token.recover", row.tenant_id, row.id, {"token_id": token_id})

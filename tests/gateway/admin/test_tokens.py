@@ -61,6 +61,7 @@ async def test_an_impersonated_token_ends_for_good_with_its_makers_access(gatewa
         await browser.delete("/session")
         assert await statuses(*made) == [200] * 3
         (await gateway.admin.request(method, path, json=change)).raise_for_status()
+        assert await statuses(*made) == [401] * 3, (path, change)
         if undoing:
             (await gateway.admin.patch(path, json=undoing)).raise_for_status()
         assert await statuses(*made) == [401] * 3, (path, change)
@@ -113,6 +114,7 @@ async def test_tokens_from_before_makers_were_stored_get_theirs_from_the_audit_l
     clients = [gateway.client(secret) for secret in names[5:]]
     assert await statuses(*clients) == [200, 200, 200, 401, 401]
     assert set(await makers(gateway, ids["user"])) == {(str(ids["root"]), "root"), (str(ids["boss"]), "boss")}
+    await gateway.admin.patch(f"/users/{ids['gone']}", json={"role": "tenant_admin"})
     await gateway.admin.patch(f"/users/{ids['boss']}", json={"disabled": True})
     assert await statuses(*clients) == [200, 401, 401, 401, 401]
 

@@ -48,13 +48,13 @@ class WouldLockOut(Exception):
 
 @contextlib.contextmanager
 def changing_access(connection: sa.Connection) -> Iterator[None]:
-    """Around any change of a user, a tenant or tokens that can take access away. Raises `WouldLockOut`."""
+    """Around any change of a user, a tenant or tokens that gives or takes access. Raises `WouldLockOut`."""
     # Else two admins who shut each other out would each count on the other. SQLite has one writer anyway.
     if connection.dialect.name == "postgresql":
         connection.execute(_ONE_AT_A_TIME)
+    # Tokens whose maker has lost access go first, or giving it back would revive them.
+    connection.execute(tokens.delete().where(tokens.c.impersonated, ~_MAKER_HAS_ACCESS))
     had_way_in = connection.scalar(_A_WAY_IN)
     yield
     if had_way_in and not connection.scalar(_A_WAY_IN):
         raise WouldLockOut
-    # Or they would work again once their maker is enabled.
-    connection.execute(tokens.delete().where(tokens.c.impersonated, ~_MAKER_HAS_ACCESS))
