@@ -14,7 +14,7 @@ from myra_llm.engine import Chat, Hint, invalid
 from myra_llm.history import LAST_MESSAGE_TOO_LONG, ChatMessage, ever_shorter_results, shown_tool, window, window_starts
 from myra_llm.llama_cpp.schemas import check_schema
 from myra_llm.llama_cpp.sizes import Sizes
-from myra_llm.llama_cpp.stray_calls import without_calls
+from myra_llm.tool_history import without_calls
 from myra_protos.llm.v1.llm_pb2 import ROLE_SYSTEM, ROLE_USER, Message, Tool
 
 # Prose has about four. Text beyond this many for each token of the context is too long, without tokenising it.

@@ -1,24 +1,10 @@
 """Keeps tool calls out of the text, where they would be spoken."""
 
-from collections.abc import Iterable, Sequence
-
-from myra_protos.llm.v1.llm_pb2 import ROLE_TOOL, ROLE_USER, Message
+from collections.abc import Iterable
 
 _AS_COMPACT_JSON = str.maketrans("'", '"', " \n\t")
 # Chat templates list the tools under it, and a model may take it for the start of a call.
 _WRONG_TAG = "<tools>"
-
-
-def without_calls(messages: Sequence[Message]) -> list[Message]:
-    """For a reply that may call nothing. A small model that is shown a call writes another, with tags or without."""
-    names = {call.id: call.name for message in messages for call in message.tool_calls}
-    return [
-        Message(role=ROLE_USER, content=f"{names.get(message.tool_call_id, 'Tool')}: {message.content}")
-        if message.role == ROLE_TOOL
-        else Message(role=message.role, content=message.content)
-        for message in messages
-        if message.content or not message.tool_calls
-    ]
 
 
 class StrayCallFilter:
