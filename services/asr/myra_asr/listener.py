@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from myra_asr.audio import AudioBuffer, Samples, from_pcm, in_samples, to_pcm
+from myra_asr.dc_offset import DcBlocker
 from myra_asr.echo import Echo
 from myra_asr.inference import Inference
 from myra_asr.options import ContractError, Options
@@ -25,6 +26,7 @@ class Listener:
         self._send = send
         self._audio = AudioBuffer()
         self._vad = VadStream(inference.vad, forgets=options.is_file)
+        self._dc_blocker = DcBlocker()
         self._echo = Echo()
         self._segmenter = Segmenter(options.close_after_samples, not options.use_vad, FILE if options.is_file else LIVE)
         self._transcripts = Transcripts(inference, options, tasks, send)
@@ -42,7 +44,7 @@ class Listener:
             if offset:
                 await asyncio.sleep(0)
             await self._transcripts.wait_for_room()
-            piece = pcm[offset : offset + size]
+            piece = self._dc_blocker.feed(pcm[offset : offset + size])
             if may_echo:
                 piece = to_pcm(self._echo.cancel(from_pcm(piece), self._audio.end_sample + len(piece) // 2))
             self._audio.forget_before(self._segmenter.needed_sample - TURN_WINDOW_SAMPLES)
