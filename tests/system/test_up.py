@@ -47,7 +47,7 @@ async def test_a_recording_is_answered_aloud_and_survives_a_restart(tmp_path, re
         for child in stack.children.values():
             assert not any("torch" in mapped.path for mapped in child.memory_maps())
         ports = {name: {each.laddr.ip for each in child.net_connections()} for name, child in stack.children.items()}
-        assert ports == {"gateway": {"127.0.0.1"}, "asr": set(), "tts": set(), "llm": {"127.0.0.1"}}
+        assert ports == {"gateway": {"127.0.0.1"}, "asr": set(), "tts": set(), "llm": set()}
         sockets = Path(stack.children["asr"].environ()["MYRA_SOCKET_FILE"]).parent
         assert sockets.stat().st_mode & 0o077 == 0
         stack.process.send_signal(signal.SIGINT)

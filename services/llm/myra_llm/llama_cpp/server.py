@@ -1,4 +1,4 @@
-"""Starts llama.cpp's server, which also listens on a loopback port for whoever has its key."""
+"""Starts llama.cpp's server, which also listens for whoever has its key: beside our socket, or else on loopback."""
 
 import asyncio
 import os
@@ -30,12 +30,17 @@ class LlamaServer:
     _native: Any
     url: str
     key: str
+    socket_file: str | None
 
     @classmethod
     async def start(cls, model: ModelFile, sizes: Sizes, settings: LlmSettings, niceness: int = _NICENESS) -> Self:
         binding, key = load_binding(settings.llm_device), secrets.token_urlsafe()
         params = _params(binding, model, sizes, settings)
         params.api_keys = [key]
+        # llama.cpp takes a host that ends so for a Unix socket, and does not replace that of an earlier run.
+        if socket_file := settings.socket_file and f"{settings.socket_file}-llama.sock":
+            Path(socket_file).unlink(missing_ok=True)
+            params.hostnames = [socket_file]
 
         def load() -> Any:
             if settings.llm_device == "cpu":
@@ -52,7 +57,7 @@ class LlamaServer:
         for number in (signal.SIGINT, signal.SIGTERM):  # The binding takes these over.
             signal.signal(number, signal.getsignal(number))
         return_freed_memory()
-        return cls(native, native.listening_address, key)
+        return cls(native, "http://localhost" if socket_file else native.listening_address, key, socket_file)
 
     def complete(self, request: dict[str, Any], should_stop_after: Callable[[Chunk], bool]) -> None:
         """Blocks. Unlike a closed connection, which the server notices only once a second, a stop acts at once."""

@@ -54,6 +54,6 @@ def _client(server: LlamaServer) -> httpx.Client:
         headers={"Authorization": f"Bearer {server.key}", "Content-Type": "application/json"},
         timeout=_COUNT_S,
         # An idle connection would hold one of the server's threads.
-        limits=httpx.Limits(max_keepalive_connections=0),
+        transport=httpx.HTTPTransport(limits=httpx.Limits(max_keepalive_connections=0), uds=server.socket_file),
         trust_env=False,
     )
