@@ -48,7 +48,6 @@ class AsrServicer(asr_pb2_grpc.AsrServicer):
             async with self._listening(options, context.write) as (listener, outbox):
                 ready = Ready(
                     has_turn_model=self._inference.has_turn_model,
-                    cancels_echo=True,
                     punctuation_is_evidence=self._inference.punctuation_is_evidence,
                 )
                 outbox.put_nowait(StreamResponse(ready=ready))

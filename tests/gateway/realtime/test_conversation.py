@@ -367,7 +367,7 @@ async def test_faults_fail_the_response_and_not_the_session(gateway):
 
 
 async def test_the_recogniser_is_told_what_plays_until_a_truncate(gateway):
-    gateway.asr.ready, gateway.llm.script, gateway.tts.seconds = {"cancels_echo": True}, ["Noon."], 20
+    gateway.llm.script, gateway.tts.seconds = ["Noon."], 20
     peer = await dial(gateway)
     item_id = (await peer.respond())["output"][0]["id"]
     await peer.send("conversation.item.truncate", item_id=item_id, content_index=0, audio_end_ms=100)

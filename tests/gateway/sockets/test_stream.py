@@ -144,7 +144,7 @@ async def test_with_a_real_voice_the_first_second_of_a_long_sentence_keeps_its_f
 
 @pytest.mark.parametrize("subprotocol", [DUPLEX, STREAM])
 async def test_the_recogniser_gets_what_plays_as_pcm(gateway, subprotocol):
-    gateway.asr.ready, gateway.llm.script, gateway.tts.seconds = {"cancels_echo": True}, ["Noon."], 1
+    gateway.llm.script, gateway.tts.seconds = ["Noon."], 1
     line = await gateway.call(subprotocols=[subprotocol])
     await line.ask()
     await line.audio(20)

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from myra_protos.common.v1 import priority_pb2 as myra__protos_dot_common_dot_v1_dot_priority__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmyra_protos/asr/v1/asr.proto\x12\x0bmyra.asr.v1\x1a$myra_protos/common/v1/priority.proto\"\x8d\x02\n\rStreamRequest\x12+\n\tconfigure\x18\x01 \x01(\x0b\x32\x16.myra.asr.v1.ConfigureH\x00\x12#\n\x05\x61udio\x18\x02 \x01(\x0b\x32\x12.myra.asr.v1.AudioH\x00\x12#\n\x05\x66lush\x18\x03 \x01(\x0b\x32\x12.myra.asr.v1.FlushH\x00\x12#\n\x05\x63lear\x18\x04 \x01(\x0b\x32\x12.myra.asr.v1.ClearH\x00\x12,\n\nturn_ended\x18\x05 \x01(\x0b\x32\x16.myra.asr.v1.TurnEndedH\x00\x12\'\n\x07playing\x18\x06 \x01(\x0b\x32\x14.myra.asr.v1.PlayingH\x00\x42\t\n\x07request\"\xbc\x01\n\tConfigure\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x1a\n\x12\x65xpected_languages\x18\x02 \x03(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x13\n\x0b\x64isable_vad\x18\x04 \x01(\x08\x12\x18\n\x10\x64isable_partials\x18\x05 \x01(\x08\x12*\n\x08priority\x18\x06 \x01(\x0e\x32\x18.myra.common.v1.Priority\x12\x16\n\x0e\x63lose_after_ms\x18\x07 \x01(\r\"\x14\n\x05\x41udio\x12\x0b\n\x03pcm\x18\x01 \x01(\x0c\"\x07\n\x05\x46lush\"\x07\n\x05\x43lear\"\x0b\n\tTurnEnded\"G\n\x07Playing\x12\x14\n\x0cstart_sample\x18\x02 \x01(\x03\x12\x0b\n\x03pcm\x18\x03 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x04 \x01(\rJ\x04\x08\x01\x10\x02\"\x89\x04\n\x0eStreamResponse\x12#\n\x05ready\x18\x01 \x01(\x0b\x32\x12.myra.asr.v1.ReadyH\x00\x12\x34\n\x0espeech_started\x18\x02 \x01(\x0b\x32\x1a.myra.asr.v1.SpeechStartedH\x00\x12\x32\n\rspeech_paused\x18\x03 \x01(\x0b\x32\x19.myra.asr.v1.SpeechPausedH\x00\x12*\n\x07partial\x18\x04 \x01(\x0b\x32\x17.myra.asr.v1.TranscriptH\x00\x12(\n\x05\x64raft\x18\x05 \x01(\x0b\x32\x17.myra.asr.v1.TranscriptH\x00\x12(\n\x05\x66inal\x18\x06 \x01(\x0b\x32\x17.myra.asr.v1.TranscriptH\x00\x12-\n\x0b\x65nd_of_turn\x18\x07 \x01(\x0b\x32\x16.myra.asr.v1.EndOfTurnH\x00\x12\x34\n\x0e\x61udio_consumed\x18\x08 \x01(\x0b\x32\x1a.myra.asr.v1.AudioConsumedH\x00\x12\'\n\x07\x66lushed\x18\t \x01(\x0b\x32\x14.myra.asr.v1.FlushedH\x00\x12\'\n\x07\x63leared\x18\n \x01(\x0b\x32\x14.myra.asr.v1.ClearedH\x00\x12(\n\x08no_words\x18\x0b \x01(\x0b\x32\x14.myra.asr.v1.NoWordsH\x00\x42\x07\n\x05\x65vent\"V\n\x05Ready\x12\x16\n\x0ehas_turn_model\x18\x01 \x01(\x08\x12\x14\n\x0c\x63\x61ncels_echo\x18\x02 \x01(\x08\x12\x1f\n\x17punctuation_is_evidence\x18\x03 \x01(\x08\";\n\rSpeechStarted\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x14\n\x0cstart_sample\x18\x02 \x01(\x04\"8\n\x0cSpeechPaused\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x12\n\nend_sample\x18\x02 \x01(\x04\"\x93\x01\n\nTranscript\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x14\n\x0cstart_sample\x18\x04 \x01(\x04\x12\x12\n\nend_sample\x18\x05 \x01(\x04\x12%\n\x07reading\x18\x06 \x01(\x0b\x32\x14.myra.asr.v1.Reading\"N\n\x07Reading\x12\x0e\n\x06tokens\x18\x01 \x03(\r\x12\x14\n\x0cmean_logprob\x18\x02 \x01(\x02\x12\x1d\n\x15no_speech_probability\x18\x03 \x01(\x02\"\x1f\n\x07NoWords\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\"J\n\tEndOfTurn\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x12\n\nend_sample\x18\x02 \x01(\x04\x12\x13\n\x0bprobability\x18\x03 \x01(\x02\"?\n\rAudioConsumed\x12\x17\n\x0f\x63onsumed_sample\x18\x01 \x01(\x04\x12\x15\n\rjudged_sample\x18\x02 \x01(\x04\"\t\n\x07\x46lushed\"\t\n\x07\x43leared\"v\n\x11TranscribeRequest\x12\x31\n\x07options\x18\x01 \x01(\x0b\x32\x1e.myra.asr.v1.TranscribeOptionsH\x00\x12#\n\x05\x61udio\x18\x02 \x01(\x0b\x32\x12.myra.asr.v1.AudioH\x00\x42\t\n\x07request\"5\n\x11TranscribeOptions\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x0e\n\x06prompt\x18\x02 \x01(\t\">\n\x12TranscribeResponse\x12(\n\x07segment\x18\x01 \x01(\x0b\x32\x17.myra.asr.v1.Transcript2\x9f\x01\n\x03\x41sr\x12\x45\n\x06Stream\x12\x1a.myra.asr.v1.StreamRequest\x1a\x1b.myra.asr.v1.StreamResponse(\x01\x30\x01\x12Q\n\nTranscribe\x12\x1e.myra.asr.v1.TranscribeRequest\x1a\x1f.myra.asr.v1.TranscribeResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cmyra_protos/asr/v1/asr.proto\x12\x0bmyra.asr.v1\x1a$myra_protos/common/v1/priority.proto\"\x8d\x02\n\rStreamRequest\x12+\n\tconfigure\x18\x01 \x01(\x0b\x32\x16.myra.asr.v1.ConfigureH\x00\x12#\n\x05\x61udio\x18\x02 \x01(\x0b\x32\x12.myra.asr.v1.AudioH\x00\x12#\n\x05\x66lush\x18\x03 \x01(\x0b\x32\x12.myra.asr.v1.FlushH\x00\x12#\n\x05\x63lear\x18\x04 \x01(\x0b\x32\x12.myra.asr.v1.ClearH\x00\x12,\n\nturn_ended\x18\x05 \x01(\x0b\x32\x16.myra.asr.v1.TurnEndedH\x00\x12\'\n\x07playing\x18\x06 \x01(\x0b\x32\x14.myra.asr.v1.PlayingH\x00\x42\t\n\x07request\"\xbc\x01\n\tConfigure\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x1a\n\x12\x65xpected_languages\x18\x02 \x03(\t\x12\x0e\n\x06prompt\x18\x03 \x01(\t\x12\x13\n\x0b\x64isable_vad\x18\x04 \x01(\x08\x12\x18\n\x10\x64isable_partials\x18\x05 \x01(\x08\x12*\n\x08priority\x18\x06 \x01(\x0e\x32\x18.myra.common.v1.Priority\x12\x16\n\x0e\x63lose_after_ms\x18\x07 \x01(\r\"\x14\n\x05\x41udio\x12\x0b\n\x03pcm\x18\x01 \x01(\x0c\"\x07\n\x05\x46lush\"\x07\n\x05\x43lear\"\x0b\n\tTurnEnded\"G\n\x07Playing\x12\x14\n\x0cstart_sample\x18\x02 \x01(\x03\x12\x0b\n\x03pcm\x18\x03 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x04 \x01(\rJ\x04\x08\x01\x10\x02\"\x89\x04\n\x0eStreamResponse\x12#\n\x05ready\x18\x01 \x01(\x0b\x32\x12.myra.asr.v1.ReadyH\x00\x12\x34\n\x0espeech_started\x18\x02 \x01(\x0b\x32\x1a.myra.asr.v1.SpeechStartedH\x00\x12\x32\n\rspeech_paused\x18\x03 \x01(\x0b\x32\x19.myra.asr.v1.SpeechPausedH\x00\x12*\n\x07partial\x18\x04 \x01(\x0b\x32\x17.myra.asr.v1.TranscriptH\x00\x12(\n\x05\x64raft\x18\x05 \x01(\x0b\x32\x17.myra.asr.v1.TranscriptH\x00\x12(\n\x05\x66inal\x18\x06 \x01(\x0b\x32\x17.myra.asr.v1.TranscriptH\x00\x12-\n\x0b\x65nd_of_turn\x18\x07 \x01(\x0b\x32\x16.myra.asr.v1.EndOfTurnH\x00\x12\x34\n\x0e\x61udio_consumed\x18\x08 \x01(\x0b\x32\x1a.myra.asr.v1.AudioConsumedH\x00\x12\'\n\x07\x66lushed\x18\t \x01(\x0b\x32\x14.myra.asr.v1.FlushedH\x00\x12\'\n\x07\x63leared\x18\n \x01(\x0b\x32\x14.myra.asr.v1.ClearedH\x00\x12(\n\x08no_words\x18\x0b \x01(\x0b\x32\x14.myra.asr.v1.NoWordsH\x00\x42\x07\n\x05\x65vent\"F\n\x05Ready\x12\x16\n\x0ehas_turn_model\x18\x01 \x01(\x08\x12\x1f\n\x17punctuation_is_evidence\x18\x03 \x01(\x08J\x04\x08\x02\x10\x03\";\n\rSpeechStarted\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x14\n\x0cstart_sample\x18\x02 \x01(\x04\"8\n\x0cSpeechPaused\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x12\n\nend_sample\x18\x02 \x01(\x04\"\x93\x01\n\nTranscript\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x14\n\x0cstart_sample\x18\x04 \x01(\x04\x12\x12\n\nend_sample\x18\x05 \x01(\x04\x12%\n\x07reading\x18\x06 \x01(\x0b\x32\x14.myra.asr.v1.Reading\"N\n\x07Reading\x12\x0e\n\x06tokens\x18\x01 \x03(\r\x12\x14\n\x0cmean_logprob\x18\x02 \x01(\x02\x12\x1d\n\x15no_speech_probability\x18\x03 \x01(\x02\"\x1f\n\x07NoWords\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\"J\n\tEndOfTurn\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x12\n\nend_sample\x18\x02 \x01(\x04\x12\x13\n\x0bprobability\x18\x03 \x01(\x02\"?\n\rAudioConsumed\x12\x17\n\x0f\x63onsumed_sample\x18\x01 \x01(\x04\x12\x15\n\rjudged_sample\x18\x02 \x01(\x04\"\t\n\x07\x46lushed\"\t\n\x07\x43leared\"v\n\x11TranscribeRequest\x12\x31\n\x07options\x18\x01 \x01(\x0b\x32\x1e.myra.asr.v1.TranscribeOptionsH\x00\x12#\n\x05\x61udio\x18\x02 \x01(\x0b\x32\x12.myra.asr.v1.AudioH\x00\x42\t\n\x07request\"5\n\x11TranscribeOptions\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x0e\n\x06prompt\x18\x02 \x01(\t\">\n\x12TranscribeResponse\x12(\n\x07segment\x18\x01 \x01(\x0b\x32\x17.myra.asr.v1.Transcript2\x9f\x01\n\x03\x41sr\x12\x45\n\x06Stream\x12\x1a.myra.asr.v1.StreamRequest\x1a\x1b.myra.asr.v1.StreamResponse(\x01\x30\x01\x12Q\n\nTranscribe\x12\x1e.myra.asr.v1.TranscribeRequest\x1a\x1f.myra.asr.v1.TranscribeResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,31 +49,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STREAMRESPONSE']._serialized_start=673
   _globals['_STREAMRESPONSE']._serialized_end=1194
   _globals['_READY']._serialized_start=1196
-  _globals['_READY']._serialized_end=1282
-  _globals['_SPEECHSTARTED']._serialized_start=1284
-  _globals['_SPEECHSTARTED']._serialized_end=1343
-  _globals['_SPEECHPAUSED']._serialized_start=1345
-  _globals['_SPEECHPAUSED']._serialized_end=1401
-  _globals['_TRANSCRIPT']._serialized_start=1404
-  _globals['_TRANSCRIPT']._serialized_end=1551
-  _globals['_READING']._serialized_start=1553
-  _globals['_READING']._serialized_end=1631
-  _globals['_NOWORDS']._serialized_start=1633
-  _globals['_NOWORDS']._serialized_end=1664
-  _globals['_ENDOFTURN']._serialized_start=1666
-  _globals['_ENDOFTURN']._serialized_end=1740
-  _globals['_AUDIOCONSUMED']._serialized_start=1742
-  _globals['_AUDIOCONSUMED']._serialized_end=1805
-  _globals['_FLUSHED']._serialized_start=1807
-  _globals['_FLUSHED']._serialized_end=1816
-  _globals['_CLEARED']._serialized_start=1818
-  _globals['_CLEARED']._serialized_end=1827
-  _globals['_TRANSCRIBEREQUEST']._serialized_start=1829
-  _globals['_TRANSCRIBEREQUEST']._serialized_end=1947
-  _globals['_TRANSCRIBEOPTIONS']._serialized_start=1949
-  _globals['_TRANSCRIBEOPTIONS']._serialized_end=2002
-  _globals['_TRANSCRIBERESPONSE']._serialized_start=2004
-  _globals['_TRANSCRIBERESPONSE']._serialized_end=2066
-  _globals['_ASR']._serialized_start=2069
-  _globals['_ASR']._serialized_end=2228
+  _globals['_READY']._serialized_end=1266
+  _globals['_SPEECHSTARTED']._serialized_start=1268
+  _globals['_SPEECHSTARTED']._serialized_end=1327
+  _globals['_SPEECHPAUSED']._serialized_start=1329
+  _globals['_SPEECHPAUSED']._serialized_end=1385
+  _globals['_TRANSCRIPT']._serialized_start=1388
+  _globals['_TRANSCRIPT']._serialized_end=1535
+  _globals['_READING']._serialized_start=1537
+  _globals['_READING']._serialized_end=1615
+  _globals['_NOWORDS']._serialized_start=1617
+  _globals['_NOWORDS']._serialized_end=1648
+  _globals['_ENDOFTURN']._serialized_start=1650
+  _globals['_ENDOFTURN']._serialized_end=1724
+  _globals['_AUDIOCONSUMED']._serialized_start=1726
+  _globals['_AUDIOCONSUMED']._serialized_end=1789
+  _globals['_FLUSHED']._serialized_start=1791
+  _globals['_FLUSHED']._serialized_end=1800
+  _globals['_CLEARED']._serialized_start=1802
+  _globals['_CLEARED']._serialized_end=1811
+  _globals['_TRANSCRIBEREQUEST']._serialized_start=1813
+  _globals['_TRANSCRIBEREQUEST']._serialized_end=1931
+  _globals['_TRANSCRIBEOPTIONS']._serialized_start=1933
+  _globals['_TRANSCRIBEOPTIONS']._serialized_end=1986
+  _globals['_TRANSCRIBERESPONSE']._serialized_start=1988
+  _globals['_TRANSCRIBERESPONSE']._serialized_end=2050
+  _globals['_ASR']._serialized_start=2053
+  _globals['_ASR']._serialized_end=2212
 # @@protoc_insertion_point(module_scope)

@@ -290,24 +290,20 @@ class Ready(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HAS_TURN_MODEL_FIELD_NUMBER: _builtins.int
-    CANCELS_ECHO_FIELD_NUMBER: _builtins.int
     PUNCTUATION_IS_EVIDENCE_FIELD_NUMBER: _builtins.int
     has_turn_model: _builtins.bool
     """Whether an EndOfTurn follows each pause."""
-    cancels_echo: _builtins.bool
-    """Whether Playing is understood."""
     punctuation_is_evidence: _builtins.bool
     """Whether a transcript ends in a full stop or a question mark only when the speech sounded finished."""
     def __init__(
         self,
         *,
         has_turn_model: _builtins.bool = ...,
-        cancels_echo: _builtins.bool = ...,
         punctuation_is_evidence: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancels_echo", b"cancels_echo", "has_turn_model", b"has_turn_model", "punctuation_is_evidence", b"punctuation_is_evidence"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["has_turn_model", b"has_turn_model", "punctuation_is_evidence", b"punctuation_is_evidence"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
