@@ -84,8 +84,8 @@ class Database:
         self._scrubber = Scrubber(self, driver.file) if driver.file else None
         # Each pass of the scrubber begins with these, which delete what was derived from deleted text.
         self.before_scrub: list[Callable[[], Awaitable[None]]] = []
-        # Of the last write, if it failed.
-        self._trouble: Trouble | None = None
+        # Of the last try at a write that failed.
+        self._trouble, self._troubled_at = Trouble.UNREACHABLE, -math.inf
         self._gave_up_at = -math.inf
         self._probing: asyncio.Task[Trouble | None] | None = None
         self._measuring: asyncio.Task[None] | None = None
@@ -193,7 +193,7 @@ class Database:
         task.add_done_callback(self._finished)
         await asyncio.wait([task], timeout=patience_s)
         if not task.done() or task.cancelled():
-            raise StorageFault("no answer in time", self._trouble or Trouble.UNREACHABLE)
+            raise StorageFault("no answer in time", self._trouble_of(TimeoutError()))
         try:
             return task.result()
         except self._driver.faults as fault:
@@ -211,11 +211,11 @@ class Database:
             try:
                 result = await self._driver.run(work, mode)
                 if mode is not Mode.READ:
-                    self._trouble, self._gave_up_at = None, -math.inf
+                    self._gave_up_at = -math.inf
                 return result
             except self._driver.faults as fault:
                 if mode is not Mode.READ:
-                    self._trouble = self._driver.trouble_of(fault)
+                    self._trouble, self._troubled_at = self._driver.trouble_of(fault), time.monotonic()
                     if self._trouble is Trouble.FULL:
                         self._note_room(False)
                 if not (self._driver.may_pass(fault) and may_repeat() and loop.time() + pause_s < deadline):
@@ -253,8 +253,10 @@ class Database:
         self._has_room, self._measured_at = has_room, time.monotonic()
 
     def _trouble_of(self, fault: Exception) -> Trouble:
-        """A wait in the queue has the cause that holds up the write ahead of it."""
-        return (self._trouble or Trouble.UNREACHABLE) if type(fault) is TimeoutError else self._driver.trouble_of(fault)
+        if type(fault) is not TimeoutError:
+            return self._driver.trouble_of(fault)
+        # A wait that runs out has no cause of its own, so it is given that of the tries that failed meanwhile.
+        return self._trouble if time.monotonic() < self._troubled_at + PATIENCE_S else Trouble.UNREACHABLE
 
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
