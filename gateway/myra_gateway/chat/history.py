@@ -32,7 +32,7 @@ class HistoryWindow:
 
     def fit(self, given: Sequence[Line | ToolResult], cue: str) -> list[Line | ToolResult]:
         """The same for a client's own lines."""
-        lines = with_cues(given, cue)
+        lines = as_dialogue(given, cue)
         first, room_bytes = None, self.max_bytes
         for index in reversed(range(len(lines))):
             room_bytes -= len(lines[index].text.encode())
@@ -48,9 +48,15 @@ class HistoryWindow:
         return fitted
 
 
-def with_cues(given: Sequence[Line | ToolResult], cue: str) -> list[Line | ToolResult]:
+def as_dialogue(given: Sequence[Line | ToolResult], cue: str) -> list[Line | ToolResult]:
     """A model speaks only after the user, so `cue` speaks for them where a client has given them no word."""
-    lines = list(given)
+    lines: list[Line | ToolResult] = []
+    for line in given:
+        if isinstance(line, Line) and line.is_instruction and lines and not _is_by(lines[-1], Author.ASSISTANT):
+            # As a turn of its own it could be all that is kept of a long history, without the question before it.
+            lines[-1] = replace(lines[-1], text=f"{lines[-1].text}\n\n{line.text}")
+        else:
+            lines.append(line)
     while lines and _is_blank_answer(lines[-1]):
         lines.pop()
     if not lines or _is_by(lines[-1], Author.ASSISTANT):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from uuid import UUID
 
 from myra_gateway.chat.backing import Backing
-from myra_gateway.chat.history import with_cues
+from myra_gateway.chat.history import as_dialogue
 from myra_gateway.chat.persona import CUES, system_prompt
 from myra_gateway.chat.reply import Reply
 from myra_gateway.chat.rounds import Rounds
@@ -71,7 +71,8 @@ class RequestedReply(Reply):
             self.turn_id = self._same_turn(briefing) or await self._store_turn(conversation_id, self._question)
         system = system_prompt(self._voice_language, briefing.persona, given=request.system)
         personal = bool(briefing.persona or request.system)
-        request = replace(request, system=system, personal_system=personal, lines=with_cues(request.lines, self._cue()))
+        lines = as_dialogue(request.lines, self._cue())
+        request = replace(request, system=system, personal_system=personal, lines=lines)
         return self._begin(briefing, route, request, self._may_act)
 
     async def _model_meant(self, briefing: Briefing) -> str | None:
@@ -100,7 +101,7 @@ class RequestedReply(Reply):
 
     def _same_turn(self, briefing: Briefing) -> UUID | None:
         """A retry, and a request that brings the results of its own tools, go on with the turn that they stored."""
-        lines = self._request.lines
+        lines = [line for line in self._request.lines if not (isinstance(line, Line) and line.is_instruction)]
         goes_on = isinstance(lines[-1], ToolResult)
         shown = {line.text.strip() for line in lines[-2:] if isinstance(line, Line) and line.author is Author.ASSISTANT}
 

@@ -54,6 +54,10 @@ async def test_the_official_client_talks_to_the_real_model(start_gateway, llm_pa
                 await client.chat.completions.create(**ask, tools=[OWN_TOOL], tool_choice="required")
             greeting = [{"role": "system", "content": "You are Sam."}, {"role": "developer", "content": "Say hello."}]
             greeted = await client.chat.completions.create(model="gpt-4.1", messages=greeting, max_tokens=4)
+            note = {"role": "system", "content": "The user's cat is called Biscuit."}
+            later = [*greeting, greeted.choices[0].message, note, {"role": "user", "content": "What is my cat called?"}]
+            reminded = await client.chat.completions.create(model="myra", messages=later, max_tokens=16)
+    assert "Biscuit" in reminded.choices[0].message.content
     assert "Hello" in greeted.choices[0].message.content
     text = whole.choices[0].message.content
     assert "Paris" in text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gateway.chat.scene import CONV, VOICE, post, refusal, said, set_tenant
+from tests.gateway.chat.scene import CONV, QUESTION, VOICE, post, refusal, said, set_tenant
 from tests.gateway.chat.test_completions import OWN_TOOL, shown
 
 
@@ -26,6 +26,7 @@ async def test_a_greeting_needs_no_user_and_a_later_instruction_keeps_its_place(
         "system: Be Sam. | user: Hi. | assistant: Yes? | system: Say goodbye.": (
             "system: Be Sam. | user: Hi. | assistant: Yes? | user: [System message: Say goodbye.]"
         ),
+        "system: Be Sam. | user: Hi. | system: Rhyme.": "system: Be Sam. | user: Hi.\n\n[System message: Rhyme.]",
         "system: Be Sam. | user: Hi. | assistant: ": "system: Be Sam. | user: Hi.",
         "system: Be Sam. | user: Hi. | assistant: So": "system: Be Sam. | user: Hi. | assistant: So | user: Go ahead.",
     }.items():
@@ -40,6 +41,17 @@ async def test_an_instruction_is_never_stored_as_the_users_words(gateway):
         script += more
         said(await post(gateway, {CONV: conversation}, messages=messages(script)))
     assert await gateway.texts(conversation) == ["Yes.", "Hi.", "Yes.", "Yes."]
+
+
+async def test_an_instruction_among_tools_results_neither_parts_them_nor_begins_a_turn(gateway):
+    conversation = await gateway.conversation()
+    calls = [{"id": id, "function": {"name": "find_note", "arguments": "{}"}} for id in "ab"]
+    one, two = ({"role": "tool", "tool_call_id": id, "content": "Noon."} for id in "ab")
+    note = {"role": "developer", "content": "Rhyme."}
+    for given in (QUESTION, [*QUESTION, {"role": "assistant", "tool_calls": calls}, one, note, two, note]):
+        said(await post(gateway, {CONV: conversation}, messages=given))
+    assert shown(gateway.llm.requests[-1])[3:] == [("tool", "Noon.\n\n[System message: Rhyme.]")] * 2
+    assert (await gateway.texts(conversation)).count("What time is it?") == 1
 
 
 async def test_a_model_with_no_tools_answers_unless_a_call_is_demanded(gateway):
