@@ -297,7 +297,7 @@ def _quoted_value(label: re.Match[str], ahead: str, ended: bool) -> _Secret | _V
     if _may_go_on(value, ahead, ended):
         return _Verdict.UNDECIDED
     is_code = quote == "`" and source_code.is_expression(value.split(" ")[0])
-    if is_code or source_code.is_placeholder(value):
+    if is_code or len(value) == 1 < len(ahead) or source_code.is_placeholder(value):
         return _Verdict.HARMLESS
     return _Secret(1, re.compile(rf"(?=\s?[{closers}]|\n)"))
 

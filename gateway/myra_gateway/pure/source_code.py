@@ -21,16 +21,18 @@ _KEYWORD = re.compile(
 )
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Names seldom hold other digits than these.
-_TECHNICAL = re.compile(r"(?i:base64|b64|sha\d+|md5|utf-?8|oauth2|boto3|argon2|pbkdf2|uuid\d|k8s|\bs3\b|_v\d\b)")
+_TECHNICAL = re.compile(
+    r"(?i:base64|b64|sha\d+|md5|utf-?\d+|latin-?1|cp125\d|oauth2|boto3|argon2|pbkdf2|uuid\d|k8s|\bs3\b|_v\d\b)"
+)
 _PATH = re.compile(r"[$&*!@:(\[]?(?P<name>[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*)!?(?P<rest>.*)", re.ASCII)
 _ARGUMENTS = re.compile(r"[(\[<](?:$|[\"'`{(\[$]|[\w.*&=:-]*(?:$|[,()\[\]>\"']))")
 _CLOSED = re.compile(r"[)\]},;:.`\"'*]*|[,)].*")
 _REFERENCE = re.compile(
-    r"\$[{(]|\$[A-Z_]+(?![\w$])|\$\d(?![\w$])|\$env:|\{\{|#\{|\{[A-Za-z_.\[\]'\"()]*\}|%(?:s\b|\(\w+\)s|[A-Z_]+%)"
+    r"\$[{(]|\$[A-Z_]+(?![\w$])|\$\d(?![\w$])|\$env:|\{\{|#\{|\{[A-Za-z_.]*[}\[(]|%(?:s\b|\(\w+\)s|[A-Z_]+%)"
     r"|\?(?!\w)|</?[^\W\d][^\W\d]*(?:[ -][^\W\d]+)*(?:>|$)|[\[({][\"']|\[[A-Z_ ]+\]|!(?:vault|secret|Ref)$"
     r"|(?:[\[({]+|(?:[a-z]{2,3}[-_])?(?:\.{3}|…|[*x•X]{3,})|[>|]-?)[\])}\"',;.`]*$"
 )
-_ASKS_FOR_ONE = re.compile(r"(?i:your|here|placeholder|dein|ihr|votre|ton)")
+_ASKS_FOR_ONE = re.compile(r"(?i:(?:^|[_ -])(?:your|deine?|votre)[_ -]|[_ -](?:here|hier|ici|placeholder)$)")
 # The text before a label that shows it to be a variable, an attribute or an argument.
 _STATEMENT = re.compile(
     r"(?:(?:^|\n)\s*(?:const|let|var|val|final|String|string|char|auto|if|elif|while|return)\b[^\n]*|\w\([^)]*"
@@ -44,10 +46,11 @@ def is_placeholder(value: str) -> bool:
     if _REFERENCE.match(value):
         return True
     name, is_expanded = value.strip("$\"'`.,;:)]}*"), value.startswith("$")
-    if not re.fullmatch(r"[A-Za-z]+(?:[_ -][A-Za-z]+)*", name) or not _all_known(name):
+    if not re.fullmatch(r"[A-Za-z]+(?:[_ -][A-Za-z]+)*", name):
         return False
-    is_phrase = len(_parts(name)) > 1
-    return is_expanded or (is_phrase and (name.isupper() or _ASKS_FOR_ONE.search(name) is not None))
+    if _ASKS_FOR_ONE.search(name):
+        return re.search("(?i:key|token|secret|pass|schluessel|cle)", name) is not None
+    return _all_known(name) and (is_expanded or (name.isupper() and "_" in name))
 
 
 def is_expression(word: str) -> bool:
@@ -69,7 +72,7 @@ def is_variable(word: str, label: str, before_label: str, *, is_spaced: bool, in
         return False
     name, line = path["name"], before_label.rpartition("\n")[2]
     # A string or a comment may hold settings, as a connection string does. A quoted key opens no string.
-    is_text = re.search(r"#|//", line) or any(re.sub(r"[\"']\w*$", "", line).count(quote) % 2 for quote in "\"'")
+    is_text = re.search(r"#|//", line) or any(re.sub(r"[\"'][\w-]*$", "", line).count(quote) % 2 for quote in "\"'")
     if in_program and not is_text and _is_wordy(name.rstrip("12") if _all_known(name) else name):
         return True
     if not _is_wordy(name):

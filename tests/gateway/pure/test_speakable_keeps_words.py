@@ -33,6 +33,7 @@ LOOKS_LIKE_MARKUP = {
         "Iron matters.\n\nSources:\n- spinach\n- lentils\n\nEat them often.",
         "Bring these.\nReferences: two letters from employers. They must be signed.",
         "Two kinds.\n## References\nA reference is another name for a variable.",
+        "Help exists.\nSources: a guide dog helps. See section [3].",
         "Source: the Black Forest. Mouth: the Black Sea.",
         "Open C:\\Users\\anna now, or a*b.",
     ],

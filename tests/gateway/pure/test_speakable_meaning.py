@@ -11,6 +11,7 @@ KINDS = {
         en  Fly to St. Paul or Mount St. Helens. → Saint Paul or Mount Saint Helens
         en  Go to 350 W 42nd St., Apt. 4L. → West forty-second Street, apartment four L.
         en  We are on Lake Dr. Dr. Kim is in. → Lake Drive. | Doctor Kim
+        en  Park at Oak Dr. Then walk. → Oak Drive. | Then
         en  On Monday Dr. Kim is in. → Monday Doctor Kim
         de  Gehen Sie in die Hauptstr. Biegen Sie ab. → Hauptstraße. | Biegen
         de  Dr. Roth ist in St. Gallen, Seeweg 5g. → Doktor Roth ist in Sankt Gallen, Seeweg fünf g.
@@ -130,6 +131,7 @@ KINDS = {
     """,
     "range": """
         en  It holds 150-1250 guests. → one hundred fifty to one thousand two hundred fifty guests
+        en  It seats 120-1024. → one hundred twenty to one thousand twenty-four
         en  Option 1 - 20 euros → Option one, twenty euros
         en  It costs 1250, and dates from 1250. → two hundred fifty, and dates from twelve fifty
         de  Es kamen 150-1250 Gäste. → einhundertfünfzig bis eintausendzweihundertfünfzig Gäste

@@ -36,7 +36,8 @@ _WANTS_VALUE = re.compile(
     r"|items?|lists?|arr|arrays?|matrix|vector|set|values?|results?|data|args|argv|nums|numbers|rows?|ist|sind|lautet"
     r"|ergibt|liefert|bleibt|wird|enthält|sie|der|die|das|zu|mit|von|auf|als|und|oder|nur|drücke|wähle|taste|liste|wert"
     r"|est|sont|vaut|donne|renvoie|retourne|affiche|devient|reste|contient|le|la|un|une|de|à|sur|avec|et|ou|tapez"
-    r"|choisissez|touche|tableau|valeur",
+    r"|choisissez|touche|tableau|valeur|section|chapter|page|step|figure|table|line|abschnitt|kapitel|seite|schritt"
+    r"|chapitre|étape|ligne",
     re.IGNORECASE,
 )
 

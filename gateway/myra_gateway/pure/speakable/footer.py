@@ -23,7 +23,8 @@ _PUBLICATION = re.compile(
 )
 _KIND_OF_WORK = re.compile(
     r"(?:book|manual|guide|guidelines|report|journal|atlas|website|brochure|documentation|faq|encyclop\w+|buch|bericht"
-    r"|leitfaden|leitlinie|lexikon|webseite|broschüre|livre|manuel|rapport|site web)\b",
+    r"|leitfaden|leitlinie|lexikon|webseite|broschüre|livre|manuel|rapport|site web)\b"
+    r"(?! (?!of|for|on|de|du|für)(?-i:[a-z]))",
     re.IGNORECASE,
 )
 # An entry names a work. Anything longer is a statement, though it may mention one.

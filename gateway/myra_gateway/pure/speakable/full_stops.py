@@ -59,6 +59,7 @@ _BY_LANGUAGE = {
 }
 # Longer than any abbreviation with the word before it.
 _CONTEXT_CHARS = 32
+_ADDRESS_CHARS = 64
 _SHORT_WORD = re.compile(r"\b[^\W\d_]{1,4}\Z")
 _ROMAN_RANK = re.compile(r"\b(?:de[mnrs]|die|das|im|am|zum) [IVX]+\Z", re.IGNORECASE)
 _DAY_OR_RANK = re.compile(rf"(?<![\d,:])(?<!\d\.)(?:\d{{1,2}}\. ?)?{german.RANK}\Z")
@@ -67,8 +68,11 @@ _DAY_OR_RANK = re.compile(rf"(?<![\d,:])(?<!\d\.)(?:\d{{1,2}}\. ?)?{german.RANK}
 def ends_sentence(sentence: str, next_char: str, next_word: Callable[[], str], language: str) -> bool:
     """`next_word` includes a full stop after it. It may have to wait for text, so it is asked only when it matters."""
     known, before = _BY_LANGUAGE[language], sentence[-_CONTEXT_CHARS:]
-    if language == "en" and streets.ends_with_street(sentence[-2 * _CONTEXT_CHARS :]):
-        return next_char.isupper() and not streets.goes_on(next_word())
+    if (
+        language == "en"
+        and (ends := streets.ends_sentence(sentence[-_ADDRESS_CHARS:], next_char, next_word)) is not None
+    ):
+        return ends
     if next_char in ":;,–" or known.never_last.search(before):
         return False
     if next_char.isdigit() and known.before_number.search(before):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from myra_gateway.pure.speakable.wording.lexicon import Rule, rule, text_after, text_before
 
-_JOINT = r"(?: ?[-–/,&+] ?| (?:and|or|to|through|und|oder|bis|et|ou|au|à) |, (?:and|or) )"
+_JOINT = r"(?: ?[-–—/,&+] ?| (?:and|or|to|through|und|oder|bis|et|ou|au|à) |, (?:and|or) )"
 _TIME_OR_DATE = re.compile(
     r" ?[:,]? (?:(?:from|at|von|ab|um|de|dès|à) )?(?:closed|geschlossen|fermé|(?:[A-Z][a-z]{2,8}\.? )\d\d?\b"
     r"|\d\d?(?:[:./]\d|\. |(?:st|nd|rd|th)\b| ?(?:h|[ap]\.?m|[AP]M|Uhr)(?![^\W\d])"
@@ -29,19 +29,21 @@ def name_rule(names: Mapping[str, str], range_words: tuple[str, str], *, certain
         has_stop = match[0].endswith(".")
         is_dated = _TIME_OR_DATE.match(after) or (has_stop and after.startswith(","))
         # "So, Montag" is one day, and "So, Mo" two.
-        is_series = re.search(r"[-–]|\..", match[0]) or len(short.findall(match[0])) > 1
+        is_series = re.search(r"[-–—]|\..", match[0]) or len(short.findall(match[0])) > 1
         is_certain = is_series or match[0].rstrip(".") in certain.split() or _DAY_CUE.search(before)
         if not is_certain and (not is_dated or (_ARTICLE.search(before) and not has_stop)):
             return match[0]
         words = re.sub(name, lambda m: full.get(m[0].rstrip(".").lower(), m[0]), match[0]).replace("/", ", ")
         words += "." * bool(has_stop and not is_dated and re.match(" [A-ZÀ-Ý]", after))
-        if not re.search("[-–]", words):
+        if not re.search("[-–—]", words):
             return words
         has_opener = re.search(r"(?i:\b(?:du|de|le)) $", before)
-        return ("" if has_opener else opener) + re.sub(" ?[-–] ?", f" {joint} ", words)
+        return ("" if has_opener else opener) + re.sub(" ?[-–—] ?", f" {joint} ", words)
 
     return rule(rf"(?<![\w'’-]){name}(?:{_JOINT}{name})*", spell)
 
 
 def _cased(words: list[str]) -> str:
-    return "|".join(sorted({each for word in words for each in (word, word.capitalize())}, key=len, reverse=True))
+    return "|".join(
+        sorted({each for word in words for each in (word, word.capitalize(), word.upper())}, key=len, reverse=True)
+    )

@@ -64,7 +64,8 @@ _WEEKDAYS = {
 _BEFORE_NUMBERS = {"fig": "figure", "vol": "volume", "ch": "chapter", "max": "maximum", "ca": "circa"}
 _FRACTION_NAMES = {2: "half", 4: "quarter"}
 _DATE_CUE = re.compile(
-    r"(?:\b(?:on|until|till|through|due(?: by)?|dated|since|before|after|starting|starts|ends|born|today is|\w+day,?"
+    r"(?:\b(?:on|until|till|through|due(?: by)?|dated|since|before|after|starting|starts|ends|born|today is"
+    r"|\w+day,?|held|(?:re)?opens?|close[sd]|begins?|arrive[sd]"
     r"|(?:scheduled|booked|set|planned|moved|rescheduled|confirmed|appointment|closed|open|away|available)"
     r" (?:for|to|from)"
     r"|(?:date|deadline|appointment|meeting|birthday|visit|opening|slot)(?: is|:)"
@@ -93,7 +94,7 @@ _MINUTES_CUE = re.compile(r"\b(?:wait|takes?|took|lasts?|in|every|after|for)(?: 
 # A capital A that is no article: in the middle of a sentence, or before what no noun can be.
 _LETTER_A = re.compile(
     r"(?<=[^\W_] )A(?= [a-z]| [A-Z]\b)|(?<=[a-zA-Z], )A(?= [a-z]| [A-Z]\b)"
-    r"|(?<![\w'’.-])[Aa](?= (?:is|and|or|to|equals|times|divided|squared|plus [a-z]|minus [a-z])\b)|^A(?= [A-Z] )"
+    r"|(?<![\w'’.-])[Aa](?= (?:is|was|and|or|to|because|equals|times|divided|squared|plus [a-z]|minus [a-z])\b)|^A(?= [A-Z] )"
 )
 _LABELLED_A = r"(?i:\b(vitamin|plan|type|part|terminal|building|gate|room|section|option|hall|wing|block|group)) A(?= )"
 

@@ -42,15 +42,15 @@ _DOOR = re.compile(
 _RUN = re.compile(rf"{START}(?<![$€£¥.])(?<![$€£¥] )(?<!\d[ –-])\d+(?:[ –-]\d+)*{STOP}")
 _UNIT = re.compile(rf" ?(?:{units.UNIT}|{units.SCALE})|-[^\W\d]*[a-z]")
 _PHONE_WORDS = (
-    r"call(?:ing|ed)?|dial(?:l?ing)?|ring|text|\w*phone|tel|fax|mobile|cell|\w+line|emergency|ambulance|police|extension"
+    r"call(?:ing|ed)?|dial(?:l?ing)?|ring|text|\w*phone|tel|fax|mobile|cell|\w+line|emergenc\w+|ambulance|police|extension"
     r"|ext|reach(?:ed)?|contact|ruf\w*|\w*anruf\w*|wähl\w+|telefon\w*|handy|mobil|durchwahl|notruf|\w*dienst|polizei"
     r"|feuerwehr|erreich\w+|appel\w*|compose[rz]?|tél\w*|portable|poste|joindre|joignable|contacte[rz]|urgences?|samu"
-    r"|numéro"
+    r"|numéro|notf[aä]ll\w*"
 )
 _CODE_WORDS = (
     r"\w*code|pin|tan|otp|zip|plz|postleitzahl|postal|\w*nummer|\w*nr|\w*kennung|kennzahl|id|identifiant|référence"
     r"|reference|ref|passcode|port|box|postfach|cedex|siret|isbn|iban|bic|blz|cvv|dossier|commande|ending(?: in| with)?"
-    r"|enter|geben(?= sie)|saisi(?:ssez|r)|tapez|entrez|(?<=is )number"
+    r"|enter|geben(?= sie)|saisi(?:ssez|r)|tapez|entrez|(?<=is )number|\w*passwor[dt]|kennwort|mot de passe"
     r"|(?:order|account|ticket|booking|confirmation|tracking|policy|member\w*|serial|card|case|invoice|customer"
     r"|patient|insurance|routing|claim|security|flight|record|our|your|my|this|their|his|her|direct|new|main|free)"
     r" (?:number|no)|the number(?! of| \d)"
@@ -64,6 +64,7 @@ _LINK = re.compile(
 _AMOUNT = re.compile(
     r"\b(?:total|balance|price|costs?|sum|fee|result|answer|population|equals|times|plus|minus|about|over|than|around"
     r"|between|from|range|pages?|summe|betrag|preis|kostet|ergebnis|ergibt|beträgt|mal|etwa|rund|über|zwischen|seiten?"
+    r"|seats|holds|fits|weighs|usually|typically|roughly|fasst|accueille"
     r"|prix|coûte|montant|résultat|fois|environ|entre)(?: is| are| of| ist| est| de)?:? \Z|[=×÷+] ?\Z",
     re.IGNORECASE,
 )
@@ -77,7 +78,7 @@ _ADDRESS = re.compile(
     r"(?i:stra(?:ß|ss)e|str\.|weg|platz|gasse|allee|ring|damm|\b(?:rue|avenue|boulevard|place|chemin|route|quai))"
     r"\b.*[,\d] \Z"
 )
-_BEFORE_POSTCODE = re.compile(r"(?:^|[,:] |\d[a-z]? |\b(?:in|nach|aus|à) )\Z")
+_BEFORE_POSTCODE = re.compile(r"(?:^|[,:] |\d[a-z]? |\b(?:in|an|nach|aus|à) )\Z")
 _DELIVERY = re.compile(r"\b(?:deliver|ship|live in|address|liefer|wohn|adresse|anschrift|livr[eo]|habite)", re.I)
 _TOWN = re.compile(r" (?!Euro|Einwohner|Menschen|Personen|Mitarbeiter|Kunden|Nutzer|Fälle|Jahre|Stück|Punkte)[A-ZÀ-Ý]")
 _STATE = re.compile(r"\b[A-Z]{2}(?=,? \d{5}(?:-\d{4})?\b)")
@@ -154,7 +155,9 @@ def _by_purpose(run: str, before: str, after: str, lexicon: Lexicon) -> str:
         return run
     if cues and (not gap.strip() or _LINK.search(gap) or is_emergency):
         return _spelled(run, lexicon) if any(cue["code"] for cue in cues) else _phone(run, lexicon)
-    if is_emergency and (len(run) > 3 or _CUE.search(after) or before.endswith((" die ", "Die ", " der "))):
+    if is_emergency and (
+        len(run) > 3 or run == "911" or _CUE.search(after) or before.endswith((" die ", "Die ", " der "))
+    ):
         return _phone(run, lexicon)
     is_measured = run.isdigit() and _MEASURE.search(before)
     return _spelled(run, lexicon) if _has_no_amounts_shape(run, lexicon) and not is_measured else run
@@ -166,7 +169,9 @@ def _has_no_amounts_shape(run: str, lexicon: Lexicon) -> bool:
         return len(run) >= 6 and not run.endswith("00")
     if len(groups) == 2 and " " not in run:
         low, high = groups
-        is_local_number = (len(low), len(high)) == (3, 4) and "-" in run and not high.endswith("00")
+        is_local_number = (
+            (len(low), len(high)) == (3, 4) and "-" in run and not high.endswith("00") and int(low) % 50 > 0
+        )
         return is_local_number or (len(high) > 2 and (high[0] == "0" or float(high) < float(low)))
     if " " not in run:
         return True

@@ -26,7 +26,7 @@ _EMOTICON = re.compile(r"(?<!\S)[:;]-?[()DP](?!\w)|(?:(?<=[.!] )|(?<=you )|^)<3(
 _EMAIL_OR_DOMAIN = re.compile(
     r"(?<![\w.+-])(?:[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[\w-]+(?:\.[\w-]+)*\.(?:com|org|net|de|fr|ch|at|be|eu|uk)\b(?!:\d))"
 )
-_ANGLED = re.compile(r"(?<![\w<])<([^\W\d](?:[^<>]*[^\s<>])?)>(?!\w)|(?<=\w\w)<(\w+(?:, ?\w+)*)>")
+_ANGLED = re.compile(r"(?<![\w<])<([^\s<>]+|[^\W\d]{2}[^<>]*[^\s<>])>(?!\w)|(?<=\w\w)<(\w+(?:, ?\w+)*)>")
 _TIGHT_LIST = re.compile(r"(?<=\[)[-\d.]+(?:,[-\d.]+){2,}(?=\])|(?<![\d,.])\d\d?(?:,\d\d?){2,}(?!\d)")
 
 _SUPERSCRIPT = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹ⁿ]+")
@@ -104,7 +104,8 @@ def say_signs(text: str, lexicon: Lexicon) -> str:
 
 def _formula(match: re.Match[str]) -> str:
     formula = match["display"] or match["inline"] or match["spaced"]
-    return match[0] if _WORDS_IN_A_ROW.search(formula) and "\\" not in formula and formula[0].isdigit() else formula
+    holds_prices = formula[0].isdigit() and _WORDS_IN_A_ROW.search(formula) and "\\" not in formula
+    return match[0] if holds_prices else _COEFFICIENT.sub(" ", formula)
 
 
 def _latex_fraction(match: re.Match[str]) -> str:
@@ -119,7 +120,7 @@ def _is_minus(match: re.Match[str], is_equation: bool) -> bool:
     before, after = text_before(match), text_after(match)
     if "−" in match[0] or (_SUM_GOES_ON.match(after) and (is_equation or " " in match[0])) or _SUM_ASKED.search(before):
         return True
-    has_variable = re.search(r"(?:\b|\d)[a-gi-z]\Z|[)²³]\Z", before) or re.match(r"[a-z(]", after)
+    has_variable = re.search(r"(?:\b|\d)[a-gi-z]\Z|[)²³]\Z|\^\d+\Z", before) or re.match(r"[a-z(]", after)
     return is_equation and bool(has_variable or re.match(r"\d+[a-z]\b|\d+ ?[+*×)]", after))
 
 

@@ -1,6 +1,7 @@
 """English addresses, where "St." is a street or a saint, and "Dr." a drive or a doctor."""
 
 import re
+from collections.abc import Callable
 
 from myra_gateway.pure.speakable.wording.lexicon import rule, text_after, text_before
 
@@ -37,19 +38,21 @@ _REACHED = re.compile(
 _AFTER_NAME = re.compile(rf"\b{_NAME}\Z")
 _LAST_KIND = re.compile(rf"(?<= )(?:{_KIND})\Z")
 _SAINT = re.compile(r"(?:Vincent|Mary|John|Joseph|Luke|Louis|Paul|Peter|Francis|Anne|Thomas|George|James|Patrick)\b")
+# No doctor or saint is called so.
+_NO_NAME = re.compile(r"The[nr]?e?|Th(?:is|at)|I[tf]|We|Your?|Our|From|Please|Turn|Take|Continue|Walk|Parking")
 _CONTINUATION = re.compile(
     r"Suite|Ste|Apt|Apartment|Unit|Floor|Building|Station|Bridge|North|South|East|West|[NSEW]\.?|[NS][EW]"
 )
 
 
-def ends_with_street(text: str) -> bool:
-    """The text stops just before an abbreviation's full stop."""
+def ends_sentence(text: str, next_char: str, next_word: Callable[[], str]) -> bool | None:
+    """Whether the full stop after `text` does, or None where it is no street's."""
     kind = _LAST_KIND.search(text)
-    return kind is not None and _is_street(kind[0], text[: kind.start()])
-
-
-def goes_on(next_word: str) -> bool:
-    return _CONTINUATION.fullmatch(next_word) is not None or _SAINT.fullmatch(next_word) is not None
+    if not kind or not _AFTER_NAME.search(before := text[: kind.start()]):
+        return None
+    if not _is_street(kind[0], before):
+        return True if next_char.isupper() and _NO_NAME.fullmatch(next_word()) else None
+    return next_char.isupper() and not (_CONTINUATION.fullmatch(next_word()) or _SAINT.fullmatch(next_word()))
 
 
 def _is_street(kind: str, before: str) -> bool:

@@ -70,7 +70,11 @@ def _with_colons(match: re.Match[str], lexicon: Lexicon) -> str:
     is_clock = _CLOCK_BEFORE.search(before) or _CLOCK_WORD.fullmatch(unit)
     in_hours, in_minutes = _HOURS.fullmatch(unit), _MINUTES.fullmatch(unit)
     lasts = _LASTS.search(before) and not is_clock
-    if third and not is_clock and (lasts or in_hours or len(first) != 2 or int(first) > 23 or first == "00"):
+    if (
+        third
+        and not is_clock
+        and (lasts or in_hours or unit in ("long", "lang") or len(first) != 2 or int(first) > 23 or first == "00")
+    ):
         return _duration(first, second, third + fraction, lexicon) + ("" if in_hours else word)
     if third:
         # The seconds of "9:30:15 pm" must not part the time from its half of the day.
