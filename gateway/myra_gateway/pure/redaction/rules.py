@@ -1,27 +1,14 @@
-"""Replaces credentials in a model's answer while it streams.
+"""What a credential looks like: by its own shape, or by the label before it."""
 
-Each position is judged from a fixed window before it and a bounded run after it, and a judgement that would need text
-that has not arrived is put off. So the result does not depend on how the deltas were cut.
-
-The end of the text may be a cut through a secret. Whatever could still have become one there is redacted too.
-"""
-
-import bisect
 import functools
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from myra_gateway.pure import source_code
+from myra_gateway.pure.redaction import source_code
 
-MARKER = "[redacted]"
-
-# Room for a label such as "the password for the guest network is now".
-_CONTEXT_CHARS = 120
 # No ordinary word is this long, so a run that reaches it is judged without waiting for its end.
-_MAX_HELD_CHARS = 128
-# The longest text that any of the patterns for a secret's end needs to see.
-_END_CHARS = 64
+MAX_HELD_CHARS = 128
 
 # Each prefix, and how many token characters must follow it. All but the last few are well below the real lengths,
 # because a model may quote a key in part.
@@ -64,19 +51,13 @@ _ARGUMENT = re.compile(
     r"(?:\((?:[\"'][\w.-]+[\"'](?:, ?|\) or ))?| (?:\|\||\?\?) )b?(?P<quote>[\"'])\Z",
     re.IGNORECASE,
 )
-_FENCE = re.compile(r"```([\w+#]{0,12})\r?\n")
-# In these, unlike in a shell or a settings file, a text needs quotes.
-_PROGRAMMING_LANGUAGE = re.compile(
-    r"py(?:thon3?)?|[jt]sx?|(?:java|type)script|java|kotlin|go|rust|c|cpp|c\+\+|c#|cs(?:harp)?|php|ruby|swift|dart|lua|sql",
-    re.IGNORECASE,
-)
 _BLOCK_HEAD = re.compile(r"\b(?:if|elif|while|for|with|case) [^\n]*\Z")
 _SCHEME = re.compile(r"(?:(?P<header>authorization[\"']?: [\"']?(?:basic|bearer))|\bbearer) {1,4}\Z", re.IGNORECASE)
 _URL_USER = re.compile(r"://(?P<user>[^\s/:\[]{0,80}):\Z")
 _CLOSING_QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "„": '“”"', "‘": "’", "«": "»"}
 
 _CLOSERS = ".,;:)]}\"'`*”“»"
-_WORD = re.compile(rf"\S{{0,{_MAX_HELD_CHARS}}}")
+_WORD = re.compile(rf"\S{{0,{MAX_HELD_CHARS}}}")
 _WORD_END = re.compile(rf"(?=[{re.escape(_CLOSERS)}]{{0,6}}\s)")
 _PORT = re.compile(rf"\d{{1,5}}(?:[/?#][^@]*|/.*/@.*|/@.*|[{re.escape(_CLOSERS)}>!]*)")
 _AT_SIGN = re.compile("(?=@)")
@@ -100,98 +81,31 @@ _TOKEN_START = re.compile(
 )
 
 
-class _Verdict(Enum):
+class Verdict(Enum):
     HARMLESS = auto()
     UNDECIDED = auto()
 
 
 @dataclass(frozen=True)
-class _Secret:
+class Secret:
     """It is at least `known_chars` long, and runs on through the first match of `end`."""
 
     known_chars: int
     end: re.Pattern[str]
 
 
-class _Fences:
-    """Which places of a text lie in a fenced block of a programming language."""
-
-    def __init__(self, text: str, starts_in_program: bool) -> None:
-        fences = list(_FENCE.finditer(text))
-        self._ends = [fence.end() for fence in fences]
-        self._states = [starts_in_program, *(bool(_PROGRAMMING_LANGUAGE.fullmatch(fence[1])) for fence in fences)]
-
-    def in_program(self, position: int) -> bool:
-        return self._states[bisect.bisect_right(self._ends, position)]
+def possible_starts(text: str) -> re.Pattern[str]:
+    """Without a label in the text, only a key's own prefix can begin a secret."""
+    return _ANY_START if _CUE.search(text) else _TOKEN_START
 
 
-class Redactor:
-    def __init__(self) -> None:
-        self._in_program = False
-        self._context = ""
-        self._held = ""
-        self._secret_end: re.Pattern[str] | None = None
-
-    def feed(self, delta: str) -> str:
-        return self._release(delta, ended=False)
-
-    def finish(self) -> str:
-        return self._release("", ended=True)
-
-    def _release(self, delta: str, *, ended: bool) -> str:
-        text = self._context + self._held + delta
-        position = len(self._context)
-        starts = _ANY_START if _CUE.search(text) else _TOKEN_START
-        fences = _Fences(text, self._in_program)
-        released: list[str] = []
-        while position < len(text):
-            if self._secret_end:
-                position = self._skip_secret(self._secret_end, text, position, ended)
-                if self._secret_end:
-                    break
-            start, secret = _next_secret(starts, text, position, fences, ended)
-            released.append(text[position:start])
-            position = start
-            if secret is None:
-                break
-            released.append(MARKER)
-            position += secret.known_chars
-            self._secret_end = secret.end
-        self._context, self._held = text[max(0, position - _CONTEXT_CHARS) : position], text[position:]
-        self._in_program = fences.in_program(position)
-        return "".join(released)
-
-    def _skip_secret(self, end: re.Pattern[str], text: str, position: int, ended: bool) -> int:
-        # The end of the text closes a word just as a line break does.
-        if found := end.search(text + "\n" if ended else text, position):
-            self._secret_end = None
-            return found.end()
-        return len(text) if ended else max(position, len(text) - _END_CHARS)
-
-
-def redact(text: str) -> str:
-    redactor = Redactor()
-    return redactor.feed(text) + redactor.finish()
-
-
-def _next_secret(
-    starts: re.Pattern[str], text: str, position: int, fences: _Fences, ended: bool
-) -> tuple[int, _Secret | None]:
-    """Where the harmless text stops, and the secret that begins there if that is already certain."""
-    for candidate in starts.finditer(text, position):
-        start = candidate.start()
-        before = text[max(0, start - _CONTEXT_CHARS) : start]
-        ahead = text[start : start + _MAX_HELD_CHARS]
-        if ahead.startswith(MARKER):
-            continue
-        if MARKER.startswith(ahead) and not ended:
-            return start, None
-        labelled_value = functools.partial(_labelled_value, in_program=fences.in_program(start))
-        for rule in (_private_key, _url_password, labelled_value, _argument, _scheme_value, _token):
-            verdict = rule(before, ahead, ended)
-            if verdict is not _Verdict.HARMLESS:
-                return start, verdict if isinstance(verdict, _Secret) else None
-    return len(text), None
+def judge(before: str, ahead: str, ended: bool, *, in_program: bool) -> Secret | Verdict:
+    """Whether a secret begins between `before` and `ahead`. With `ended`, no more text will follow."""
+    labelled_value = functools.partial(_labelled_value, in_program=in_program)
+    for rule in (_private_key, _url_password, labelled_value, _argument, _scheme_value, _token):
+        if (verdict := rule(before, ahead, ended)) is not Verdict.HARMLESS:
+            return verdict
+    return Verdict.HARMLESS
 
 
 def _run(pattern: re.Pattern[str], text: str) -> str:
@@ -200,72 +114,72 @@ def _run(pattern: re.Pattern[str], text: str) -> str:
 
 
 def _may_go_on(run: str, ahead: str, ended: bool) -> bool:
-    return run == ahead and len(run) < _MAX_HELD_CHARS and not ended
+    return run == ahead and len(run) < MAX_HELD_CHARS and not ended
 
 
-def _token(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+def _token(before: str, ahead: str, ended: bool) -> Secret | Verdict:
     if before[-1:].isascii() and before[-1:].isalnum():
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     prefix = _run(_TOKEN_PREFIX, ahead)
     if not prefix:
-        return _Verdict.UNDECIDED if ahead in _TOKEN_STARTS and not ended else _Verdict.HARMLESS
+        return Verdict.UNDECIDED if ahead in _TOKEN_STARTS and not ended else Verdict.HARMLESS
     body = _run(_TOKEN_RUN, ahead[len(prefix) :])
     rest = ahead[len(prefix) + len(body) :]
-    is_full = len(ahead) == _MAX_HELD_CHARS
+    is_full = len(ahead) == MAX_HELD_CHARS
     if rest in ("", ".") and not ended and not is_full:
-        return _Verdict.UNDECIDED
+        return Verdict.UNDECIDED
     if source_code.is_name(body):
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     is_token = len(body) >= _TOKEN_CHARS_BY_PREFIX[prefix] or (ended and body and not rest)
-    return _Secret(len(prefix), _TOKEN_END) if is_token else _Verdict.HARMLESS
+    return Secret(len(prefix), _TOKEN_END) if is_token else Verdict.HARMLESS
 
 
-def _private_key(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+def _private_key(before: str, ahead: str, ended: bool) -> Secret | Verdict:
     header = _run(_PEM_HEADER, ahead)
     if not header:
         possible = _PEM_START.startswith(ahead) or _PEM_HEADER_SO_FAR.fullmatch(ahead)
-        return _Verdict.UNDECIDED if possible and not ended else _Verdict.HARMLESS
+        return Verdict.UNDECIDED if possible and not ended else Verdict.HARMLESS
     if _PEM_ONLY_MENTIONED.match(ahead, len(header)):
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     if len(ahead) < len(header) + _PEM_MENTION_CHARS and not ended:
-        return _Verdict.UNDECIDED
-    return _Secret(len(header), _PEM_END)
+        return Verdict.UNDECIDED
+    return Secret(len(header), _PEM_END)
 
 
-def _url_password(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+def _url_password(before: str, ahead: str, ended: bool) -> Secret | Verdict:
     url = _URL_USER.search(before)
     if not url:
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     word = _run(_WORD, ahead)
     is_open = word == ahead
     if _may_go_on(word, ahead, ended):
-        return _Verdict.UNDECIDED
+        return Verdict.UNDECIDED
     may_be_cut = is_open and word.isdigit() and len(word) < 4 and "." not in url["user"] and url["user"] != "localhost"
     password = word.rpartition("@")[0] or word
     if (_PORT.fullmatch(word) and not may_be_cut) or password == "password" or source_code.is_placeholder(password):
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     if "@" in word[1:]:
-        return _Secret(word.rindex("@"), _AT_SIGN)
-    return _Secret(1, _WORD_END) if is_open else _Verdict.HARMLESS
+        return Secret(word.rindex("@"), _AT_SIGN)
+    return Secret(1, _WORD_END) if is_open else Verdict.HARMLESS
 
 
-def _labelled_value(before: str, ahead: str, ended: bool, *, in_program: bool) -> _Secret | _Verdict:
+def _labelled_value(before: str, ahead: str, ended: bool, *, in_program: bool) -> Secret | Verdict:
     label = _LABEL.search(before)
     if not label:
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     if label["quote"]:
         return _quoted_value(label, ahead, ended)
     if ahead[0] in "*:=>" or ahead[0] in _CLOSING_QUOTES:
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     word = _run(_WORD, ahead)
     if _may_go_on(word, ahead, ended):
-        return _Verdict.UNDECIDED
+        return Verdict.UNDECIDED
     # At the end of the text, "Summer(20" may be a password that was cut, and no call.
     is_cut = word == ahead and re.fullmatch(r"[A-Z][a-z]+[(\[<]\d*", word)
     if not is_cut and _is_code(label, word, in_program):
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     if label["sign"] and "=" in label["sign"]:
-        return _Secret(1, _WORD_END)
+        return Secret(1, _WORD_END)
     return _value(ahead, is_field=label["sign"] == ":" and "\n" not in label["gap"])
 
 
@@ -286,58 +200,58 @@ def _is_code(label: re.Match[str], word: str, in_program: bool) -> bool:
     )
 
 
-def _quoted_value(label: re.Match[str], ahead: str, ended: bool) -> _Secret | _Verdict:
+def _quoted_value(label: re.Match[str], ahead: str, ended: bool) -> Secret | Verdict:
     quote = label["quote"][0]
     closers = _CLOSING_QUOTES[quote]
     # In `input("Password: ")` the quote closes a string.
     is_in_string = label.string[: label.start("quote")].rpartition("\n")[2].count(quote) % 2 == 1
     if ahead[0] in closers or (is_in_string and ahead[0] in "),;+]}>."):
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     value = _run(re.compile(rf"[^{closers}\n]*"), ahead)
     if _may_go_on(value, ahead, ended):
-        return _Verdict.UNDECIDED
+        return Verdict.UNDECIDED
     is_code = quote == "`" and source_code.is_expression(value.split(" ")[0])
     if is_code or len(value) == 1 < len(ahead) or source_code.is_placeholder(value):
-        return _Verdict.HARMLESS
-    return _Secret(1, re.compile(rf"(?=\s?[{closers}]|\n)"))
+        return Verdict.HARMLESS
+    return Secret(1, re.compile(rf"(?=\s?[{closers}]|\n)"))
 
 
-def _argument(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+def _argument(before: str, ahead: str, ended: bool) -> Secret | Verdict:
     argument = _ARGUMENT.search(before)
     if not argument:
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     literal = _run(re.compile(rf"[^{argument['quote']}\n]*"), ahead)
     if _may_go_on(literal, ahead, ended):
-        return _Verdict.UNDECIDED
+        return Verdict.UNDECIDED
     return (
-        _Secret(1, re.compile(rf"(?=[{argument['quote']}\n])"))
+        Secret(1, re.compile(rf"(?=[{argument['quote']}\n])"))
         if source_code.looks_random(literal)
-        else _Verdict.HARMLESS
+        else Verdict.HARMLESS
     )
 
 
-def _scheme_value(before: str, ahead: str, ended: bool) -> _Secret | _Verdict:
+def _scheme_value(before: str, ahead: str, ended: bool) -> Secret | Verdict:
     scheme = _SCHEME.search(before)
     if not scheme:
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     word = _run(_WORD, ahead)
     if _may_go_on(word, ahead, ended):
-        return _Verdict.UNDECIDED
+        return Verdict.UNDECIDED
     if word[0] in "\"'`" or word.rstrip(_CLOSERS).lower() == "token" or source_code.is_placeholder(word):
-        return _Verdict.HARMLESS
-    return _Secret(1, _WORD_END) if scheme["header"] else _value(ahead, is_field=False)
+        return Verdict.HARMLESS
+    return Secret(1, _WORD_END) if scheme["header"] else _value(ahead, is_field=False)
 
 
-def _value(ahead: str, *, is_field: bool) -> _Secret | _Verdict:
+def _value(ahead: str, *, is_field: bool) -> Secret | Verdict:
     """A word where a secret may stand. As the whole value of a `name: value` line, a plain word is one too."""
     word = _run(_WORD, ahead)
     is_open = word == ahead
     core = word.rstrip(_CLOSERS + "!?…_").lstrip("(_")
     if not core or _PREDICATES.fullmatch(core):
-        return _Verdict.HARMLESS
+        return Verdict.HARMLESS
     is_cut = is_open and not word.endswith((".", "!", "?"))
     stands_alone = is_field and (is_open or word.endswith(".") or ahead[len(word)] in "\r\n")
     is_prose = _PROSE.fullmatch(core) and not re.search("[a-z][A-Z]", core)
     if is_cut or stands_alone or not is_prose or (core.isalpha() and len(core) >= _SECRET_LETTERS):
-        return _Secret(1, _WORD_END)
-    return _Verdict.HARMLESS
+        return Secret(1, _WORD_END)
+    return Verdict.HARMLESS
