@@ -22,6 +22,7 @@ from myra_bench.timeline import Timeline
 from myra_bench.trial import Trial
 from myra_client import Client
 from myra_gateway.ports.store.scrubber import GATHER_S
+from myra_gateway.ports.store.search_index import INDEX_S
 from myra_service.errors import SetupError
 
 ERASURES, SEARCHES, UPLOADS = 8, 40, 4
@@ -30,6 +31,8 @@ _PATIENCE_S = 900
 _POLL_S = 0.2
 # A file rests for 3 s after live speech. This lets it get going again before the next call.
 _UPLOAD_PAUSE_S = 4
+# For the erasures that the call before has left under way.
+_ERASURE_PAUSE_S = 2
 _PAUSE_S = 0.5
 # How long before the end of the speech a load begins that cannot last for the whole call.
 _LEAD_S = 0.3
@@ -78,7 +81,7 @@ class _Run:
         """Only while the caller waits, or they would use up the users."""
         name, load, trials = f"{ERASURES} erasures", Load(), []
         for speech in track(self.speeches, f"During {name}"):
-            await asyncio.sleep(_UPLOAD_PAUSE_S / 2)
+            await asyncio.sleep(_ERASURE_PAUSE_S)
             async with contextlib.AsyncExitStack() as running:
                 erasing = kept_up(load, erasures, ERASURES, self.speech_s(speech) - _LEAD_S)
                 timeline = await self.call(speech, partial(running.enter_async_context, erasing))
@@ -87,9 +90,9 @@ class _Run:
         return name, load, trials
 
     async def rewriting(
-        self, erasures: Iterator[Request], seeded: Seeded, metrics_url: str
+        self, erasures: Iterator[Request], seeded: Seeded, metrics_url: str, first: Speech
     ) -> list[tuple[str, Load, list[Trial]]]:
-        """The first request's speech is timed to end just after the rewrite has begun."""
+        """The rewrite is short, so the `first` speech is timed to end just after it has begun."""
         clock, rewrite, refill, calls = asyncio.get_running_loop().time, Load(), Load(), []
 
         async def erase(request: Request) -> float:
@@ -98,12 +101,14 @@ class _Run:
 
         async def watch() -> None:
             rewrite.start_s = await _when(partial(self.is_rewriting, metrics_url), True)
-            rewrite.end_s = refill.start_s = await _when(partial(self.is_rewriting, metrics_url), False)
+            rewrite.end_s = await _when(partial(self.is_rewriting, metrics_url), False)
+            # By then it has surely begun.
+            refill.start_s = rewrite.end_s + INDEX_S
             refill.end_s = await _when(partial(asyncio.to_thread, is_indexed, seeded.file), True)
 
         due_s = min(await asyncio.gather(*map(erase, itertools.islice(erasures, ERASURES)))) + GATHER_S
-        speeches = itertools.cycle(self.speeches)
-        await asyncio.sleep(due_s - clock() - self.speech_s(self.speeches[0]) + 2 * _POLL_S)
+        speeches = itertools.chain([first], itertools.cycle(self.speeches))
+        await asyncio.sleep(due_s - clock() - self.speech_s(first) + 1.5 * _POLL_S)
         async with asyncio.TaskGroup() as tasks:
             watching = tasks.create_task(watch())
             while not watching.done():
@@ -153,8 +158,10 @@ async def run(
         await arena.warm_up(speeches)
         alone = await it.alone()
         exports = [await it.export(each, seeded.users[each]) for each in (large, small)]
-        measured = await it.rewriting(erasures, seeded, metrics_url)
-        rewrite_s, refill_s = (load.end_s - load.start_s for _, load, _ in measured)
+        quickest = min(speeches, key=lambda speech: alone[speech.name].first_audio_ms)
+        measured = await it.rewriting(erasures, seeded, metrics_url, quickest)
+        rewrite, refill = (load for _, load, _ in measured)
+        rewrite_s, refill_s = rewrite.end_s - rewrite.start_s, refill.end_s - rewrite.end_s
         measured.append(await it.throughout(f"{SEARCHES} searches", searches, SEARCHES, _PAUSE_S))
         measured.append(await it.throughout(f"{UPLOADS} uploads", itertools.repeat(upload), UPLOADS, _UPLOAD_PAUSE_S))
         await arena.settle()

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+import re
 import sqlite3
 from uuid import UUID
 
@@ -14,7 +15,7 @@ from myra_gateway.ports.store.folding import fold
 from myra_gateway.ports.store.records import Author
 from myra_gateway.ports.store.tables import messages
 from myra_gateway.wires.admin import throttle
-from tests.support.databases import on_both
+from tests.support.databases import PostgresDatabase, on_both
 from tests.support.gateway import until
 from tests.support.people import person, refusal, shared_conversation, write
 
@@ -127,6 +128,15 @@ async def test_the_index_narrows_a_rare_term_down_and_gives_up_on_a_common_one(g
     for term, count in (("zebulon", 1), ("quokka", 0), ("wombat", None), ("ze", None)):
         found = await database.look(lambda connection, term=term: search_index.candidates(connection, term, 4))
         assert (None if found is None else len(found)) == count
+
+
+async def test_postgresql_needs_no_superuser_and_no_locale(postgres, start_gateway):
+    postgres.psql("postgres", f"CREATE USER searcher PASSWORD '{postgres.password}'")
+    database = PostgresDatabase(postgres, "OWNER searcher TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'")
+    database.settings["database_url"] = re.sub("//[^@]*@", "//searcher@", database.settings["database_url"])
+    await say(gateway := await start_gateway(database=database), "Found", "ÜBER 東京タワー")
+    assert await titles(gateway.admin, "über タワー") == ["Found"]
+    assert gateway.sql("SELECT tableowner FROM pg_tables WHERE tablename = 'search_entries'") == [("searcher",)]
 
 
 @on_both

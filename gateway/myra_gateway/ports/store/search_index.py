@@ -29,7 +29,7 @@ _parts = sa.table("search_index_parts", sa.column("part"), sa.column("filled_to"
 _STALE = sa.select(_parts.c.part).where(_parts.c.is_stale)
 # CROSS JOIN fixes the order, and without the plus sign SQLite would not use the index on that expression.
 _UNINDEXED = "search_index_parts CROSS JOIN search_entries ON id / 8192 % 16 = +part AND id > filled_to"
-BEHIND = sa.text(f"SELECT part FROM {_UNINDEXED} LIMIT 1")
+BEHIND = sa.text(f"SELECT part FROM {_UNINDEXED} WHERE text IS NOT NULL LIMIT 1")
 _NEXT = sa.text(f"SELECT id, length(text) FROM {_UNINDEXED} WHERE part = :part ORDER BY id LIMIT {BATCH_ROWS}")
 _SQLITE_CANDIDATES = sa.text(
     "".join(f"SELECT rowid FROM search_index_{part}(:trigrams) UNION ALL " for part in range(_PARTS))
