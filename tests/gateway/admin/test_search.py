@@ -93,6 +93,7 @@ async def test_words_are_found_apart_in_part_and_without_accents_and_all_is_text
 
 
 @on_both
+@pytest.mark.system
 async def test_the_index_changes_no_result_and_every_literal_piece_is_found(gateway, monkeypatch):
     chance, store = random.Random(1), gateway.resources.store
     alphabet = "abAB  ßẞséÉ\u0301İıΣς'\"\\%*-\n東京한…"
@@ -131,7 +132,7 @@ async def test_the_index_narrows_a_rare_term_down_and_gives_up_on_a_common_one(g
 
 
 async def test_postgresql_needs_no_superuser_and_no_locale(postgres, start_gateway):
-    postgres.psql("postgres", f"CREATE USER searcher PASSWORD '{postgres.password}'")
+    postgres.psql("postgres", f"CREATE USER searcher PASSWORD $${postgres.password}$$")
     database = PostgresDatabase(postgres, "OWNER searcher TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'")
     database.settings["database_url"] = re.sub("//[^@]*@", "//searcher@", database.settings["database_url"])
     await say(gateway := await start_gateway(database=database), "Found", "ÜBER 東京タワー")
@@ -140,6 +141,7 @@ async def test_postgresql_needs_no_superuser_and_no_locale(postgres, start_gatew
 
 
 @on_both
+@pytest.mark.system
 async def test_a_text_with_more_trigrams_than_a_tsvector_holds_is_found(gateway):
     text = "".join(map(chr, random.Random(1).choices(range(0x4E00, 0x9000), k=120_000)))
     await say(gateway, "Long", text)
@@ -163,6 +165,7 @@ async def test_a_search_follows_every_change_whoever_makes_it(gateway):
 
 
 @on_both
+@pytest.mark.system
 async def test_only_what_the_caller_may_read_is_found(gateway):
     owner, member, other = [await person(gateway) for _ in range(3)]
     project, shared = await shared_conversation(gateway, owner, member)
@@ -207,6 +210,7 @@ async def test_a_delete_empties_only_its_own_part_of_sqlites_index(gateway):
     assert await titles(gateway.admin, "dingo bilby") == [""]
 
 
+@pytest.mark.system
 async def test_a_backup_holds_no_piece_of_a_text_whose_delete_still_waits_for_the_rewrite(
     gateway, tmp_path, monkeypatch
 ):
@@ -225,6 +229,7 @@ async def test_a_gateway_fills_its_index_by_itself(start_gateway, monkeypatch):
     await until(lambda: "wom" in indexed(gateway))
 
 
+@pytest.mark.system
 async def test_one_users_many_searches_wait_for_each_other_and_nobody_else_does(gateway, monkeypatch):
     user, other = await person(gateway), await person(gateway)
     store, running, goes_on = gateway.resources.store, [], asyncio.Event()
