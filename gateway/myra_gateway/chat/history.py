@@ -50,13 +50,14 @@ class HistoryWindow:
 
 def as_dialogue(given: Sequence[Line | ToolResult], cue: str) -> list[Line | ToolResult]:
     """A model speaks only after the user, so `cue` speaks for them where a client has given them no word."""
-    lines: list[Line | ToolResult] = []
+    runs: list[list[Line | ToolResult]] = []
     for line in given:
-        if isinstance(line, Line) and line.is_instruction and lines and not _is_by(lines[-1], Author.ASSISTANT):
+        if isinstance(line, Line) and line.is_instruction and runs and not _is_by(runs[-1][0], Author.ASSISTANT):
             # As a turn of its own it could be all that is kept of a long history, without the question before it.
-            lines[-1] = replace(lines[-1], text=f"{lines[-1].text}\n\n{line.text}")
+            runs[-1].append(line)
         else:
-            lines.append(line)
+            runs.append([line])
+    lines = [replace(run[0], text="\n\n".join(line.text for line in run)) for run in runs]
     while lines and _is_blank_answer(lines[-1]):
         lines.pop()
     if not lines or _is_by(lines[-1], Author.ASSISTANT):
