@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from myra_gateway.settings import GatewaySettings
-from myra_llm.main import _default_client
+from myra_llm.remote.default_client import default_client
 from myra_llm.settings import LlmSettings
 from myra_service.tls import Identity
 from tests.deploy.chart import CHART, PRODUCTION, SETTINGS, Release, plain_variables
@@ -103,7 +103,7 @@ async def test_the_llm_service_and_the_probe_pass_a_server_with_vllms_options(tm
         settings = LlmSettings(
             mtls_dir=tmp_path, mtls_name=variables["MYRA_MTLS_NAME"], llm_mtls=variables["MYRA_LLM_MTLS"]
         )
-        async with _default_client(f"https://127.0.0.1:{port}/v1", settings) as client:
+        async with default_client(f"https://127.0.0.1:{port}/v1", settings) as client:
             assert (await client.get("models")).is_success
         _, option, script, _, host, _ = vllm["readinessProbe"]["exec"]["command"]
         probe = await asyncio.create_subprocess_exec(sys.executable, option, script, tmp_path, host, str(port))

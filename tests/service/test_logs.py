@@ -1,11 +1,14 @@
 """A log that cannot be written."""
 
+import errno
 import os
 import sys
+from unittest.mock import Mock
 
 import pytest
 from prometheus_client import REGISTRY
 
+from myra_cli.output import err
 from myra_service import logs
 
 
@@ -22,3 +25,11 @@ def test_a_line_is_dropped_and_counted_and_nothing_raises_or_waits(fault, monkey
         dropped = REGISTRY.get_sample_value("myra_log_lines_dropped_total") - before
         monkeypatch.undo()
     assert 0 < dropped < 40 if fault == "stalled" else dropped == 40
+
+
+def test_a_commands_warning_does_not_end_it(monkeypatch):
+    full = Mock(encoding="utf-8", **{"write.side_effect": OSError(errno.ENOSPC, "full"), "isatty.return_value": False})
+    monkeypatch.setattr(err, "_file", full)
+    err.print("Warning")
+    assert full.write.called
+    err._buffer.clear()

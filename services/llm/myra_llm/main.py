@@ -5,12 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-import httpx
-
 from myra_llm.catalogue import Catalogue, Offer
 from myra_llm.engine import Engine
 from myra_llm.llama_cpp.start import built_in_engine
 from myra_llm.named_models import SERVED_NAME, NamedModel
+from myra_llm.remote.default_client import default_client
 from myra_llm.remote.engine import ListedModel, RemoteEngine
 from myra_llm.remote.server import Server, http_client
 from myra_llm.remote.start import connect, connect_named
@@ -41,7 +40,7 @@ async def _default(stack: AsyncExitStack, settings: LlmSettings) -> Engine:
         model = NamedModel(url=settings.llm_url, model=settings.llm_model, api_key=settings.llm_api_key)
         return await _named(stack, SERVED_NAME, model)
     if settings.llm_url:
-        client = await stack.enter_async_context(_default_client(settings.llm_url, settings))
+        client = await stack.enter_async_context(default_client(settings.llm_url, settings))
         engine = WatchedEngine(SERVED_NAME, Server(client), partial(connect, client, settings))
         await engine.look()
         return _watched(stack, engine)
@@ -54,14 +53,6 @@ async def _default(stack: AsyncExitStack, settings: LlmSettings) -> Engine:
     raise SetupError(
         "No language model is set. Set MYRA_LLM_URL to an OpenAI-compatible server, or MYRA_LLM_MODEL to run one here."
     )
-
-
-def _default_client(url: str, settings: LlmSettings) -> httpx.AsyncClient:
-    identity = settings.identity() if settings.llm_mtls else None
-    if settings.llm_mtls and not (identity and url.startswith("https:")):
-        raise SetupError("MYRA_LLM_MTLS needs MYRA_MTLS_DIR, and an https URL in MYRA_LLM_URL.")
-    tls = identity.client_context() if identity else None
-    return http_client(url, settings.llm_api_key, socket_file=settings.llm_socket_file, tls=tls)
 
 
 async def _named(stack: AsyncExitStack, name: str, model: NamedModel) -> Engine:
