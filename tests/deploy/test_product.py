@@ -1,8 +1,7 @@
 """The chart and the Compose file provide for every setting and route, so a new one fails here until they do."""
 
 import json
-from types import SimpleNamespace
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 import yaml
@@ -69,7 +68,7 @@ def test_compose_hands_each_setting_to_its_process(component):
 @pytest.fixture(scope="module")
 def paths():
     with patch.object(app, "with_request_ids", lambda inner: inner):
-        routes = app.create_app(SimpleNamespace(limits=Limits())).routes
+        routes = app.create_app(Mock(limits=Limits())).routes
     return {each.path or each.starlette_route.path for each in iter_route_contexts(routes)}
 
 

@@ -1,6 +1,7 @@
 """A log that cannot be written."""
 
 import errno
+import io
 import os
 import sys
 from unittest.mock import Mock
@@ -28,7 +29,11 @@ def test_a_line_is_dropped_and_counted_and_nothing_raises_or_waits(fault, monkey
 
 
 def test_a_commands_warning_does_not_end_it(monkeypatch):
-    full = Mock(encoding="utf-8", **{"write.side_effect": OSError(errno.ENOSPC, "full"), "isatty.return_value": False})
+    full = Mock(
+        io.StringIO(),
+        encoding="utf-8",
+        **{"write.side_effect": OSError(errno.ENOSPC, "full"), "isatty.return_value": False},
+    )
     monkeypatch.setattr(err, "_file", full)
     err.print("Warning")
     assert full.write.called

@@ -173,7 +173,7 @@ def test_a_start_from_a_full_cache_calls_nobody_and_a_missing_voice_is_a_warning
         ({"MYRA_ASR_MODLE": "x"}, "Did you mean MYRA_ASR_MODEL?"),
         ({"AIG_BRIDGE_MAX_TURNS": "0"}, "AIG_BRIDGE_MAX_TURNS is wrong"),
         ({"MYRA_DATABASE_URL": "mysql://me:hunter2@db/myra"}, "MYRA_DATABASE_URL is wrong"),
-        ({"MYRA_DATABASE_URL": "sqlite:////no/such/folder/db"}, "unable to open database file"),
+        ({"MYRA_DATABASE_URL": "sqlite:////no/such/folder/db"}, "/no/such/folder/db cannot be opened"),
         ({"MYRA_TLS_CERT_FILE": "/no/such.crt", "MYRA_TLS_KEY_FILE": "/no/such.key"}, "Cannot read /no/such.crt"),
         ({"MYRA_ASR_COMPUTE_TYPE": "int3"}, "MYRA_ASR_COMPUTE_TYPE"),
         ({"MYRA_ASR_MODEL": "/no/such/model"}, "/no/such/model does not exist. Check MYRA_ASR_MODEL"),
