@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import httptools
 import pytest
 
+from myra_bench.small_disk import small_disk
 from myra_cli import gpu
 from myra_cli.doctor.report import report
 from myra_cli.profiles import Profile, apply
@@ -80,6 +81,13 @@ def test_every_fault_is_named_with_its_mend(doctor, tmp_path):
     assert list(faults) == list(mends)
     assert all(mend in faults[subject] for subject, mend in mends.items())
     assert lines["voice (fr)"][0] == "warn"
+
+
+@pytest.mark.system
+def test_a_full_disk(doctor):
+    with small_disk(1) as disk:
+        disk.fill()
+        assert "is full" in with_verdict("fault", doctor(MYRA_DATA_DIR=disk.outside / "data"))["data folder"]
 
 
 def test_a_misspelt_setting(doctor):

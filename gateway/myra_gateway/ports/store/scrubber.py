@@ -103,8 +103,9 @@ class Scrubber:
         return True
 
     async def _clear_pages(self) -> None:
-        await self._when_unread(_hold_the_file_still)
         pages = self._pages = self._pages or Pages(self._file)
+        # This brings the deletes into the file, and drops what caches have kept since a pass that failed.
+        await self._when_unread(partial(_zero, pages, []))
         count, found = pages.count(), list[int]()
         for start in range(0, count, _STEP_PAGES):
             started_at = time.monotonic()
