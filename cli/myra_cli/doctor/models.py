@@ -114,12 +114,12 @@ def _named(name: str, model: NamedModel) -> Finding:
 async def _ask(url: str, llm: LlmSettings) -> str:
     """What the LLM service does at its start."""
     extras.require("llm")
-    from myra_llm.remote.server import http_client
+    from myra_llm.remote.default_client import default_client
     from myra_llm.remote.start import connect
     from myra_service.logs import configure_logs
 
     configure_logs("doctor", "error")
-    async with http_client(url, llm.llm_api_key) as client:
+    async with default_client(url, llm) as client:
         engine = await connect(client, llm.model_copy(update={"llm_wait_s": 0}))
     return _answers(engine.model.id, url, calls_tools=engine.calls_tools)
 

@@ -153,6 +153,8 @@ async def test_a_claim_in_doubt_is_no_second_stream_and_another_write_in_doubt_i
 async def test_a_turn_spoken_in_an_outage_is_stored_and_answered_after_it(no_logs, gateway, server, brief, fault, mend):
     line = await gateway.call()
     await line.ask()
+    # The reading ahead that follows an answer would be retried beside the turn.
+    await until(lambda: not gateway.resources.store.database._running)
     getattr(server, fault)()
     brief()
     assert not await readiness(gateway)
