@@ -13,6 +13,7 @@ _APIS = {
     "/v1/audio/speech": "speech",
     "/v1/chat/": "chat",
     "/v1/models": "chat",
+    "/v1/responses": "chat",
     "/v1/realtime": "realtime",
     "/v1/runs": "openwop",
     "/v1/host/": "openwop",
