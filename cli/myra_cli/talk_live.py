@@ -52,6 +52,8 @@ class _Call:
     # What the status line shows while nothing is played.
     caption: str = ""
     deaf_until_s: float = 0
+    # An answer that is cancelled before its end has been cut only once that end comes.
+    unended: set[str] = field(default_factory=set)
 
     async def run(self) -> None:
         listening = asyncio.create_task(self._listen())
@@ -72,6 +74,10 @@ class _Call:
         try:
             async for event in self.view.follow(self.session):
                 self.playback.note(event)
+                if isinstance(event, myra.AnswerStart):
+                    self.unended.add(event.answer_id)
+                elif isinstance(event, myra.AnswerEnd):
+                    self.unended.discard(event.answer_id)
                 self._show(event)
         except myra.SessionClosed as closed:
             if closed.code != "session_limit":
@@ -116,7 +122,7 @@ class _Call:
             if is_audible:
                 echo_s = self.speaker.latency_s + self.microphone.latency_s + _REVERBERATION_S
                 self.deaf_until_s = time.monotonic() + echo_s
-            elif not self.playback.has_audio:  # Until then, an answer may still be cut.
+            elif not (self.playback.has_audio or self.unended):  # Until then, an answer may still be cut.
                 self.transcript.print_new(answered_only=True)
             line = f"Myra: {self.playback.text}" if is_audible else self.caption.strip() and f"You: {self.caption}"
             self.status.update(Text(one_line(line) or "Listening"))
