@@ -164,6 +164,26 @@ def test_joined_mp3s_lose_nothing_to_their_tags_and_covers():
     assert pitches(heard(b"".join(bare))) == [300, 700]
 
 
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("ogg", "libopus"), ("flac", "flac"), ("webm", "libopus"), ("ipod", "aac")],
+)
+def test_a_destroyed_stretch_is_not_passed_over(container, codec):
+    file = saved((LOW + HIGH) * 6, container, codec, 48000)
+    third = len(file) // 3
+    with pytest.raises(UnreadableAudio, match=r"damaged after [3-6]\.\d seconds"):
+        heard(file[:third] + bytes(third // 2) + file[third + third // 2 :])
+
+
+def test_a_recorder_that_was_muted_leaves_no_hole():
+    assert pitches(heard(recording(1, "webm", "libopus", 48000, live=True, at_s=(0, 3)))) == [440, 0, 0, 440]
+
+
+def test_joined_aac_files_may_have_covers():
+    file = b"".join(files.id3_cover(5000) + saved(each, "adts", "aac", 48000) for each in (LOW, HIGH))
+    assert pitches(heard(file)) == [300, 700]
+
+
 def test_an_mp3_with_a_glitch_is_heard_and_a_longer_loss_is_not_passed_over():
     file = mp3(LOW + HIGH)
     assert pitches(heard(file[:5000] + file[5100:])) == [300, 700]
@@ -203,6 +223,10 @@ def test_a_phone_s_suppressed_silence_keeps_its_time(magic, speech, noise):
 )
 def test_the_default_track_is_heard_unless_it_is_silent(container, codec, sounds, default, expected):
     assert pitches(heard(tracks(sounds, container, codec, default=default))) == expected
+
+
+def test_an_ogg_file_s_many_tracks_are_not_taken_for_joined_files():
+    assert pitches(heard(tracks([QUIET] * 7 + [LOW], "ogg", "libopus"))) == [300]
 
 
 def test_a_track_with_only_hiss_and_an_offset_or_with_no_decoder_is_passed_over():

@@ -46,11 +46,12 @@ def parts_of(file: Window) -> Iterator[tuple[Window, str | None]]:
 
 
 def _from_each(file: Window, beginnings: Iterable[int]) -> Iterator[Window]:
-    start = 0
+    start = previous = 0
     for at in _bounded(beginnings):
-        if at - start > _LEAST_BYTES:
+        if at - previous > _LEAST_BYTES:
             yield file.cut(start, at)
             start = at
+        previous = at
     yield file.cut(start, file.size)
 
 

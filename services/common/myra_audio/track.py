@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import BinaryIO, cast
 
 import av
 from av.container import InputContainer
@@ -12,6 +12,7 @@ from av.stream import Discard, Disposition
 
 from myra_audio import amr
 from myra_audio.errors import NoAudio, UnreadableAudio
+from myra_audio.holes import GLITCH_BYTES, JITTER_S, unbroken
 from myra_audio.mixing import mix_channels
 from myra_audio.pcm import silence
 from myra_audio.window import Window
@@ -27,12 +28,8 @@ _SELF_CONTAINED = {
 }
 # Resampling from a rate far outside these takes gigabytes.
 _SAMPLE_RATES = range(4000, 384_001)
-# A frame or two, as a recorded radio stream loses them: too little for a word.
-_GLITCH_BYTES = 1500
 # A recording that was broken off ends in half a packet, and some recorders fill up their last block.
 _BROKEN_END_S = 1
-# Timestamps are rounded, and a recorder's clock drifts.
-_JITTER_S = 0.2
 # An encoder's delay, and the rest of its last frame. HE-AAC has the most.
 _PADDING_SAMPLES = 8192
 _MOST_PADDING_S = 0.5
@@ -87,7 +84,7 @@ class Track:
         stream = container.streams[self.index]
         assert isinstance(stream, av.AudioStream)
         lost_bytes, lost_s = 0, 0.0
-        for packet in container.demux(stream):
+        for packet in unbroken(container.demux(stream), container):
             try:
                 frames = _decoded(stream.codec_context, packet)
             except av.FFmpegError:
@@ -95,7 +92,7 @@ class Track:
                     lost_bytes += packet.size
                     lost_s += float((packet.duration or 0) * packet.time_base)
                 continue
-            if (packet.size and lost_bytes > _GLITCH_BYTES) or lost_s > _BROKEN_END_S:
+            if (packet.size and lost_bytes > GLITCH_BYTES) or lost_s > _BROKEN_END_S:
                 raise ValueError
             lost_bytes, lost_s = 0, 0.0
             yield from frames
@@ -105,7 +102,7 @@ def open_recording(file: Window, known_format: str | None) -> InputContainer:
     if file.at(0, 4) == b"RIFX":
         # FFmpeg would take its samples for little-endian ones, which is noise.
         raise UnreadableAudio("is a big-endian WAV. Save it again as an ordinary WAV")
-    fresh: Any = Window(file.file, file.start, file.size, file.corrections)
+    fresh = cast(BinaryIO, Window(file.file, file.start, file.size, file.corrections))
     try:
         return av.open(fresh, "r", known_format, options=_SELF_CONTAINED, metadata_errors="ignore")
     except FAULTS:
@@ -135,8 +132,10 @@ def _padding_s(stream: av.AudioStream) -> float:
 def _origin_s(container: InputContainer) -> float | None:
     """None where timestamps cannot show a gap. In a broadcast's formats, a jump is where two recordings were joined,
     and a bare stream's timestamps are FFmpeg's own count."""
-    jumps = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-    return None if jumps or container.format.name in ("mp3", "aac") else (container.start_time or 0) / av.time_base
+    kind = container.format.name
+    # Joined Ogg files have been parted before.
+    jumps = av.format.Flags.ts_discont in av.format.Flags(container.format.flags) and kind != "ogg"
+    return None if jumps or kind in ("mp3", "aac") else (container.start_time or 0) / av.time_base
 
 
 def _decoded(decoder: av.AudioCodecContext, packet: "av.Packet[av.AudioStream]") -> list[av.AudioFrame]:
@@ -159,7 +158,7 @@ def _with_gaps(frames: Iterator[av.AudioFrame], origin_s: float | None) -> Itera
         if frame.sample_rate not in _SAMPLE_RATES:
             raise UnreadableAudio(f"has a sample rate of {frame.sample_rate} Hz")
         gap_s = 0 if origin_s is None or frame.time is None else frame.time - origin_s - now_s
-        if gap_s > _JITTER_S:
+        if gap_s > JITTER_S:
             gaps_s += gap_s
             now_s += gap_s
         now_s += frame.samples / frame.sample_rate

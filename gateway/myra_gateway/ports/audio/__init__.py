@@ -1,1 +1,1 @@
-"""Audio files, through FFmpeg. Everything here blocks, so it runs on a thread."""
+"""Encoding audio, through FFmpeg. Everything here blocks, so it runs on a thread."""
