@@ -38,7 +38,7 @@ class LlamaServer:
         params = _params(binding, model, sizes, settings)
         params.api_keys = [key]
         # llama.cpp takes a host that ends so for a Unix socket, and does not replace that of an earlier run.
-        if socket_file := settings.socket_file and f"{settings.socket_file}-llama.sock":
+        if socket_file := f"{settings.socket_file}-llama.sock" if settings.socket_file else None:
             Path(socket_file).unlink(missing_ok=True)
             params.hostnames = [socket_file]
 
