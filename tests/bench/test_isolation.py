@@ -24,12 +24,22 @@ async def test_the_seeded_database_is_one_that_a_gateway_searches_and_exports(da
     assert len((await user.get("/conversations", params={"q": seeded.words[0]})).json()["items"]) == 13
 
 
-@pytest.mark.parametrize(("start_s", "end_s", "counts"), [(9, 12, True), (10.5, 12, False), (9, 10.9, False)])
-def test_a_trial_counts_only_if_the_load_ran_for_all_of_the_wait(start_s, end_s, counts):
+@pytest.mark.parametrize(
+    ("start_s", "end_s", "covers", "meets"),
+    [
+        (9, 12, True, True),
+        (10.5, 12, False, False),
+        (9, 10.9, False, True),
+        (10.2, 10.4, False, True),
+        (8, 9, False, False),
+    ],
+)
+def test_a_trial_counts_only_if_the_load_ran_during_the_wait(start_s, end_s, covers, meets):
     timeline = Timeline(20, speech_frames=1, last_loud_frame=0, sent_at_s=[10])
     for at_s, event in ((10.7, TurnEnd("a", "Hi")), (10.7, AnswerStart()), (11, Sound(1))):
         timeline.add(at_s, event)
-    assert Load(start_s, end_s).covers(timeline) == counts
+    load = Load(start_s, end_s)
+    assert (load.covers(timeline), load.meets(timeline)) == (covers, meets)
 
 
 async def test_a_refused_request_ends_the_load():

@@ -19,6 +19,7 @@ from myra_bench.timeline import Timeline
 from myra_gateway.pure.limits import Limits
 
 _SPEECH_EVERY_S = 300
+_MOST = 2 / 3
 
 Request = Callable[[], Awaitable[httpx.Response]]
 
@@ -37,6 +38,14 @@ class Load:
         if timeline.reply and timeline.reply.sounds:
             return self.start_s <= timeline.clock_start_s and timeline.reply.heard_at_s <= self.end_s
         return not timeline.sent_at_s or timeline.sent_at_s[0] <= self.end_s
+
+    def meets(self, timeline: Timeline) -> bool:
+        """For a load that may be shorter than the wait: whether they share most of the shorter one's time."""
+        if not (timeline.reply and timeline.reply.sounds):
+            return self.covers(timeline)
+        start_s, end_s = timeline.clock_start_s, timeline.reply.heard_at_s
+        shared_s = min(end_s, self.end_s) - max(start_s, self.start_s)
+        return shared_s >= _MOST * min(end_s - start_s, self.end_s - self.start_s)
 
 
 @contextlib.asynccontextmanager

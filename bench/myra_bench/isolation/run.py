@@ -26,9 +26,10 @@ from myra_gateway.ports.store.search_index import INDEX_S
 from myra_service.errors import SetupError
 
 ERASURES, SEARCHES, UPLOADS = 8, 40, 4
+_WAITING, _RUNNING = "aig_voice_scrub_waiting", "aig_voice_scrub_running"
 _EXPORTS = 3
 _PATIENCE_S = 900
-_POLL_S = 0.2
+_POLL_S = 0.1
 # A file rests for 3 s after live speech. This lets it get going again before the next call.
 _UPLOAD_PAUSE_S = 4
 # For the erasures that the call before has left under way.
@@ -100,28 +101,28 @@ class _Run:
             return clock()
 
         async def watch() -> None:
-            rewrite.start_s = await _when(partial(self.is_rewriting, metrics_url), True)
-            rewrite.end_s = await _when(partial(self.is_rewriting, metrics_url), False)
+            rewrite.start_s = await _when(partial(self.is_set, metrics_url, _WAITING), False)
+            rewrite.end_s = await _when(partial(self.is_set, metrics_url, _RUNNING), False)
             # By then it has surely begun.
             refill.start_s = rewrite.end_s + INDEX_S
-            refill.end_s = await _when(partial(asyncio.to_thread, is_indexed, seeded.file), True)
+            refill.end_s = await _when(partial(asyncio.to_thread, is_indexed, seeded.file), True, poll_s=1)
 
         due_s = min(await asyncio.gather(*map(erase, itertools.islice(erasures, ERASURES)))) + GATHER_S
         speeches = itertools.chain([first], itertools.cycle(self.speeches))
-        await asyncio.sleep(due_s - clock() - self.speech_s(first) + 1.5 * _POLL_S)
+        await asyncio.sleep(due_s - clock() - self.speech_s(first) + _POLL_S)
         async with asyncio.TaskGroup() as tasks:
             watching = tasks.create_task(watch())
             while not watching.done():
                 calls.append((speech := next(speeches), await self.call(speech)))
                 await asyncio.sleep(_PAUSE_S)
         return [
-            (name, load, [self.trial(*each) for each in calls if load.covers(each[1])])
-            for name, load in (("the rewrite", rewrite), ("the index's refill", refill))
+            ("the rewrite", rewrite, [self.trial(*each) for each in calls if rewrite.meets(each[1])]),
+            ("the index's refill", refill, [self.trial(*each) for each in calls if refill.covers(each[1])]),
         ]
 
-    async def is_rewriting(self, metrics_url: str) -> bool:
+    async def is_set(self, metrics_url: str, gauge: str) -> bool:
         lines = (await self.http.get(metrics_url)).raise_for_status().text.splitlines()
-        return "aig_voice_scrub_running 1.0" in lines
+        return f"{gauge} 1.0" in lines
 
     async def export(self, user_id: UUID, messages: int) -> Export:
         clock, headers, times_s = asyncio.get_running_loop().time, await self.headers_of(user_id), []
@@ -154,7 +155,7 @@ async def run(
         )
 
         # A gateway begins with a rewrite.
-        await _when(partial(it.is_rewriting, metrics_url), False)
+        await _when(partial(it.is_set, metrics_url, _RUNNING), False)
         await arena.warm_up(speeches)
         alone = await it.alone()
         exports = [await it.export(each, seeded.users[each]) for each in (large, small)]
@@ -175,12 +176,12 @@ def _bearer(token: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"}
 
 
-async def _when(ask: Callable[[], Awaitable[bool]], wanted: bool) -> float:
+async def _when(ask: Callable[[], Awaitable[bool]], wanted: bool, poll_s: float = _POLL_S) -> float:
     """The time at which the answer is first seen."""
     loop = asyncio.get_running_loop()
     deadline_s = loop.time() + _PATIENCE_S
     while await ask() != wanted:
         if loop.time() > deadline_s:
             raise SetupError("The rewrite of the database or the refill of its index did not come, or did not end.")
-        await asyncio.sleep(_POLL_S)
+        await asyncio.sleep(poll_s)
     return loop.time()

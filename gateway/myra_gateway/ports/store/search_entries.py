@@ -5,6 +5,7 @@ keeps the entries whole, and a turn pays for no folding: an entry's `text` is nu
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -51,9 +52,12 @@ async def fold_some(database: Database, *of_conversations: sa.ColumnElement[bool
     query = _UNFOLDED.where(*(sa.exists().where(_CONVERSATION, each) for each in of_conversations))
     rows = await database.read(query.limit(BATCH_ROWS), **values)
     for texts in _batches((row[0], fold(row[1])) for row in rows):
-        folded = sa.case(texts, value=entries.c.id)
-        await database.write(entries.update().where(entries.c.id.in_(texts)).values(text=folded), repeatable=True)
+        await database.transact_in_background(partial(_store, texts))
     return len(rows) == BATCH_ROWS
+
+
+def _store(texts: dict[int, str], connection: sa.Connection) -> None:
+    connection.execute(entries.update().where(entries.c.id.in_(texts)).values(text=sa.case(texts, value=entries.c.id)))
 
 
 def _batches(texts: Iterable[tuple[int, str]]) -> Iterator[dict[int, str]]:

@@ -66,10 +66,10 @@ async def keep_indexing(database: Database) -> None:
 
 
 async def catch_up(database: Database) -> None:
-    await _until_done(lambda: fold_some(database))
+    await _until_done(database, lambda: fold_some(database))
     # Looking for work takes no lock, and mostly there is none.
     if await _is_sqlite(database) and await database.read(BEHIND):
-        await _until_done(lambda: database.transact_in_background(fill_some))
+        await _until_done(database, lambda: database.transact_in_background(fill_some))
 
 
 def fill_some(connection: sa.Connection) -> bool:
@@ -110,8 +110,9 @@ async def _is_sqlite(database: Database) -> bool:
     return await database.look(lambda connection: connection.dialect.name == "sqlite")
 
 
-async def _until_done(step: Callable[[], Awaitable[bool]]) -> None:
-    while True:
+async def _until_done(database: Database, step: Callable[[], Awaitable[bool]]) -> None:
+    # The index can wait, and must not take the room that open sessions need.
+    while await database.has_room():
         start_s = time.monotonic()
         if not await step():
             return
