@@ -38,11 +38,10 @@ async def test_a_conversation_comes_as_typed_events(gateway):
 def test_every_frame_of_the_schema_has_its_event():
     schemas = json.loads((Path(__file__).parents[2] / "docs/frames.schema.json").read_text())["$defs"]
     frames = [schemas[each["$ref"].split("/")[-1]]["properties"] for each in schemas["GatewayFrame"]["oneOf"]]
-    keys = {
-        name: frame.keys() - {"type", "bytes"}
-        for frame in frames
-        for name in frame["type"].get("enum") or [frame["type"]["const"]]
-    }
+    keys = {}
+    for frame in frames:
+        for name in frame["type"].get("enum") or [frame["type"]["const"]]:
+            keys.setdefault(name, set()).update(frame.keys() - {"type", "bytes"})
     del keys["ready"], keys["error"]
     assert keys == {name: kind.model_fields.keys() - {"data"} for name, kind in EVENTS.items()}
 
