@@ -7,7 +7,9 @@ from uuid import uuid4
 from myra_gateway.ports.services.asr_stream import AsrStream
 from myra_gateway.pure.dialogue import Dialogue, Policy, inputs
 from myra_gateway.pure.dialogue import effects as fx
+from myra_gateway.pure.limits import SAMPLE_BYTES
 from myra_gateway.session.conversation import Conversation
+from myra_gateway.session.gathering import Gathering
 from myra_gateway.session.observer import Observer
 from myra_gateway.session.outbox import Clip, Outbox
 
@@ -18,26 +20,33 @@ class Subscriber(Protocol):
 
 
 class Pump:
-    def __init__(self, policy: Policy, outbox: Outbox, subscribers: list[Subscriber]) -> None:
+    def __init__(self, policy: Policy, outbox: Outbox, gathering: Gathering, subscribers: list[Subscriber]) -> None:
         self.dialogue = Dialogue(policy, uuid4)
         self.subscribers = subscribers
         # Neither is there before the session has opened.
         self.asr: AsrStream | None = None
         self.conversation: Conversation | None = None
         self._outbox = outbox
+        self._gathering = gathering
         self._observer = Observer()
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = 0.0
 
+    def push_audio(self, asr: AsrStream, pcm: bytes) -> None:
+        asr.send_audio(pcm, gather_s=self._gathering.gather_s(self.dialogue))
+        self.apply(inputs.AudioArrived(len(pcm) // SAMPLE_BYTES))
+
     async def recognise(self, asr: AsrStream) -> None:
         async for event in asr.events():
             self._observer.heard(event, self._loop.time())
             self.apply(event)
-            if not self.dialogue.is_at_rest:
+            # Speech has begun or gone on, or an utterance has closed: what was gathered may be wanted now.
+            if isinstance(event, inputs.SpeechStarted | inputs.Final):
                 asr.send_gathered()
 
     def end(self) -> None:
+        self._gathering.forget(self.dialogue)
         self.apply(inputs.Ending())
         if self._timer:
             self._timer.cancel()

@@ -11,6 +11,7 @@ from myra_gateway.ports.services.tts import Tts
 from myra_gateway.ports.store import Store
 from myra_gateway.pure.limits import Limits
 from myra_gateway.session.first_audio import FirstAudioGate
+from myra_gateway.session.gathering import Gathering
 from myra_gateway.session.runs import Runs
 from myra_gateway.session.streams import Streams
 
@@ -30,3 +31,4 @@ class Resources:
     chat: Chat
     replicas: ReplicaLink = field(default_factory=ReplicaLink)
     first_audio: FirstAudioGate = field(default_factory=FirstAudioGate)
+    gathering: Gathering = field(default_factory=Gathering)

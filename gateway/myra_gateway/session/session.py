@@ -57,7 +57,8 @@ class Session:
         self._ending = Ending(policy.limits)
         self._stream = Stream(principal, policy.converses, self.end)
         self._outbox = Outbox(policy.limits.unsent_audio_bytes)
-        self._pump = Pump(policy, self._outbox, [self._meter, subscriber] if subscriber else [self._meter])
+        subscribers = [self._meter, subscriber] if subscriber else [self._meter]
+        self._pump = Pump(policy, self._outbox, resources.gathering, subscribers)
         self._dialogue = self._pump.dialogue
         self._tasks = asyncio.TaskGroup()
         self._opened = asyncio.Event()
@@ -131,8 +132,7 @@ class Session:
         if self._dialogue.backlog_samples + samples > self._limits.backlog_s * SAMPLE_RATE:
             raise SessionError(Close.BACKLOG_EXCEEDED)
         self._heard_at = self._loop.time()
-        self._pump.asr.send_audio(pcm, may_gather=self._dialogue.is_at_rest)
-        self._pump.apply(inputs.AudioArrived(samples))
+        self._pump.push_audio(self._pump.asr, pcm)
 
     def retune(self, policy: Policy) -> None:
         """Changes what `Dialogue.retune` allows, before `open` or after."""

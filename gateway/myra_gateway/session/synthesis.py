@@ -28,6 +28,7 @@ class Synthesis:
         *,
         streams_audio: bool,
     ) -> None:
+        self._began_at = time.monotonic()
         self._id, self._language, self._voicing = answer_id, language, voicing
         self._resources = resources
         self._outbox = outbox
@@ -60,6 +61,7 @@ class Synthesis:
                 elif self._first is None:
                     self._first = FirstPart(len(sentence.spoken), time.monotonic() - started_at)
                     self._resources.first_audio.leave(self._id)
+                    self._resources.gathering.note_first_clip(time.monotonic() - self._began_at)
 
     def close(self) -> None:
         self._resources.first_audio.leave(self._id)

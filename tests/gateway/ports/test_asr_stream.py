@@ -25,25 +25,25 @@ async def line():
     sending.cancel()
 
 
-@pytest.mark.parametrize(("may_gather", "messages"), [(True, [b"".join(FRAMES)]), (False, FRAMES)])
-async def test_frames_are_gathered_only_when_allowed(line, may_gather, messages):
+@pytest.mark.parametrize(("gather_s", "messages"), [(0.2, [b"".join(FRAMES)]), (0, FRAMES)])
+async def test_frames_are_gathered_only_when_allowed(line, gather_s, messages):
     stream, written = line
     for frame in FRAMES:
-        stream.send_audio(frame, may_gather=may_gather)
+        stream.send_audio(frame, gather_s=gather_s)
         await asyncio.sleep(0)
     assert written == messages
 
 
 async def test_the_last_frames_of_a_client_that_stops_sending_are_not_kept_back(line):
     stream, written = line
-    stream.send_audio(FRAMES[1], may_gather=True)
+    stream.send_audio(FRAMES[1], gather_s=0.2)
     await until(lambda: written)
     assert written == [FRAMES[1]]
 
 
 async def test_a_flush_does_not_overtake_gathered_audio(line):
     stream, written = line
-    stream.send_audio(FRAMES[1], may_gather=True)
+    stream.send_audio(FRAMES[1], gather_s=0.2)
     stream.finish()
     await asyncio.sleep(0)
     assert written == [FRAMES[1], "flush"]

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from myra_cli.models.families import NotConvertible, architecture, pre_tokenizer, read_json, rope_settings
 from myra_service.model_cache import Kind
 
-# Smaller models lose much at four bits, and are quick at eight. Larger ones wait for memory on every token.
+# At four bits, Granite 350M and SmolLM2-135M choose another token one time in four or five, to gain a quarter in speed.
+# Larger models would wait too long for memory at eight.
 _FOUR_BITS_FROM_WEIGHTS = 1_000_000_000
 _BLOCK_WEIGHTS = 32
 _WEIGHTS_AT_ONCE = 1 << 20

@@ -28,9 +28,6 @@ _TRANSCRIPTS: dict[str, type[inputs.Partial | inputs.Draft | inputs.Final]] = {
 }
 # Keeps acknowledgements coming while a backlog is worked off.
 _MERGED_BYTES = SAMPLE_RATE * SAMPLE_BYTES
-# A message costs the same whatever it holds. This is about the shortest word, so its end is still noticed in time.
-_GATHERED_S = 0.2
-_GATHERED_BYTES = _GATHERED_S * SAMPLE_RATE * SAMPLE_BYTES
 
 
 class AsrStream:
@@ -49,12 +46,12 @@ class AsrStream:
         self._flushes_owed: deque[bool] = deque()
         self._finishing = False
 
-    def send_audio(self, pcm: bytes, *, may_gather: bool) -> None:
+    def send_audio(self, pcm: bytes, *, gather_s: float) -> None:
         self._gathered += pcm
-        if not may_gather or len(self._gathered) >= _GATHERED_BYTES:
+        if len(self._gathered) >= gather_s * SAMPLE_RATE * SAMPLE_BYTES:
             self.send_gathered()
         elif self._gathering is None:
-            self._gathering = asyncio.get_running_loop().call_later(_GATHERED_S, self.send_gathered)
+            self._gathering = asyncio.get_running_loop().call_later(gather_s, self.send_gathered)
 
     def send_gathered(self) -> None:
         if not self._gathered:

@@ -20,7 +20,7 @@ from myra_gateway.pure.dialogue.timing import Timing
 from myra_gateway.pure.dialogue.tools import Tools
 from myra_gateway.pure.dialogue.turns import Prospect, Turns
 from myra_gateway.pure.dialogue.utterances import Utterances
-from myra_gateway.pure.limits import LANGUAGES
+from myra_gateway.pure.limits import LANGUAGES, samples
 
 _AUDIO = (inputs.AudioArrived, inputs.AudioConsumed)
 
@@ -54,6 +54,14 @@ class Dialogue:
     def is_settled(self) -> bool:
         """Every turn that has ended is announced, and every request has taken effect."""
         return not (self._buffer.waits or self._unstored_turns or (self._requests and self._requests.waits))
+
+    @property
+    def uneventful_samples(self) -> int:
+        """In a pause, how much more audio can come before anything is due. Otherwise 0."""
+        last = next(reversed(self._utterances.open.values()), None)
+        if last is None or last.end_sample is None or self._policy.eager:
+            return 0
+        return max(0, last.end_sample + samples(self._policy.close_after_ms) - self._clock.received_sample)
 
     @property
     def deadline(self) -> float | None:
