@@ -30,7 +30,7 @@ _WAITING, _RUNNING = "aig_voice_scrub_waiting", "aig_voice_scrub_running"
 _EXPORTS = 3
 _PATIENCE_S = 900
 _POLL_S = 0.1
-# A file rests for 3 s after live speech. This lets it get going again before the next call.
+# A file rests for 3 s after live speech. Every other call waits until it has got going, and the rest meet its start.
 _UPLOAD_PAUSE_S = 4
 # For the erasures that the call before has left under way.
 _ERASURE_PAUSE_S = 2
@@ -59,28 +59,27 @@ class _Run:
     async def headers_of(self, user_id: UUID | str) -> dict[str, str]:
         return _bearer((await self.admin.request("POST", f"/users/{user_id}/tokens"))["token"])
 
-    async def alone(self) -> dict[str, Trial]:
-        trials = {}
-        for speech in track(self.speeches, "Alone"):
-            await self.arena.settle()
-            trials[speech.name] = self.trial(speech, await self.call(speech))
-        return trials
-
-    async def throughout(
-        self, name: str, requests: Iterator[Request], at_once: int, pause_s: float
-    ) -> tuple[str, Load, list[Trial]]:
-        load, trials = Load(), []
+    async def alone(self, speech: Speech) -> Trial:
         await self.arena.settle()
-        async with kept_up(load, requests, at_once):
-            for speech in track(self.speeches, f"During {name}"):
+        return self.trial(speech, await self.call(speech))
+
+    async def all_alone(self) -> dict[str, Trial]:
+        return {speech.name: await self.alone(speech) for speech in track(self.speeches, "Alone")}
+
+    async def in_pairs(self, name: str, requests: Iterator[Request], at_once: int, pauses_s: Sequence[float]) -> During:
+        """Each recording alone, and then at once during the load, because a machine's speed drifts."""
+        load, trials, alone = Load(), [], {}
+        for speech, pause_s in zip(track(self.speeches, f"During {name}"), itertools.cycle(pauses_s)):
+            alone[speech.name] = await self.alone(speech)
+            async with kept_up(load, requests, at_once):
                 await asyncio.sleep(pause_s)
                 if load.covers(timeline := await self.call(speech)):
                     trials.append(self.trial(speech, timeline))
-        return name, load, trials
+        return During.of(name, load, trials, alone)
 
-    async def erasing(self, erasures: Iterator[Request]) -> tuple[str, Load, list[Trial]]:
-        """Only while the caller waits, or they would use up the users."""
-        name, load, trials = f"{ERASURES} erasures", Load(), []
+    async def erasing(self, erasures: Iterator[Request]) -> During:
+        """Only while the caller waits, or they would use up the users. Not in pairs, since a rewrite follows them."""
+        name, load, trials, alone = f"{ERASURES} erasures", Load(), [], await self.all_alone()
         for speech in track(self.speeches, f"During {name}"):
             await asyncio.sleep(_ERASURE_PAUSE_S)
             async with contextlib.AsyncExitStack() as running:
@@ -88,7 +87,7 @@ class _Run:
                 timeline = await self.call(speech, partial(running.enter_async_context, erasing))
             if load.covers(timeline):
                 trials.append(self.trial(speech, timeline))
-        return name, load, trials
+        return During.of(name, load, trials, alone)
 
     async def rewriting(
         self, erasures: Iterator[Request], seeded: Seeded, metrics_url: str, first: Speech
@@ -157,17 +156,18 @@ async def run(
         # A gateway begins with a rewrite.
         await _when(partial(it.is_set, metrics_url, _RUNNING), False)
         await arena.warm_up(speeches)
-        alone = await it.alone()
         exports = [await it.export(each, seeded.users[each]) for each in (large, small)]
-        quickest = min(speeches, key=lambda speech: alone[speech.name].first_audio_ms)
-        measured = await it.rewriting(erasures, seeded, metrics_url, quickest)
+        alone = await it.all_alone()
+        # Chosen by its length: the one that happened to be answered soonest would be slower the next time anyway.
+        measured = await it.rewriting(erasures, seeded, metrics_url, min(speeches, key=it.speech_s))
         rewrite, refill = (load for _, load, _ in measured)
         rewrite_s, refill_s = rewrite.end_s - rewrite.start_s, refill.end_s - rewrite.end_s
-        measured.append(await it.throughout(f"{SEARCHES} searches", searches, SEARCHES, _PAUSE_S))
-        measured.append(await it.throughout(f"{UPLOADS} uploads", itertools.repeat(upload), UPLOADS, _UPLOAD_PAUSE_S))
-        await arena.settle()
-        measured.append(await it.erasing(erasures))
-    during = tuple(During.of(*each, alone) for each in measured)
+        during = (
+            *(During.of(*each, alone) for each in measured),
+            await it.in_pairs(f"{SEARCHES} searches", searches, SEARCHES, [_PAUSE_S]),
+            await it.in_pairs(f"{UPLOADS} uploads", itertools.repeat(upload), UPLOADS, [_PAUSE_S, _UPLOAD_PAUSE_S]),
+            await it.erasing(erasures),
+        )
     size = seeded.messages, len(seeded.users), file_mib
     return IsolationResult(arena.conditions, *size, tuple(alone.values()), during, rewrite_s, refill_s, *exports)
 

@@ -57,7 +57,7 @@ class Session:
         self._ending = Ending(policy.limits)
         self._stream = Stream(principal, policy.converses, self.end)
         self._outbox = Outbox(policy.limits.unsent_audio_bytes)
-        subscribers = [self._meter, subscriber] if subscriber else [self._meter]
+        subscribers: list[Subscriber] = [self._meter, subscriber] if subscriber else [self._meter]
         self._pump = Pump(policy, self._outbox, resources.gathering, subscribers)
         self._dialogue = self._pump.dialogue
         self._tasks = asyncio.TaskGroup()
