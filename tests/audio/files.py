@@ -46,6 +46,26 @@ def tracks(sounds, container, codec, rate=RATE, gains=(1,), *, default=(), langu
     return file.getvalue()
 
 
+def filmed(pcm, container, codec, *, muted=(), paused=()):
+    """With a picture of noise. In the seconds that are `muted` there is no sound, and if `paused` no picture either."""
+    file, random = io.BytesIO(), np.random.default_rng(0)
+    with av.open(file, "w", container) as output:
+        picture_codec = {"flv": "flv", "asf": "wmv2", "mpegts": "mpeg2video"}.get(container, "mpeg4")
+        picture = output.add_stream(picture_codec, rate=5, width=64, height=64, pix_fmt="yuv420p")
+        sound = output.add_stream(codec, rate=RATE, layout="mono", bit_rate=48000)
+        for fifth, samples in enumerate(np.frombuffer(pcm, "<i2").reshape(-1, 1, RATE // 5)):
+            if fifth // 5 not in paused:
+                image = av.VideoFrame.from_ndarray(random.integers(256, size=(64, 64, 3), dtype="uint8"))
+                image.pts = fifth
+                output.mux(picture.encode(image))
+            if fifth // 5 not in (*muted, *paused):
+                frame = av.AudioFrame.from_ndarray(samples, "s16", "mono")
+                frame.sample_rate, frame.pts = RATE, fifth * RATE // 5
+                output.mux(sound.encode(frame))
+        output.mux([*picture.encode(None), *sound.encode(None)])
+    return file.getvalue()
+
+
 def mp3(pcm, rate=44100, gains=(1,), **options):
     return saved(pcm, "mp3", "libmp3lame", rate, gains, **options)
 

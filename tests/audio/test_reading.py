@@ -166,13 +166,50 @@ def test_joined_mp3s_lose_nothing_to_their_tags_and_covers():
 
 @pytest.mark.parametrize(
     ("container", "codec"),
-    [("ogg", "libopus"), ("flac", "flac"), ("webm", "libopus"), ("ipod", "aac")],
+    [("ogg", "libopus"), ("flac", "flac"), ("webm", "libopus"), ("ipod", "aac"), ("adts", "aac"), ("mpegts", "aac")],
 )
 def test_a_destroyed_stretch_is_not_passed_over(container, codec):
     file = saved((LOW + HIGH) * 6, container, codec, 48000)
     third = len(file) // 3
     with pytest.raises(UnreadableAudio, match=r"damaged after [3-6]\.\d seconds"):
         heard(file[:third] + bytes(third // 2) + file[third + third // 2 :])
+
+
+VIDEOS = [("matroska", "aac"), ("flv", "aac"), ("asf", "wmav2"), ("avi", "libmp3lame"), ("mpegts", "mp2")]
+
+
+@pytest.mark.parametrize("junk", [bytes, np.random.default_rng(0).bytes], ids=["zeros", "noise"])
+@pytest.mark.parametrize(("container", "codec"), VIDEOS)
+def test_a_destroyed_stretch_of_a_video_is_not_passed_over(container, codec, junk):
+    file = files.filmed((LOW + HIGH) * 6, container, codec)
+    third = len(file) // 3
+    with pytest.raises(UnreadableAudio, match=r"damaged after [2-4]\.\d seconds"):
+        heard(file[:third] + junk(third // 2) + file[third + third // 2 :])
+
+
+@pytest.mark.parametrize(("container", "codec"), VIDEOS)
+def test_a_video_that_was_muted_paused_joined_or_broken_off_is_not_refused(container, codec):
+    file = files.filmed(LOW * 5 + HIGH * 2, container, codec, muted=[1], paused=[3])
+    assert pitches(heard(file))[-1] == 700
+    assert len(heard(file + file)) == pytest.approx(2 * len(heard(file)), rel=0.1)
+    assert pitches(heard(file[: len(file) // 2]))[0] == 300
+
+
+def test_a_stream_that_turns_up_late_in_a_video_does_no_harm():
+    file = files.filmed(LOW * 12, "flv", "aac")
+    # A subtitle's tag, and its length again.
+    text = b"\2\0\x0aonTextData\x08\0\0\0\1\0\4text\2\0\2Hi\0\0\x09"
+    tag = b"\x12" + len(text).to_bytes(3) + (12_000).to_bytes(3) + bytes(4) + text
+    assert pitches(heard(file + tag + len(tag).to_bytes(4))) == [300] * 12
+
+
+def test_a_broadcast_may_be_cut_anywhere_and_filled_up_with_zeros():
+    file = files.filmed(LOW * 6 + HIGH * 6, "mpegts", "aac")
+    sixth = len(file) // 6
+    assert pitches(heard(file[sixth : 2 * sixth] + file[4 * sixth : 5 * sixth] + bytes(200_000))) in (
+        [300, 300, 700],
+        [300, 300, 700, 700],
+    )
 
 
 def test_a_recorder_that_was_muted_leaves_no_hole():

@@ -11,12 +11,14 @@ from myra_audio.window import Window
 _BEGINNINGS = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
-        rb"RIFF....WAVE",
+        rb"RIFF....(?:WAVE|AVI )",
         rb"FORM....AIF[FC]",
         rb"fLaC[\0\x80]\0\0\x22",
         rb"OggS\0\x02\0{8}",
-        rb"\x1a\x45\xdf\xa3.{1,40}\x42\x82.{1,8}webm",
+        rb"\x1a\x45\xdf\xa3.{1,40}\x42\x82.{1,8}(?:webm|matroska)",
         rb"#!AMR(?:-WB)?\n",
+        rb"FLV\x01[\4\5]\0\0\0\x09\0{4}",
+        rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11\xa6\xd9\0\xaa\0\x62\xce\x6c",
     )
 ]
 _ID3_TAG = rb"ID3[\2-\4]\0[\0\x10\x20\x40\x80\xc0][\0-\x7f]{4}(?:[A-Z][A-Z\d]{2}|\0{3})"

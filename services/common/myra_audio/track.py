@@ -12,7 +12,7 @@ from av.stream import Discard, Disposition
 
 from myra_audio import amr
 from myra_audio.errors import NoAudio, UnreadableAudio
-from myra_audio.holes import GLITCH_BYTES, JITTER_S, unbroken
+from myra_audio.holes import GLITCH_BYTES, JITTER_S, demuxed, needs_all_streams, unbroken
 from myra_audio.mixing import mix_channels
 from myra_audio.pcm import silence
 from myra_audio.window import Window
@@ -53,7 +53,7 @@ class Track:
         # Where the file is damaged is for `pcm` to say.
         with self._opened() as container, contextlib.suppress(*FAULTS):
             origin_s = _origin_s(container)
-            for packet in container.demux(container.streams[self.index]):
+            for packet in demuxed(container, self.index):
                 tick_s = float(packet.time_base or 0)
                 if origin_s is not None and packet.pts is not None:
                     length_s = packet.pts * tick_s - origin_s
@@ -76,7 +76,7 @@ class Track:
     def _opened(self) -> InputContainer:
         container = open_recording(self.file, self.format)
         for stream in container.streams:
-            if stream.index != self.index:
+            if stream.index != self.index and not needs_all_streams(container):
                 stream.discard = Discard.all
         return container
 
@@ -84,7 +84,7 @@ class Track:
         stream = container.streams[self.index]
         assert isinstance(stream, av.AudioStream)
         lost_bytes, lost_s = 0, 0.0
-        for packet in unbroken(container.demux(stream), container):
+        for packet in unbroken(container, self.index, self.file):
             try:
                 frames = _decoded(stream.codec_context, packet)
             except av.FFmpegError:
