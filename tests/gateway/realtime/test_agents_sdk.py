@@ -2,11 +2,14 @@
 
 import asyncio
 
+import pytest
 from grpc import StatusCode
+from websockets.exceptions import InvalidStatus
 
 from myra_gateway.pure.limits import Limits
 from tests.gateway.chat.scene import logged
 from tests.gateway.chat.test_completions import shown
+from tests.support.gateway import until
 from tests.support.realtime import Peer, dial, text_item
 
 TRANSCRIBED = "conversation.item.input_audio_transcription.completed"
@@ -71,6 +74,27 @@ async def test_reading_aloud_gives_silence_for_no_words_and_says_why_it_fails(ga
     assert (await peer.respond(**verbatim("Hello.")))["status"] == "failed"
     await gateway.admin.patch(f"/users/{user['id']}", json={"disabled": True})
     assert await peer.closed() == ("not_entitled", 4403)
+
+
+async def test_a_user_has_only_so_many_sockets_that_read_aloud(start_gateway):
+    gateway = await start_gateway(Limits(reading_sockets=2))
+    first, _ = [await reader(gateway) for _ in range(2)]
+    with pytest.raises(InvalidStatus) as raised:
+        await reader(gateway)
+    assert raised.value.response.status_code == 429
+    assert b"too_many_calls" in raised.value.response.body
+    await reader(gateway, (await gateway.user())["token"])
+    await first.connection.close()
+    await until(lambda: len(gateway.sql("SELECT * FROM conversations")) == 2)
+    assert (await (await reader(gateway)).respond(**verbatim("Hello.")))["status"] == "completed"
+
+
+async def test_sockets_that_read_aloud_end_with_their_token(gateway):
+    user = await gateway.user()
+    peers = [await reader(gateway, user["token"]) for _ in range(2)]
+    [token] = (await gateway.admin.get(f"/users/{user['id']}/tokens")).json()["items"]
+    await gateway.admin.delete(f"/users/{user['id']}/tokens/{token['id']}")
+    assert [await peer.closed() for peer in peers] == [("not_entitled", 4403)] * 2
 
 
 async def test_any_other_event_begins_a_session_with_the_settings_so_far(gateway):

@@ -21,6 +21,7 @@ class Allowance:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._callers: list[UUID] = []
+        self._readers: list[UUID] = []
         self._held_bytes = 0
         self._waiting: dict[UUID, list[asyncio.Event]] = {}
 
@@ -58,6 +59,17 @@ class Allowance:
                 self._wake(user_id)
         with self.call(user_id):
             yield
+
+    @contextlib.contextmanager
+    def reading_socket(self, user_id: UUID) -> Iterator[None]:
+        """Such a socket takes no slot, so nothing else bounds their number."""
+        if self._readers.count(user_id) >= (most := self._limits.reading_sockets):
+            raise Refusal(429, "too_many_calls", f"A user may have {most} sockets that read a text aloud.")
+        self._readers.append(user_id)
+        try:
+            yield
+        finally:
+            self._readers.remove(user_id)
 
     def _is_full(self, user_id: UUID) -> bool:
         return self._callers.count(user_id) >= self._limits.calls_at_once

@@ -44,16 +44,17 @@ async def realtime(socket: WebSocket, caller: Writer, resources: Shared, allowan
         await socket.accept(subprotocol)
         await RealtimeWire(events, caller, resources, order, uuid4()).run()
         return
-    conversations = resources.store.conversations
-    conversation = await conversations.create(caller.user_id)
-    try:
-        await socket.accept(subprotocol)
-        if not SPEECH_MODEL.match(order.settings.model):
-            await RealtimeWire(events, caller, resources, order, conversation.id).run()
-            return
-        reader = ReadAloud(events, caller, resources, allowance, order, conversation.id)
-        if first := await reader.run():
-            await RealtimeWire(events, caller, resources, reader.order, conversation.id, first).run()
-    finally:
-        with contextlib.suppress(StorageFault):
-            await conversations.discard(caller.user_id, conversation.id)
+    conversations, reads_aloud = resources.store.conversations, SPEECH_MODEL.match(order.settings.model)
+    with allowance.reading_socket(caller.user_id) if reads_aloud else contextlib.nullcontext():
+        conversation = await conversations.create(caller.user_id)
+        try:
+            await socket.accept(subprotocol)
+            if not reads_aloud:
+                await RealtimeWire(events, caller, resources, order, conversation.id).run()
+                return
+            reader = ReadAloud(events, caller, resources, allowance, order, conversation.id)
+            if first := await reader.run():
+                await RealtimeWire(events, caller, resources, reader.order, conversation.id, first).run()
+        finally:
+            with contextlib.suppress(StorageFault):
+                await conversations.discard(caller.user_id, conversation.id)
