@@ -149,6 +149,10 @@ def test_a_stream_cut_inside_a_secret_leaks_nothing_but_a_public_prefix(before, 
         assert shown == "[redacted]" or any(prefix.startswith(shown) for prefix in public_prefixes)
 
 
+def test_a_password_with_brackets_inside_is_no_call():
+    assert redact("password=abc(12)xyz now") == "password=[redacted] now"
+
+
 def test_an_at_sign_in_a_urls_password_does_not_end_it():
     assert redact("ftp://anna:" + "Zq@xw" + "@example.org/a") == "ftp://anna:[redacted]@example.org/a"
 

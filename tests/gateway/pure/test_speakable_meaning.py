@@ -109,6 +109,38 @@ KINDS = {
         de  Wir kommen am 5/6 mit 3/4 davon. → am fünften Juni mit drei Viertel
         fr  Venez le 5/6 avec 3/4 de litre. → le cinq juin avec trois quarts
     """,
+    "day or fraction": """
+        en  The party is 7/4. → is seven slash four.
+        en  See you 3/4. → you three slash four.
+        en  Does 1/2 work for you? → one slash two work
+        en  Run it on 3/4 power. → on three slash four power
+        en  Add 1/2 onion, and cut the rest by 1/3. → one half onion, and cut the rest by one third.
+        en  The answer is 3/4, not 7/4. → three quarters, not seven over four.
+        en  It stands on ¾. → on three quarters.
+        de  Termin: 3/4 um neun. → drei Schrägstrich vier um neun
+        de  Das Ergebnis ist 3/4. → drei Viertel.
+        de  Es liegt am 3/4-Takt. → am drei Viertel-Takt
+        de  Es bleibt ¾. → drei Viertel.
+        de  Siehe Seite 1/2. → Seite eins Schrägstrich zwei.
+        fr  Il reste 1/3. Note : 4/5. → un tiers. | Note : quatre sur cinq.
+        fr  Date : 3/4. → trois slash quatre.
+        fr  Le verre est rempli au 3/4. → trois quarts.
+        fr  Le résultat est 7/4. → sept sur quatre.
+    """,
+    "unit": """
+        en  Give 5 mcg/kg/min. → micrograms per kilogram per minute.
+        en  He is 6 ft. tall and lives in Ft. Worth. → six feet tall and lives in Fort Worth.
+        en  She weighs 8 lbs. 4 oz. now. → eight pounds four ounces now.
+        en  It is about ~50%. → is about fifty percent
+        de  Es sind 3×10⁸ m/s. → hoch acht Meter pro Sekunde
+        fr  Il mesure 1m80. → un mètre quatre-vingts
+    """,
+    "last digits": """
+        en  Your card ends in 4242. → four two four two
+        en  The lease ends in 2031. → twenty thirty-one
+        de  Ihre Karte endet auf 4242. → vier zwei vier zwei
+        fr  Votre carte se termine par 4242. → quatre deux quatre deux
+    """,
     "weekday": """
         en  Open Tue–Thu, Sat 9-1, closed Sun. → Tuesday to Thursday, Saturday nine to one, closed Sunday
         en  The Sun is up, and Jan is in. → The Sun is up, and Jan is in

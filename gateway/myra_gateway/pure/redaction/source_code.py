@@ -58,6 +58,9 @@ def is_expression(word: str) -> bool:
     path = _PATH.fullmatch(word)
     if not path or not _is_wordy(name := path["name"]):
         return False
+    # No program has a letter straight after a call.
+    if re.match(r"\(\w*\)\w", path["rest"]):
+        return False
     if _ARGUMENTS.match(path["rest"]):
         # But "Summer(2024)" is a password.
         return not (name.istitle() and name.isalpha() and re.match(r".\d{3,}", path["rest"]))

@@ -32,9 +32,10 @@ def _abbreviations(never_last: str, before_number: str, seldom_last: str, starte
 
 _BY_LANGUAGE = {
     "en": _abbreviations(
-        r"Mrs?|Ms|Dr|Prof|Rev|Gen|Sen|Gov|Capt|Lt|Col|Sgt|Mt|vs|cf|[eE]\.g|[iI]\.e|[aA]pprox|incl|Ste|[aA]ppt",
+        r"Mrs?|Ms|Dr|Prof|Rev|Gen|Sen|Gov|Capt|Lt|Col|Sgt|Mt|(?<!\d )Ft|vs|cf|[eE]\.g|[iI]\.e|[aA]pprox|incl"
+        r"|Ste|[aA]ppt",
         r"(?<= )Nos?|pp?|[fF]ig|[vV]ol|[cC]h|[aA]rt|[sS]ec|ca?|[eE]xt|[tT]el|[eE]st|min|max|Apt"
-        r"|Jan|Feb|Mar|Apr|Ju[nl]|Aug|Sept?|Oct|Nov|Dec",
+        r"|Jan|Feb|Mar|Apr|Ju[nl]|Aug|Sept?|Oct|Nov|Dec|(?<=\d )(?:lbs?|ft|hrs?)",
         r"St|Jr|Sr|Inc|Ltd|Co|Corp|Ave|Rd|Blvd|Dept|Ph\.D|\d[ap]\.m"
         r"|Mon|Tues?|Wed|Thu(?:rs?)?|Fri|Sat|(?<=[-–])Sun|(?<=\d )[NSEW]",
         "A After Also An And As At But Can Do For He Here How However I If In Is It Its Let My No Now On Our Please "

@@ -16,6 +16,7 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     text_before,
 )
 from myra_gateway.pure.speakable.wording.signs import signs_of
+from myra_gateway.pure.speakable.wording.slashes import is_fraction
 
 _BEFORE_NUMBERS = {"fig": "figure", "vol": "volume", "ch": "chapter", "max": "maximum", "ca": "circa"}
 _FRACTION_NAMES = {2: "half", 4: "quarter"}
@@ -61,6 +62,8 @@ def _fraction(match: re.Match[str]) -> str:
     whole, count, parts = match[1], int(match[2]), int(match[3])
     if count >= parts or (math.gcd(count, parts) > 1 and parts > 10 and parts != 100):
         return match[0]
+    if not is_fraction(match, "en"):
+        return match[0]
     name = _FRACTION_NAMES.get(parts) or ordinal(match[3])
     fraction = f"{cardinal(count)} {name}s" if count > 1 else f"{'a' if whole and parts != 8 else 'one'} {name}"
     return f"{cardinal(int(whole))} and {fraction}" if whole else fraction
@@ -82,6 +85,8 @@ LEXICON = Lexicon(
     regnal=lambda number, before: f"the {ordinal(str(number))}",
     names=[
         *streets.RULES,
+        rule(r"(?<!\d )\bFt\.(?= [A-Z])", "Fort"),
+        rule(r"(?<=\d)( ?(?:ft|lbs?|oz|mi|mins?|hrs?|secs?|tsp|tbsp|yrs?))\.(?= [a-z\d])", r"\1"),
         rule(r"\bWW ?(II?|[12])\b", r"World War \1"),
         *english_calendar.NAMES,
     ],
@@ -104,6 +109,7 @@ LEXICON = Lexicon(
         rule(rf"{START}(\d{{1,3}}) ?h ?([0-5]\d){STOP}", r"\1 h \2"),
         rule(rf"{START}(\d{{1,3}})x(?![\w-])", r"\1 times"),
         rule(rf"{START}([1-9]\d?)p\b", r"\1 pence"),
+        rule(r"(?<=\d )in\.(?= [a-z])", "inches"),
         rule(r"(?<=\d )sq\.? ?ft\b", "sqft"),
         rule(r"(?:(?<=\d)|(?<=ft \d )|(?<=ft \d\d ))in\b(?<!\d{4}in)(?!\d)", " inches"),
         rule(
@@ -112,7 +118,7 @@ LEXICON = Lexicon(
         ),
         rule(rf"{START}(\d{{1,3}})/(\d{{1,3}}){STOP}", _slash),
         *english_calendar.YEARS,
-        rule(rf"{START}(?:(\d{{1,2}}) )?([1-9]|1[135](?=/16))/([2-9]|1[026]|32|100){STOP}", _fraction),
+        rule(rf"{START}(?:(\d{{1,2}}) )?([1-9]|1[135](?=[/⁄]16))[/⁄]([2-9]|1[026]|32|100){STOP}", _fraction),
         rule(r"(?<![\w.])\.(?=\d)", "0."),
     ],
     abbreviations=[

@@ -16,6 +16,7 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     text_after,
     text_before,
 )
+from myra_gateway.pure.speakable.wording.slashes import measures_something
 
 _MONTHS = (
     "January",
@@ -141,6 +142,9 @@ def _short_dates(match: re.Match[str]) -> str:
     # A card's "03/27" is a month and a year.
     if not is_date or _MEASURED.match(after) or re.search("(?i)expir|valid", before) or match[0] == "24/7":
         return match[0]
+    # "On 3/4 power" and "on 3/4 classes resume" look alike.
+    if re.fullmatch("1/[2348]|2/3|3/[48]", match[0]) and measures_something(match, "en"):
+        return match[0].replace("/", " slash ")
     if any(min(pair) > 12 for pair in pairs):
         return match[0]
     dates = (

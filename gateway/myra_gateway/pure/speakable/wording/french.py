@@ -19,6 +19,7 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     text_before,
 )
 from myra_gateway.pure.speakable.wording.signs import signs_of
+from myra_gateway.pure.speakable.wording.slashes import is_fraction
 
 _MONTHS = (
     "janvier",
@@ -90,7 +91,10 @@ def _date(day: str, month: str, year: str) -> str:
 def _short_date(match: re.Match[str]) -> str:
     is_date = re.search(r"(?i:\b(?:le|du|au|\w+di|dimanche),?) $", text_before(match)) or match[2][0] == "0"
     is_part = re.match(r" (?:d[eu]s?\b(?! \d)|d['’])", text_after(match))
-    return f"{_day(match[1])} {_MONTHS[int(match[2]) - 1]}" if is_date and not is_part else match[0]
+    is_level = re.search(r"\b(?:rempli|plein|vid|cui)\w* au $", text_before(match)) or re.match(
+        " (?:plein|vide|restant)", text_after(match)
+    )
+    return f"{_day(match[1])} {_MONTHS[int(match[2]) - 1]}" if is_date and not (is_part or is_level) else match[0]
 
 
 def _day_of_month(match: re.Match[str]) -> str:
@@ -109,7 +113,7 @@ def _of_currency(match: re.Match[str]) -> str:
 
 def _fraction(match: re.Match[str]) -> str:
     whole, count, parts = match[1], int(match[2]), int(match[3])
-    if count >= parts:
+    if count >= parts or not is_fraction(match, "fr"):
         return match[0]
     name = _FRACTION_NAMES.get(parts) or _ordinal(parts)
     fraction = f"{_cardinal(count)} {name.removesuffix('s')}s" if count > 1 else f"un {name}"
@@ -154,9 +158,11 @@ LEXICON = Lexicon(
     ],
     late=[
         rule(rf"{START}(\d{{1,3}})/(20|24|100|(?<=\d\d/)\d\d?(?<!/1)|(?:5|10)(?= étoiles)){STOP}", r"\1 sur \2"),
+        rule(rf"(?i)(\b(?:not[eé]e?|score|ouverte?)(?: de| est| ?:)? \d\d?)/(5|7|10){STOP}", r"\1 sur \2"),
         rule(rf"{START}(\d{{1,3}})x(?![\w-])", r"\1 fois"),
-        rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])/([2-9]|10){STOP}", _fraction),
+        rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])[/⁄]([2-9]|10){STOP}", _fraction),
         rule(rf"{START}(\d{{1,2}} ?h)/(24){STOP}", r"\1 sur \2"),
+        rule(rf"{START}([12]) ?m ?(\d\d){STOP}", r"\1 m \2"),
         rule(rf"{START}7 ?j/7{STOP}", "7 jours sur 7"),
     ],
     abbreviations=[

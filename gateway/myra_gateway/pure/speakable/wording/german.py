@@ -19,6 +19,7 @@ from myra_gateway.pure.speakable.wording.lexicon import (
     text_before,
 )
 from myra_gateway.pure.speakable.wording.signs import signs_of
+from myra_gateway.pure.speakable.wording.slashes import is_fraction
 
 MONTHS = (
     "Januar",
@@ -124,6 +125,8 @@ def _year_or_amount(match: re.Match[str]) -> str:
 
 def _fraction(match: re.Match[str]) -> str:
     whole, count, parts = match[1], int(match[2]), int(match[3])
+    if not is_fraction(match, "de"):
+        return match[0]
     if (count, parts) == (1, 2):
         after = text_after(match)
         if whole or not re.match(" [A-ZÄÖÜ]", after):
@@ -168,8 +171,8 @@ LEXICON = Lexicon(
         ),
         rule(rf"{START}(?P<year>\d{{4}})-(?P<month>{MONTH})-(?P<day>{DAY}){STOP}", _date),
         rule(rf"{START}(?P<day>{DAY})(?:\. ?|/)(?P<month>{MONTH})(?:\. ?|/)(?P<year>(?:1\d|20)\d\d){STOP}", _date),
-        rule(rf"(?:(?<=\b[aA]m )|(?<=\bden ))(?P<day>{DAY})[/.](?P<month>{MONTH})(?P<year>){STOP}(?!\.)", _date),
-        rule(rf"(?<=\b[aA]m )(?P<day>{DAY})/(?P<month>{MONTH})(?P<year>){STOP}", _date),
+        rule(rf"(?:(?<=\b[aA]m )|(?<=\bden ))(?P<day>{DAY})[/.](?P<month>{MONTH})(?P<year>){STOP}(?![.-])", _date),
+        rule(rf"(?<=\b[aA]m )(?P<day>{DAY})/(?P<month>{MONTH})(?P<year>){STOP}(?!-)", _date),
         rule(rf"{START}(?P<day>[0-3]\d)\.(?P<month>{MONTH})\.(?P<year>\d\d){STOP}(?<!00\.\d\d\.\d\d)", _date),
         rule(rf"(?:(?<=\b[uU]m )|(?<=\bgegen ))({HOUR})\.([0-5]\d){STOP}(?! ?{units.UNIT})(?: Uhr\b)?", _time),
         rule(rf"{START}({HOUR})\.([0-5]\d)(?= bis \d\d?\.\d\d Uhr)", _time),
@@ -198,7 +201,7 @@ LEXICON = Lexicon(
             rf"{START}({_YEAR})[-–](\d{{4}}|\d\d){STOP}(?! ?{units.UNIT})", lambda m: f"{_year(m[1])} bis {_year(m[2])}"
         ),
         rule(rf"{START}(?<![$€£])(?<![$€£] )(?<!\d[-–]){_YEAR}{STOP}(?! ?{units.UNIT}|[-–]\d)", _year_or_amount),
-        rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])/([2-9]|10){STOP}", _fraction),
+        rule(rf"{START}(?:(\d{{1,2}}) )?([1-9])[/⁄]([2-9]|10){STOP}", _fraction),
     ],
     abbreviations=[
         rule(r"(?:(?<=[a-zß])s|(?<=-)S)tr\.", lambda m: m[0][0] + "traße"),

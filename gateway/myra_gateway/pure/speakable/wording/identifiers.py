@@ -50,6 +50,8 @@ _PHONE_WORDS = (
 _CODE_WORDS = (
     r"\w*code|pin|tan|otp|zip|plz|postleitzahl|postal|\w*nummer|\w*nr|\w*kennung|kennzahl|id|identifiant|référence"
     r"|reference|ref|passcode|port|box|postfach|cedex|siret|isbn|iban|bic|blz|cvv|dossier|commande|ending(?: in| with)?"
+    r"|(?:card|number|account) (?:that )?ends (?:in|with)|(?:karte|konto) endet (?:auf|mit)|endziffern?"
+    r"|(?:carte|compte) (?:se termin\w+|fini\w+) par"
     r"|enter|geben(?= sie)|saisi(?:ssez|r)|tapez|entrez|(?<=is )number|\w*passwor[dt]|kennwort|mot de passe"
     r"|(?:order|account|ticket|booking|confirmation|tracking|policy|member\w*|serial|card|case|invoice|customer"
     r"|patient|insurance|routing|claim|security|flight|record|our|your|my|this|their|his|her|direct|new|main|free)"

@@ -10,8 +10,8 @@ from num2words import num2words
 Rule = tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]
 
 # Nothing that would make these digits the tail of a longer number or of a name, or its head.
-START = r"(?<![\w])(?<!\d[.,:/])"
-STOP = r"(?!\w|[.,:/]\d)"
+START = r"(?<![\w])(?<!\d[.,:/⁄])"
+STOP = r"(?!\w|[.,:/⁄]\d)"
 DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 MONTH = r"(?:1[0-2]|0?[1-9])"
 HOUR = r"(?:2[0-4]|[01]?\d)"

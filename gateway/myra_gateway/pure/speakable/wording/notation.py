@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from myra_gateway.pure.speakable.wording.lexicon import Lexicon, text_after, text_before
+from myra_gateway.pure.speakable.wording.slashes import FRACTION_SLASH
 
 # As Pandoc tells them from prices: no space inside either mark, and no digit after the second.
 _FORMULA = re.compile(
@@ -39,10 +40,13 @@ _LEFT = r"(?:(?<=[\d)²³])|(?<=\b[a-z])|(?<=\d[a-z]))"
 _RIGHT = r"(?=[-−]?\d|[(√$€£]|[a-z]\b(?!['’]))"
 _TIMES = re.compile(rf"{_LEFT} ?[*·⋅] ?{_RIGHT}|(?:(?<=\d)|(?<=\d[mg])|(?<=\d [ck]m)|(?<=\d m))(?<!\b0)(?:x| x )(?=\d)")
 _SLASH = re.compile(rf"{_LEFT} / {_RIGHT}|(?<=\d) ?: (?=\d+ ?=)")
+_TIGHT_SLASH = re.compile(
+    rf"(?:(?<=\b[a-z])|(?<=\)))/(?!(?<=m/)s\b|(?<=g/)l\b){_RIGHT}|(?<=\d)/(?=[a-z(]\b|\d+ ?= ?\d+(?![/\d]))"
+)
 _DASH = re.compile(rf"{_LEFT}(?: [-–] |[-−]| − ){_RIGHT}")
 _COEFFICIENT = re.compile(r"(?<=\d)(?=[a-ckn-rt-z]\b)")
 _SUM_GOES_ON = re.compile(
-    r"[\d\s+*/×÷().,a-z-]{0,20}?"
+    r"[\d\s+*/⁄×÷().,a-z-]{0,20}?"
     r"(?:= ?[-−]?\d|\b(?:is|equals|makes|ist|ergibt|sind|font|égale) [-−]?\d[\d.,]*(?! ?[-–]? ?\w))"
 )
 _SUM_ASKED = re.compile(
@@ -57,6 +61,7 @@ _MENU = re.compile(
 )
 _KEYPAD = re.compile(r"(?<![\w*])\*(?=\d|[ .,?]|$)|(?<=\d)#|(?<!\w)#(?=[ .,?]|$)(?! \d)")
 _NUMBER_SIGN = re.compile(r"([~#]) ?(?=[\d$€£])")
+_SAID_TILDE = re.compile(r"\b((?:about|around|approx\w*\.?|roughly|etwa|ca\.|circa|rund|environ) )~", re.IGNORECASE)
 _SIGN = re.compile("[&+=×÷±≈§√∞⌘♯♭π]")
 
 
@@ -70,7 +75,7 @@ def to_plain_signs(text: str) -> str:
             text = _LATEX_FRACTION.sub(_latex_fraction, text)
         text = _LATEX_COMMAND.sub(lambda m: f" {_LATEX_SIGNS[m[1]]} " if m[1] in _LATEX_SIGNS else f" {m[1]}", text)
     text = _COMPATIBLE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), _EMOTICON.sub("", text))
-    text = _VULGAR_FRACTION.sub(lambda m: " " + unicodedata.normalize("NFKC", m[0]).replace("⁄", "/"), text)
+    text = _VULGAR_FRACTION.sub(lambda m: " " + unicodedata.normalize("NFKC", m[0]), text)
     text = _DEGREE.sub(lambda m: "°" + (m[1] or "").upper(), text)
     text = _ANGLED.sub(lambda m: m[1] or f" {m[2]} ", text)
     text = _ASCII_SIGN.sub(lambda m: _ASCII_SIGNS[m[0]], text)
@@ -88,12 +93,13 @@ def say_notation(text: str, lexicon: Lexicon) -> str:
     text = _TIMES.sub(" × ", text)
     if is_equation:
         text = _COEFFICIENT.sub(" ", text.replace(" * ", " × "))
-        text = re.sub(rf"(?:(?<=\b[a-z])|(?<=\)))/{_RIGHT}|(?<=\d)/(?=[a-z(]\b|\d+ ?= ?\d+(?![/\d]))", " ÷ ", text)
+        text = _TIGHT_SLASH.sub(" ÷ ", text)
     text = _SUPERSCRIPT.sub(lambda m: _power(m, unicodedata.normalize("NFKC", m[0]), lexicon), text)
     text = _CARET.sub(lambda m: _power(m, m[1] or m[2] or "", lexicon), text)
     is_menu = _MENU.search(text) is not None
     text = _COMPARISON.sub(lambda m: _comparison(m, is_menu, lexicon), text)
     text = _KEYPAD.sub(lambda m: f" {signs['key' + m[0]]} ", text)
+    text = _SAID_TILDE.sub(r"\1", text)
     return " ".join(_NUMBER_SIGN.sub(lambda m: f" {signs[m[1]]} ", text).replace(" ,", ",").split())
 
 
@@ -112,7 +118,7 @@ def _latex_fraction(match: re.Match[str]) -> str:
     is_simple = match[1].isdigit() and match[2].isdigit() and int(match[1][:3]) < int(match[2][:3]) <= 10
     # The pause shows that all of a sum is divided.
     pause = "," * bool(re.search(r"\w ?[+-]", match[1]))
-    return f" {match[1]}/{match[2]} " if is_simple else f" {match[1]}{pause} ÷ {match[2]} "
+    return f" {match[1]}{FRACTION_SLASH}{match[2]} " if is_simple else f" {match[1]}{pause} ÷ {match[2]} "
 
 
 def _is_minus(match: re.Match[str], is_equation: bool) -> bool:

@@ -59,7 +59,7 @@ def _pattern(thousands_separators: str, points: str, language: str) -> re.Patter
         rf"(?:(?P<low>{number})(?: ?(?P<low_scale>{scale}))?(?: ?(?P<low_unit>{unit}))?"
         rf"[-–]{units.LEADING_CURRENCY}?(?![\d.,]+-\d))?(?P<number>{number})(?:[,.][-–](?!\d))?"
         rf"(?:(?: (?!\w\b)| (?=\w{units.CURRENCY})|)(?P<scale>{scale}))?"
-        rf"(?:[ -]?(?P<unit>{unit}))?(?:/(?P<per>[^\W\d]+[²³]?))?"
+        rf"(?:[ -]?(?P<unit>{unit}))?(?P<per>(?:/[^\W\d]+[²³]?)*)"
     )
 
 
@@ -89,7 +89,7 @@ def _quantity(match: re.Match[str], lexicon: Lexicon) -> str:
             _number(whole, point, decimals, lexicon, before, " ".join(["", *nouns]) or after, is_plain=is_plain),
             *nouns,
         ]
-    if per := match["per"]:
+    for per in match["per"].split("/")[1:]:
         words += [
             lexicon.signs["/"],
             units.name(per, lexicon.code, singular=True) if re.fullmatch(units.UNIT, per) else per,

@@ -10,6 +10,7 @@ from myra_gateway.pure.speakable.wording.lexicon import Lexicon, Rule
 from myra_gateway.pure.speakable.wording.notation import say_notation, say_signs, to_plain_signs
 from myra_gateway.pure.speakable.wording.numerals import say_numerals
 from myra_gateway.pure.speakable.wording.quantities import say_quantities
+from myra_gateway.pure.speakable.wording.slashes import say_slashes
 from myra_gateway.pure.speakable.wording.times import say_times
 
 _LEXICONS = {lexicon.code: lexicon for lexicon in (english.LEXICON, french.LEXICON, german.LEXICON)}
@@ -53,7 +54,7 @@ def _say(text: str, lexicon: Lexicon) -> str:
 def _numbers(text: str, lexicon: Lexicon) -> str:
     text = _apply(lexicon.calendar, say_times(say_hosts(text, lexicon), lexicon))
     text = say_identifiers(text, lexicon)
-    return say_quantities(_apply(lexicon.late, text), lexicon)
+    return say_quantities(say_slashes(_apply(lexicon.late, text), lexicon), lexicon)
 
 
 def _apply(rules: Iterable[Rule], text: str) -> str:

@@ -42,6 +42,9 @@ _SIGNS = {
     "name-": ("dash", "Bindestrich", "tiret"),
     "name_": ("underscore", "Unterstrich", "tiret bas"),
     "name:": ("port", "Port", "port"),
+    # Between two numbers that divide, and between two that may be a day.
+    "over": ("over", "durch", "sur"),
+    "slash": ("slash", "Schrägstrich", "slash"),
     # Between a date and its time, and between the two sides of a ratio.
     "time": ("at", "um", "à"),
     "ratio": ("to", "zu", "à"),
