@@ -7,6 +7,7 @@ import sys
 import httpx
 from cryptography import x509
 
+from myra_cli.keys import warn_of_lost_secrets
 from myra_cli.output import out
 from myra_cli.remote import DEFAULT_URL, is_loopback
 from myra_gateway.settings import GatewaySettings
@@ -17,6 +18,7 @@ _ENGLISH_ONLY = ("SmolLM2", "granite-4.0-350m")
 
 
 def print_banner(gateway: GatewaySettings, url: str, http: httpx.Client) -> None:
+    warn_of_lost_secrets(gateway)
     talk = [sys.argv[0] if sys.argv[0].endswith("myra-voice") else "myra-voice", "talk"]
     talk += ["--url", url] if url != DEFAULT_URL else []
     if gateway.data_dir != default_data_dir() or not is_loopback(url):

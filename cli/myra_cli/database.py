@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
+from myra_cli.keys import warn_of_lost_secrets
 from myra_gateway.ports.store import schema
 from myra_gateway.ports.store.opening import open_database
 from myra_gateway.ports.store.search_index import purge_copy
@@ -31,7 +32,9 @@ def migrate() -> str:
 
     if settings.database_url is None:
         settings.make_data_dir()
-    return asyncio.run(run())
+    done = asyncio.run(run())
+    warn_of_lost_secrets(settings)
+    return done
 
 
 def check_server(settings: GatewaySettings) -> str:

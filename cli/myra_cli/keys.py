@@ -1,4 +1,4 @@
-"""`secrets rotate` and `tokens recover`, which work on the database itself, and `doctor`'s check of the key."""
+"""`secrets rotate` and `tokens recover`, which work on the database itself, and the check of the key."""
 
 import asyncio
 import contextlib
@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from uuid import UUID
 
+from myra_cli.output import err, one_line
 from myra_gateway.ports.access import Access
 from myra_gateway.ports.recovery import recover_admin
 from myra_gateway.ports.store import Database, schema
@@ -47,6 +48,14 @@ def check_secrets(settings: GatewaySettings) -> str:
     if settings.sqlite_file is None or settings.sqlite_file.exists():
         _require_readable(asyncio.run(run()))
     return f"the key is in {'MYRA_SECRET_KEY' if keys.are_given else keys.file}"
+
+
+def warn_of_lost_secrets(settings: GatewaySettings) -> None:
+    """For the commands that follow a restore. The gateway says the same, but only in its log."""
+    try:
+        check_secrets(settings)
+    except SetupError as error:
+        err.print(f"Warning: {one_line(str(error))}", style="yellow")
 
 
 def recover(settings: GatewaySettings, user_id: UUID | None) -> dict[str, str]:

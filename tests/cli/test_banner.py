@@ -62,6 +62,16 @@ async def test_a_start_makes_a_token_when_no_admin_has_one(start_gateway, gatewa
     assert (gateway.data_dir / "admin-token").stat().st_mode & 0o077 == 0
 
 
+async def test_tools_that_have_lost_their_secret_are_named(gateway, printed, capsys):
+    secret = {"header": "Authorization", "value": "private-value"}
+    await gateway.create("/tools", name="notes", description="Keeps notes.", url="http://127.0.0.1/", secret=secret)
+    await printed(gateway)
+    assert "Warning" not in capsys.readouterr().err
+    (gateway.data_dir / "secret.key").unlink()
+    assert "Myra is ready" in await printed(gateway)
+    assert "No key fits the secrets of these tools: notes." in capsys.readouterr().err
+
+
 async def test_the_link_has_the_name_in_the_certificate(gateway, printed, tmp_path):
     https = https_settings(Authority().issue(tmp_path / "https", "voice.example.org"))
     assert "https://voice.example.org:8443/#token=" in await printed(gateway, port=8443, **https)

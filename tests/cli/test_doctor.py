@@ -15,9 +15,12 @@ from myra_bench.small_disk import small_disk
 from myra_cli import gpu
 from myra_cli.doctor.report import report
 from myra_cli.profiles import Profile, apply
+from myra_gateway.settings import GatewaySettings
 from myra_service.errors import SetupError
 from myra_service.ports import free_ports
 from tests.llm.scripted_server import ScriptedServer
+from tests.support.certificates import Authority, https_settings
+from tests.support.listeners import tls_port
 from tests.support.stack import environment, run
 
 
@@ -115,6 +118,15 @@ async def test_a_running_stack_and_a_server_are_asked(doctor, gateway):
     assert lines["stack"] == ("ok", f"ready at {gateway.url}")
     assert lines["LLM server"] == ("ok", f"myra answers at {server.url}")
     assert lines["port"][0] == "ok"
+
+
+async def test_a_stack_that_serves_https_is_found_by_its_data_folder(doctor, gateway, tmp_path):
+    https = https_settings(Authority().issue(tmp_path / "https", "voice.example.org"))
+    settings = GatewaySettings(data_dir=tmp_path, **https)
+    settings.https_cert_link.symlink_to(settings.tls_cert_file)
+    async with tls_port(gateway, settings.https_certificate()) as port:
+        lines = await asyncio.to_thread(doctor, MYRA_PORT=port, MYRA_DATA_DIR=tmp_path)
+    assert lines["stack"] == ("ok", f"ready at https://127.0.0.1:{port}")
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,8 @@ def _is_writable(folder: Path) -> bool:
 
 def _running_stack(gateway: GatewaySettings) -> Finding | None:
     url = local_url(gateway)
+    if os.path.lexists(gateway.https_cert_link):  # This shell need not have the running stack's settings.
+        url = url.replace("http:", "https:", 1)
     try:
         # With HTTPS, its certificate need not be for this address.
         answer = httpx.get(f"{url}/readyz", trust_env=False, verify=False)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from structlog.testing import capture_logs
 
+from myra_cli.database import migrate
 from myra_cli.keys import check_secrets, rotate
 from myra_gateway.ports.store.secret_keys import SecretKeys
 from myra_gateway.settings import GatewaySettings
@@ -94,6 +95,18 @@ async def test_without_its_key_only_the_secret_is_lost_and_the_tool_is_not_calle
     assert (await restored.admin.patch(path, json={"secret": SECRET})).json() == made
     assert await sent(restored, server) == [VALUE]
     assert str(key_file) in await run(check_secrets, restored)
+
+
+@on_both
+async def test_migrate_names_the_secrets_that_a_restore_has_lost(gateway, server, monkeypatch, capsys):
+    await register(gateway, server)
+    settings = GatewaySettings(data_dir=gateway.data_dir, **gateway.database.settings)
+    monkeypatch.setattr(GatewaySettings, "load", lambda: settings)
+    await asyncio.to_thread(migrate)
+    assert "Warning" not in capsys.readouterr().err
+    (gateway.data_dir / "secret.key").unlink()
+    assert "up to date" in await asyncio.to_thread(migrate)
+    assert "Warning: No key fits the secrets of these tools: notes." in capsys.readouterr().err
 
 
 @on_both
