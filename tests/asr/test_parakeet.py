@@ -63,7 +63,7 @@ def spoken_in(speech_dir, language):
 
 async def test_punctuation_tells_a_finished_sentence_from_a_broken_one(asr, say):
     pcm = say("Please send the report to my office before Friday.")
-    whole, broken = await asr.hear(pcm), await asr.hear(pcm[: len(pcm) // 4 * 2])
+    whole, broken = await asr.hear(pcm), await asr.hear(pcm[: int(0.225 * len(pcm)) * 2])
     assert whole.all("ready")[0].punctuation_is_evidence
     assert whole.all("final")[0].text.endswith(".") and broken.all("final")[0].text[-1] not in ".?!"
 

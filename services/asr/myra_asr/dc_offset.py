@@ -23,5 +23,7 @@ class DcBlocker:
         self._recent = both[-_WINDOW_SAMPLES:]
         self._seen_samples += len(samples)
         means = sums // counts
-        offsets = np.sign(means) * np.minimum(np.abs(means), 2 * np.maximum(np.abs(means) - _HARMLESS, 0))
+        # A stream's first samples have a mean also without an offset, so the evidence is spread over a whole window.
+        excess = np.maximum(np.abs(sums) - _HARMLESS * _WINDOW_SAMPLES, 0) // counts
+        offsets = np.sign(means) * np.minimum(np.abs(means), 2 * excess)
         return bytes((samples - offsets).clip(-32768, 32767).astype("<i2").data) if offsets.any() else pcm
