@@ -8,6 +8,7 @@ import pytest
 import structlog
 
 from myra_cli.models.pull import pull
+from myra_llm.llama_cpp import server as llama_server
 from myra_service.heap import calm_the_collector
 from myra_service.model_cache import VAD_MODEL, Kind, ModelCache
 from myra_service.settings import CacheSettings
@@ -28,6 +29,8 @@ def pytest_configure():
     for variable in list(os.environ):
         if variable.startswith("MYRA_") and not variable.startswith(_KEPT_VARIABLES):
             del os.environ[variable]
+    # At its low priority, a model in this process would get next to no time while other tests run beside it.
+    llama_server._NICENESS = 0
 
 
 def pytest_collection_finish():

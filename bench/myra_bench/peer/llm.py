@@ -60,7 +60,7 @@ async def peer_llm() -> AsyncIterator[PeerLlm]:
         model = await asyncio.to_thread(ModelFile.read, path)
         sizes = Sizes.of(settings, model.context_tokens)
         # At our low priority, the peer's own spinning threads would starve it.
-        with contextlib.closing(await LlamaServer.start(model, sizes, settings, niceness=0)) as server:
+        with contextlib.closing(await LlamaServer.start(model, sizes, settings, gives_way=False)) as server:
             body = limit | sampling_fields(settings.llm_temperature, top_p=1)
             yield PeerLlm(f"{server.url}/v1", server.key, SERVED_NAME, body, sizes.slots)
     else:

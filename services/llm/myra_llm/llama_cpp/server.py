@@ -33,7 +33,7 @@ class LlamaServer:
     socket_file: str | None
 
     @classmethod
-    async def start(cls, model: ModelFile, sizes: Sizes, settings: LlmSettings, niceness: int = _NICENESS) -> Self:
+    async def start(cls, model: ModelFile, sizes: Sizes, settings: LlmSettings, *, gives_way: bool = True) -> Self:
         binding, key = load_binding(settings.llm_device), secrets.token_urlsafe()
         params = _params(binding, model, sizes, settings)
         params.api_keys = [key]
@@ -43,8 +43,8 @@ class LlamaServer:
             params.hostnames = [socket_file]
 
         def load() -> Any:
-            if settings.llm_device == "cpu":
-                os.nice(niceness)  # On Linux this holds for this thread and those that it starts.
+            if settings.llm_device == "cpu" and gives_way:
+                os.nice(_NICENESS)  # On Linux this holds for this thread and those that it starts.
             return binding.Server(params)
 
         try:
