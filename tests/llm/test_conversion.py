@@ -47,7 +47,7 @@ async def test_tokens_and_probabilities(tmp_path, model_type, config):
 
     convert(source, tmp_path)
     model, settings = ModelFile.read(tmp_path / "model.gguf"), LlmSettings(llm_threads=1)
-    with closing(await LlamaServer.start(model, Sizes.of(settings, 256), settings)) as server:
+    with closing(await LlamaServer.start(model, Sizes.of(settings, 256, 0), settings)) as server:
         headers = {"Authorization": f"Bearer {server.key}"}
         with httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60) as http:
             assert http.post("/tokenize", json={"content": TEXT, "add_special": True}).json()["tokens"] == ids

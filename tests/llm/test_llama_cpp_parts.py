@@ -15,7 +15,7 @@ from myra_llm.settings import LlmSettings
 from myra_protos.common.v1.priority_pb2 import PRIORITY_BACKGROUND, PRIORITY_NORMAL, PRIORITY_URGENT
 from myra_protos.llm.v1 import llm_pb2
 
-SIZES = Sizes.of(LlmSettings(llm_workers=2), 4096)
+SIZES = Sizes.of(LlmSettings(llm_workers=2), 4096, 2 * 10**9)
 SENTENCE = "The capital of France is Paris. It"
 
 

@@ -58,7 +58,7 @@ async def peer_llm() -> AsyncIterator[PeerLlm]:
     elif settings.llm_model:
         path = ModelCache(settings.model_dir).require(Kind.GGUF, settings.llm_model)
         model = await asyncio.to_thread(ModelFile.read, path)
-        sizes = Sizes.of(settings, model.context_tokens)
+        sizes = Sizes.of(settings, model.context_tokens, model.path.stat().st_size)
         # At our low priority, the peer's own spinning threads would starve it.
         with contextlib.closing(await LlamaServer.start(model, sizes, settings, gives_way=False)) as server:
             body = limit | sampling_fields(settings.llm_temperature, top_p=1)

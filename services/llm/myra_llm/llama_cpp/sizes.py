@@ -9,8 +9,10 @@ from myra_llm.settings import LlmSettings
 _BESIDE_HISTORY_TOKENS = 256
 # With a quarter for the reply, that leaves a quarter to the system message and the question.
 _MOST_CONTEXT_FOR_HISTORY = 0.5
-# A reply waits for one batch between its tokens, and a cancel for two. A CPU gains little from larger ones.
+# A reply waits for one batch between its tokens, and a cancel for two.
 _BATCH_TOKENS = {"cpu": 16, "cuda": 256}
+# A small model can afford a batch that holds a whole spoken question, and so reads its weights once for that.
+_SMALL_MODEL_BYTES, _QUESTION_TOKENS = 500_000_000, 32
 # A reply that is told to pause has by then written a few tokens more.
 _OVERRUN_TOKENS = 16
 
@@ -28,12 +30,14 @@ class Sizes:
     batch_tokens: int
 
     @classmethod
-    def of(cls, settings: LlmSettings, model_context_tokens: int) -> Self:
+    def of(cls, settings: LlmSettings, model_context_tokens: int, model_bytes: int) -> Self:
         workers, prepared = settings.llm_workers, settings.llm_prepared_histories
         context = min(settings.llm_context_tokens, model_context_tokens)
         history = min(settings.llm_history_tokens, int(context * _MOST_CONTEXT_FOR_HISTORY))
         cache = max(context, max(workers, prepared) * (history + _BESIDE_HISTORY_TOKENS))
         batch = max(_BATCH_TOKENS[settings.llm_device], 2 * workers, workers + prepared)
+        if model_bytes < _SMALL_MODEL_BYTES:
+            batch = max(batch, _QUESTION_TOKENS)
         return cls(workers, workers + prepared, context, history, cache, batch)
 
     @property

@@ -28,7 +28,7 @@ async def built_in_engine(path: Path, settings: LlmSettings) -> AsyncIterator[Ll
     async with AsyncExitStack() as stack:
         try:
             model = await asyncio.to_thread(ModelFile.read, path)
-            sizes = Sizes.of(settings, model.context_tokens)
+            sizes = Sizes.of(settings, model.context_tokens, model.path.stat().st_size)
             server = stack.enter_context(closing(await LlamaServer.start(model, sizes, settings)))
             client = stack.enter_context(_client(server))
             abilities = client.get("/props").json()["chat_template_caps"]
