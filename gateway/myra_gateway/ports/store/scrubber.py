@@ -33,6 +33,9 @@ RETRY_S = 0.25
 _RETRY_PASS_S = 10.0
 _OVERDUE_S = 300.0
 _STEP_PAGES = 256
+# After each step, as a multiple of its time, since on a small host the models need the cores. Less for a file so large
+# that the rests of one pass would add up to more than a minute.
+_MOST_REST, _ALL_RESTS_S = 5, 60.0
 
 
 class Scrubber:
@@ -116,7 +119,8 @@ class Scrubber:
                 await self._database.look(lambda _: pages.sync())
                 found = []
             elif numbers.stop < count:
-                await asyncio.sleep(time.monotonic() - started_at)
+                took_s = time.monotonic() - started_at
+                await asyncio.sleep(min(_MOST_REST * took_s, max(took_s, _ALL_RESTS_S * _STEP_PAGES / count)))
 
     async def _when_unread(self, work: Work[bool]) -> None:
         """A reader of an older state, such as a backup, keeps the log from being copied into the file."""
