@@ -7,7 +7,7 @@ from functools import partial
 from typing import Annotated, Literal
 from uuid import UUID
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import StrictBool
 from pydantic_core import to_json
@@ -21,6 +21,7 @@ from myra_gateway.wires.http.callers import Caller, Shared, Writer
 from myra_gateway.wires.http.cursors import Paging
 from myra_gateway.wires.http.errors import Refusal, not_found
 from myra_gateway.wires.http.guarded import Guarded
+from myra_gateway.wires.http.hang_up import unless_hung_up
 from myra_gateway.wires.http.texts import Content
 
 _PAGE_MESSAGES = 50
@@ -69,6 +70,7 @@ async def create_conversation(
 
 @router.get("")
 async def list_conversations(
+    request: Request,
     caller: Caller,
     resources: Shared,
     throttle: SharedThrottle,
@@ -76,8 +78,13 @@ async def list_conversations(
     q: Label = "",
     project_id: UUID | None = None,
 ) -> Page[Conversation]:
-    async with throttle.admit(caller.user_id)() if q else contextlib.nullcontext():
-        found = await resources.store.conversations.page(caller.user_id, paging.limit + 1, q, paging.after, project_id)
+    async def find() -> list[Conversation]:
+        user_id = caller.user_id
+        async with throttle.admit(user_id)() if q else contextlib.nullcontext():
+            return await resources.store.conversations.page(user_id, paging.limit + 1, q, paging.after, project_id)
+
+    # Searches that were given up would otherwise fill the user's queue.
+    found = await (unless_hung_up(request, find()) if q else find())
     return page_of(found, paging, lambda conversation: conversation.updated_at)
 
 
