@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import statistics
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
@@ -27,7 +27,7 @@ from myra_service.errors import SetupError
 
 ERASURES, SEARCHES, UPLOADS = 8, 40, 4
 _WAITING, _RUNNING = "aig_voice_scrub_waiting", "aig_voice_scrub_running"
-_EXPORTS = 3
+_EXPORTS = 5
 _PATIENCE_S = 900
 _POLL_S = 0.1
 # A file rests for 3 s after live speech. Every other call waits until it has got going, and the rest meet its start.
@@ -123,15 +123,17 @@ class _Run:
         lines = (await self.http.get(metrics_url)).raise_for_status().text.splitlines()
         return f"{gauge} 1.0" in lines
 
-    async def export(self, user_id: UUID, messages: int) -> Export:
-        clock, headers, times_s = asyncio.get_running_loop().time, await self.headers_of(user_id), []
-        for _ in track(range(_EXPORTS), f"Exporting {messages:,} messages"):
+    async def exports(self, sizes: Mapping[UUID, int]) -> list[Export]:
+        """In turns, because a machine's speed drifts."""
+        clock, times_s = asyncio.get_running_loop().time, {user_id: list[float]() for user_id in sizes}
+        for user_id in track([*sizes] * _EXPORTS, "Exporting"):
+            headers = await self.headers_of(user_id)
             start_s = clock()
             response = await self.http.get("/admin/v1/me/export", headers=headers)
-            times_s.append(clock() - start_s)
-            if (found := len(response.raise_for_status().json()["messages"])) != messages:
-                raise SetupError(f"An export holds {found:,} of its user's {messages:,} messages.")
-        return Export(messages, statistics.median(times_s))
+            times_s[user_id].append(clock() - start_s)
+            if (found := len(response.raise_for_status().json()["messages"])) != sizes[user_id]:
+                raise SetupError(f"An export holds {found:,} of its user's {sizes[user_id]:,} messages.")
+        return [Export(sizes[user_id], statistics.median(each)) for user_id, each in times_s.items()]
 
 
 async def run(
@@ -156,7 +158,7 @@ async def run(
         # A gateway begins with a rewrite.
         await _when(partial(it.is_set, metrics_url, _RUNNING), False)
         await arena.warm_up(speeches)
-        exports = [await it.export(each, seeded.users[each]) for each in (large, small)]
+        exports = await it.exports({each: seeded.users[each] for each in (large, small)})
         alone = await it.all_alone()
         # Chosen by its length: the one that happened to be answered soonest would be slower the next time anyway.
         measured = await it.rewriting(erasures, seeded, metrics_url, min(speeches, key=it.speech_s))
